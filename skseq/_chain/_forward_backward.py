@@ -1,0 +1,257 @@
+"""Marginals, partition functions and expected transition counts.
+
+The fast kernel works in scaled float32 probabilities. It notices when underflow could
+have mattered, and those sentences are done again in float64 logarithms.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._compute import LANES, Array, aligned_empty, kernel, simd
+from ._scores import Chain, log_sum, relative_scores, weighted_rows
+
+# A term that underflows is below 1e-36, and it changes the result by its own size times
+# the backward message that it meets. So the result stands if no message tops _CEILING.
+# _LEAK, added to each message, outweighs whatever the messages themselves have lost.
+_CEILING = 1e19
+_LEAK = 1e-14
+
+_NO_PATH = np.empty(0, np.int32)
+_NO_WEIGHTS = np.empty(0)
+
+
+class Posterior(NamedTuple):
+    """What forward-backward finds. A sentence with no legal path has log_z = -inf."""
+
+    #: (n_tokens, W): each state's probability, times the sentence's weight.
+    marginals: Array
+    #: (n_sentences,): the logarithm of the sum over paths of exp(score).
+    log_z: Array
+    #: (K, W): weighted expected counts of the transitions, if weights were given.
+    pairs: Array
+    #: (n_tokens,): P(path[t] | path[t - 1]), if a path was given.
+    steps: Array
+
+
+def forward_backward(
+    chain: Chain,
+    emissions: Array,
+    offsets: Array,
+    weights: Array = _NO_WEIGHTS,
+    path: Array = _NO_PATH,
+) -> Posterior:
+    """The posterior of every sentence; `weights` holds one float64 for each."""
+    longest = int((offsets[1:] - offsets[:-1]).max(initial=0))
+    marginals = aligned_empty(*emissions.shape)
+    log_z = np.empty(len(offsets) - 1)
+    steps = np.ones(len(path))
+    sums = aligned_empty(*chain.transitions.shape)
+    sums.fill(0)
+    alpha, ahead = aligned_empty(2, longest + 1, chain.width)
+    _scaled(
+        chain.factors[0], chain.factors[1], chain.shift, chain.edges,
+        emissions, offsets, weights, path,
+        alpha, ahead, marginals, log_z, sums, steps,
+    )  # fmt: skip
+    pairs = np.multiply(sums, chain.factors[0], dtype=np.float64)
+
+    for s in np.flatnonzero(np.isnan(log_z)):
+        first, stop = offsets[s : s + 2]
+        rows = slice(first, stop)
+        removed = relative_scores(emissions, chain.edges, first, stop, ahead)
+        log_z[s] = removed + _logarithmic(
+            chain.transitions, ahead[: stop - first], weights[s] if len(weights) else 1.0,
+            path[rows], np.zeros((2, stop - first, chain.n_states)),
+            marginals[rows], pairs, steps[rows],
+        )  # fmt: skip
+    return Posterior(marginals, log_z, pairs, steps)
+
+
+def segment_probabilities(
+    posterior: Posterior, path: Array, starts: Array, stops: Array
+) -> Array:
+    """The probability that the states equal `path` on each of these disjoint ranges.
+
+    `posterior` must have been computed with that path. Given the sentence, the states
+    are a Markov chain, so this is one marginal times the steps that follow it.
+    """
+    factors = np.append(posterior.steps, 1.0)
+    factors[starts] = posterior.marginals[starts, path[starts]]
+    bounds = np.column_stack([starts, stops]).ravel()
+    return np.minimum(np.multiply.reduceat(factors, bounds)[::2], 1.0)
+
+
+@kernel
+def _scaled(
+    factors: Array,
+    transposed: Array,
+    shift: float,
+    edges: Array,
+    emissions: Array,
+    offsets: Array,
+    weights: Array,
+    path: Array,
+    alpha: Array,
+    ahead: Array,
+    marginals: Array,
+    log_z: Array,
+    sums: Array,
+    steps: Array,
+) -> None:
+    n_states, width = factors.shape
+    for s in range(len(offsets) - 1):
+        first, length = offsets[s], offsets[s + 1] - offsets[s]
+        log_z[s] = 0.0
+        if length == 0:
+            continue
+        weight = weights[s] if len(weights) else 1.0
+        removed = relative_scores(emissions, edges, first, first + length, ahead)
+        for cell in range(0, length * width, LANES):
+            simd.store(ahead, cell, simd.exp(simd.load(ahead, cell)))
+
+        # alpha[t] = (alpha[t - 1] @ factors) * ahead[t] / c[t], which sums to one.
+        # ahead[t] is divided by c[t] too; the product of all c is Z.
+        product, safe = 1.0, True
+        for t in range(length):
+            mass = simd.splat(0.0)
+            for b in range(0, width, LANES):
+                vector = simd.load(ahead, t * width + b)
+                if t:
+                    vector = vector * weighted_rows(alpha, t - 1, factors, b)
+                simd.store(alpha, t * width + b, vector)
+                mass = mass + vector
+            c = simd.total(mass)
+            if not c > 1 / _CEILING:
+                safe = False
+                break
+            inverse = np.float32(1) / c
+            for cell in range(t * width, (t + 1) * width, LANES):
+                simd.store(alpha, cell, simd.load(alpha, cell) * simd.splat(inverse))
+                simd.store(ahead, cell, simd.load(ahead, cell) * simd.splat(inverse))
+            marginals[first + t, 0] = inverse  # kept here until the backward pass
+            product *= c
+            if not 1e-200 < product < 1e200:
+                removed += np.log(product)
+                product = 1.0
+
+        # beta[t] = factors @ ahead[t + 1], and then ahead[t] *= beta[t].
+        for t in range(length - 1 if safe else -1, -1, -1):
+            row, out = t * width, (first + t) * width
+            inverse = marginals[first + t, 0]
+            mass = top = simd.splat(0.0)
+            for b in range(0, width, LANES):
+                beta = simd.splat(1.0)
+                if t + 1 < length:
+                    beta = weighted_rows(ahead, t + 1, transposed, b) + simd.splat(
+                        _LEAK
+                    )
+                top = simd.maximum(top, beta)
+                simd.store(ahead, row + b, simd.load(ahead, row + b) * beta)
+                simd.store(alpha, length * width + b, beta)
+                vector = simd.load(alpha, row + b) * beta
+                simd.store(marginals, out + b, vector)
+                mass = mass + vector
+            if not simd.largest(top) * inverse < _CEILING:
+                safe = False
+                break
+            # The mass is one but for rounding, which builds up over a long sentence.
+            share = simd.splat(weight / simd.total(mass))
+            for b in range(0, width, LANES):
+                simd.store(marginals, out + b, simd.load(marginals, out + b) * share)
+            if len(path) and t + 1 < length:
+                i, j = path[first + t], path[first + t + 1]
+                steps[first + t + 1] = (
+                    factors[i, j] * ahead[t + 1, j] / alpha[length, i]
+                )
+
+        if not safe:
+            log_z[s] = np.nan
+            continue
+        log_z[s] = removed + np.log(product) + (length - 1) * shift
+        if len(weights):
+            _add_pairs(alpha, ahead, length, weight, sums)
+
+
+@kernel
+def _add_pairs(
+    alpha: Array, ahead: Array, length: int, weight: float, sums: Array
+) -> None:
+    """sums += weight * alpha[:length - 1].T @ ahead[1:length]."""
+    n_states, width = sums.shape
+    for i in range(0, n_states, 4):  # rows past the last state are padding: zeros
+        for b in range(0, width, LANES):
+            s0 = s1 = s2 = s3 = simd.splat(0.0)
+            for row in range(0, (length - 1) * width, width):
+                vector = simd.load(ahead, row + width + b)
+                s0 = simd.fma(simd.spread(alpha, row + i), vector, s0)
+                s1 = simd.fma(simd.spread(alpha, row + i + 1), vector, s1)
+                s2 = simd.fma(simd.spread(alpha, row + i + 2), vector, s2)
+                s3 = simd.fma(simd.spread(alpha, row + i + 3), vector, s3)
+            for k in range(i, min(i + 4, n_states)):
+                cell = k * width + b
+                simd.store(
+                    sums, cell, simd.fma(simd.splat(weight), s0, simd.load(sums, cell))
+                )
+                s0, s1, s2 = s1, s2, s3
+
+
+@kernel
+def _logarithmic(
+    transitions: Array,
+    scores: Array,
+    weight: float,
+    path: Array,
+    messages: Array,
+    marginals: Array,
+    pairs: Array,
+    steps: Array,
+) -> float:
+    """One sentence, from its `relative_scores`; returns their log partition function.
+
+    Each step is normalised on its own, so a huge score costs its neighbours no precision.
+    """
+    length, n_states = messages.shape[1:]
+    alpha, arriving = messages[0], messages[1]
+    for t in range(length):
+        for j in range(marginals.shape[1]):
+            marginals[t, j] = 0.0
+
+    log_z = 0.0
+    for t in range(length):
+        for j in range(n_states if t else 0):
+            arriving[t, j] = log_sum(alpha[t - 1], transitions[:, j])
+        c = log_sum(arriving[t], scores[t])
+        if c == -np.inf:
+            return c
+        log_z += c
+        for j in range(n_states):
+            alpha[t, j] = arriving[t, j] + scores[t, j] - c
+
+    # P(i at t - 1, j at t) = P(j at t) * exp(alpha[t - 1, i] + transitions[i, j]
+    # - arriving[t, j]). Each row of alpha, once used, takes the probabilities.
+    later = alpha[length - 1]
+    for j in range(n_states):
+        later[j] = np.exp(later[j])
+    for t in range(length - 1, -1, -1):
+        mass = 0.0
+        for j in range(n_states):
+            mass += later[j]
+        for j in range(n_states):
+            later[j] /= mass
+            marginals[t, j] = weight * later[j]
+        for i in range(n_states if t else 0):
+            earlier = chosen = 0.0
+            for j in range(n_states):
+                if later[j] > 0:
+                    score = alpha[t - 1, i] + transitions[i, j] - arriving[t, j]
+                    joint = later[j] * np.exp(score)
+                    earlier += joint
+                    pairs[i, j] += weight * joint
+                    if len(path) and j == path[t]:
+                        chosen = joint
+            if len(path) and i == path[t - 1]:
+                steps[t] = chosen / earlier if earlier else 0.0
+            alpha[t - 1, i] = earlier
+        later = alpha[t - 1]
+    return log_z

@@ -1,0 +1,118 @@
+"""What training aims at, and the globally normalised loss."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._compute import Array, kernel
+from ._forward_backward import forward_backward
+from ._scores import Chain
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The states that the labels of some sentences admit.
+
+    Attributes
+    ----------
+    offsets : int64 array of shape (n_sentences + 1,)
+    rows : int32 array of shape (n_tokens,)
+        Each token's row in `masks`. A row below K admits that state alone.
+    masks : float32 array of shape (n_rows, W)
+        Zero for an admitted state, minus infinity for the others.
+    weights : float64 array of shape (n_sentences,)
+    costs : float32 array of shape (n_rows,), or None
+        The logarithm of each row's class weight.
+    """
+
+    offsets: Array
+    rows: Array
+    masks: Array
+    weights: Array
+    costs: Array | None = None
+
+    def part(self, first: int, stop: int) -> "Targets":
+        """The targets of sentences ``first:stop``."""
+        offsets = self.offsets[first : stop + 1]
+        rows = self.rows[offsets[0] : offsets[-1]]
+        return Targets(
+            offsets - offsets[0], rows, self.masks, self.weights[first:stop], self.costs
+        )
+
+    def are_complete(self, n_states: int) -> bool:
+        """Whether every token has exactly one state."""
+        return bool(self.rows.max(initial=0) < n_states)
+
+    def weigh_mistakes(self, emissions: Array) -> None:
+        """Apply the class weights, in place.
+
+        Adding a token's cost to its wrong states multiplies the odds of every path by
+        the class weights of the tokens that it gets wrong.
+        """
+        if self.costs is not None:
+            costs = np.where(self.masks == 0, np.float32(0), self.costs[:, None])
+            emissions += costs[self.rows]
+
+
+#: Takes emissions, which it may overwrite. Gives the loss and its gradients with
+#: respect to the emissions, (n_tokens, W), and to the transitions, (K, W).
+Loss = Callable[[Chain, Array, Targets], tuple[float, Array, Array]]
+
+
+def crf_loss(
+    chain: Chain, emissions: Array, targets: Targets
+) -> tuple[float, Array, Array]:
+    """Minus the log probability of the admitted paths; see `Loss`."""
+    targets.weigh_mistakes(emissions)
+    free = forward_backward(chain, emissions, targets.offsets, targets.weights)
+    admitted = subtract_admitted(chain, emissions, targets, free.marginals, free.pairs)
+    return (
+        float((targets.weights * (free.log_z - admitted)).sum()),
+        free.marginals,
+        free.pairs,
+    )
+
+
+def subtract_admitted(
+    chain: Chain, emissions: Array, targets: Targets, marginals: Array, pairs: Array
+) -> Array:
+    """Subtract the weighted expected counts among admitted paths; return their log_z."""
+    if targets.are_complete(chain.n_states):
+        log_z = np.zeros(len(targets.weights))
+        _subtract_path(
+            chain.transitions, chain.edges, emissions,
+            targets.offsets, targets.rows, targets.weights, marginals, pairs, log_z,
+        )  # fmt: skip
+        return log_z
+    masked = emissions + targets.masks[targets.rows]
+    admitted = forward_backward(chain, masked, targets.offsets, targets.weights)
+    marginals -= admitted.marginals
+    pairs -= admitted.pairs
+    return admitted.log_z
+
+
+@kernel
+def _subtract_path(
+    transitions: Array,
+    edges: Array,
+    emissions: Array,
+    offsets: Array,
+    path: Array,
+    weights: Array,
+    marginals: Array,
+    pairs: Array,
+    scores: Array,
+) -> None:
+    for s in range(len(offsets) - 1):
+        first, stop = offsets[s], offsets[s + 1]
+        if first == stop:
+            continue
+        score = np.float64(edges[0, path[first]]) + edges[1, path[stop - 1]]
+        for t in range(first, stop):
+            score += emissions[t, path[t]]
+            marginals[t, path[t]] -= weights[s]
+            if t > first:
+                score += transitions[path[t - 1], path[t]]
+                pairs[path[t - 1], path[t]] -= weights[s]
+        scores[s] = score

@@ -1,0 +1,19 @@
+"""What every numba kernel shares: compilation, SIMD vectors and threads."""
+
+from . import _simd as simd
+from ._arrays import LANES, Array, aligned_empty, offsets_of, padded_width
+from ._jit import kernel, reduction_kernel
+from ._threads import Workers, split_by_size
+
+__all__ = [
+    "LANES",
+    "Array",
+    "Workers",
+    "aligned_empty",
+    "kernel",
+    "offsets_of",
+    "padded_width",
+    "reduction_kernel",
+    "simd",
+    "split_by_size",
+]

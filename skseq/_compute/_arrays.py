@@ -1,0 +1,35 @@
+"""Array layouts that the kernels rely on."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+
+#: Floats in one SIMD vector. LLVM splits it where the CPU's registers are narrower.
+LANES = 16
+
+
+def padded_width(n: int) -> int:
+    """Round up to whole vectors."""
+    return -(-n // LANES) * LANES
+
+
+def aligned_empty(*shape: int) -> Array:
+    """A float32 array in which no vector straddles two cache lines."""
+    size = math.prod(shape)
+    if size < 4096:  # finding the address would cost more than it saves
+        return np.empty(shape, np.float32)
+    spare = np.empty(size + LANES, np.float32)
+    skip = -(spare.ctypes.data // spare.itemsize) % LANES
+    return spare[skip : skip + size].reshape(shape)
+
+
+def offsets_of(lengths: ArrayLike) -> Array:
+    """Where each of these runs starts when laid end to end, then the total."""
+    lengths = np.asarray(lengths)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    offsets[1:] = lengths.cumsum()
+    return offsets

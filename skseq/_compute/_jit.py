@@ -1,0 +1,36 @@
+"""The one way in which kernels are compiled."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function, **options: Any) -> Function:
+    """Compile on first use, without the GIL, and cache the result on disk.
+
+    Kernels allocate nothing: callers pass outputs and scratch space in. That lets
+    numba drop reference counts, whose atomic updates make threads wait for each other.
+    """
+    compiled = numba.njit(
+        function,
+        nogil=True,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        _nrt=False,
+        **options,
+    )
+    with suppress(RuntimeError):  # no writable folder: compile in each process instead
+        compiled.enable_caching()
+    return compiled
+
+
+def reduction_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, so that they vectorise.
+
+    Full ``fastmath`` is never used: minus infinity marks what is forbidden.
+    """
+    return kernel(function, fastmath={"reassoc", "contract"})

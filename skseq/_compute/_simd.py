@@ -1,0 +1,203 @@
+"""A vector of `LANES` float32 values, as a numba type.
+
+A row of label scores is only a few vectors long. LLVM's loop vectoriser spends longer
+choosing a path through such a loop than running it, so the kernels say what they mean.
+Vectors support ``+``, ``-`` and ``*``. Indices count floats from the start of a
+C-contiguous array of any shape.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+)
+
+from ._arrays import LANES
+
+_FLOAT = ir.FloatType()
+_FLOATS = ir.VectorType(_FLOAT, LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+
+#: For annotations: vectors exist only inside kernels.
+Vector = Any
+
+#: `exp` gives exactly zero below this, just above the slow subnormal numbers.
+EXP_FLOOR = -83.0
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"skseq.float32x{LANES}")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+_vector = _VectorType()
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.bitcast(
+        builder.gep(array.data, [arguments[1]]), _FLOATS.as_pointer()
+    )
+
+
+def _holds_vectors(array: Any) -> bool:
+    return array.dtype == types.float32 and array.layout == "C"
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The vector that starts at `index`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return (_vector(array, types.int64), emit) if _holds_vectors(array) else None
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector at `index`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        builder.store(arguments[2], address, align=4)
+
+    return (
+        (types.void(array, types.int64, vector), emit)
+        if _holds_vectors(array)
+        else None
+    )
+
+
+def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(_INTEGERS, lanes))
+
+
+def _constant(value: float) -> Any:
+    return ir.Constant(_FLOATS, [value] * LANES)
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_constant(0.0), value, ir.IntType(32)(0))
+    return _shuffle(builder, first, [0] * LANES)
+
+
+@intrinsic
+def spread(_: Any, array: Any, index: Any) -> Any:
+    """The number at `index`, in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return _splat(
+            builder, builder.load(builder.bitcast(address, _FLOAT.as_pointer()))
+        )
+
+    return (_vector(array, types.int64), emit) if _holds_vectors(array) else None
+
+
+def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    signature = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+    name = f"llvm.fmuladd.v{LANES}f32"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, name), [a, b, c]
+    )
+
+
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _reduce(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
+    for level in reversed(range(LANES.bit_length() - 1)):
+        partners = _shuffle(builder, vector, [i ^ (1 << level) for i in range(LANES)])
+        vector = combine(builder, vector, partners)
+    return builder.extract_element(vector, ir.IntType(32)(0))
+
+
+def _exp(builder: Any, x: Any) -> Any:
+    # exp(x) = 2**n * exp(r), with n = round(x / ln 2) and r = x - n ln 2. Adding
+    # 1.5 * 2**23 rounds, and leaves n in the low bits. ln 2 comes in two parts, the
+    # first short enough for its product with n to be exact.
+    wanted = builder.fcmp_ordered(">", x, _constant(EXP_FLOOR))
+    x = builder.select(wanted, x, _constant(0.0))
+    rounder, ln2_head = _constant(1.5 * 2**23), 355 / 512
+    rounded = _fma(builder, x, _constant(1 / math.log(2)), rounder)
+    n = builder.fsub(rounded, rounder)
+    r = _fma(builder, n, _constant(-ln2_head), x)
+    r = _fma(builder, n, _constant(ln2_head - math.log(2)), r)
+    series = _constant(1 / math.factorial(7))
+    for power in reversed(range(7)):
+        series = _fma(builder, series, r, _constant(1 / math.factorial(power)))
+    exponent = builder.shl(
+        builder.bitcast(rounded, _INTEGERS), ir.Constant(_INTEGERS, [23] * LANES)
+    )
+    bits = builder.add(builder.bitcast(series, _INTEGERS), exponent)
+    return builder.select(wanted, builder.bitcast(bits, _FLOATS), _constant(0.0))
+
+
+def _lower(signature: Any, build: Callable[..., Any]) -> Any:
+    return signature, lambda _, builder, __, arguments: build(builder, *arguments)
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """One number in every lane."""
+    return _lower(_vector(types.float32), _splat)
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c``."""
+    return _lower(_vector(_vector, _vector, _vector), _fma)
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    """The larger value in each lane."""
+    return _lower(_vector(_vector, _vector), _maximum)
+
+
+@intrinsic
+def exp(_: Any, x: Any) -> Any:
+    """The exponential of values that are at most zero."""
+    return _lower(_vector(_vector), _exp)
+
+
+@intrinsic
+def total(_: Any, x: Any) -> Any:
+    """The sum of the lanes."""
+    return _lower(types.float32(_vector), lambda b, v: _reduce(b, v, ir.IRBuilder.fadd))
+
+
+@intrinsic
+def largest(_: Any, x: Any) -> Any:
+    """The largest lane."""
+    return _lower(types.float32(_vector), lambda b, v: _reduce(b, v, _maximum))
+
+
+def _define_operator(function: Callable[..., Any], build: Callable[..., Any]) -> None:
+    type_callable(function)(
+        lambda _: lambda a, b: _vector if a == b == _vector else None
+    )
+    lower_builtin(function, _vector, _vector)(_lower(None, build)[1])
+
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)

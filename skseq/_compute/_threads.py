@@ -1,0 +1,75 @@
+"""Threads over fixed pieces of work, so that no result depends on their number."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self, TypeVar
+
+import joblib
+import numpy as np
+
+from ._arrays import Array
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def available_threads() -> int:
+    """All usable cores, or the share that joblib has given this worker."""
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    cores = joblib.cpu_count()
+    return max(1, min(cores, int(share))) if share.isdecimal() else cores
+
+
+def split_by_size(offsets: Array, size: int) -> list[tuple[int, int]]:
+    """Ranges of whole runs that hold about `size` elements each."""
+    n_runs = len(offsets) - 1
+    if offsets[-1] - offsets[0] <= size:
+        return [(0, n_runs)]
+    cuts = np.searchsorted(offsets, np.arange(offsets[0] + size, offsets[-1], size))
+    bounds = sorted({0, *cuts.tolist(), n_runs})
+    return list(zip(bounds, bounds[1:], strict=False))
+
+
+class Workers:
+    """A thread pool that starts when needed and ends with its ``with`` block.
+
+    No thread outlives a call, so the process stays safe to fork.
+    """
+
+    def __init__(self, n_threads: int | None) -> None:
+        self._n_threads = n_threads
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def stream(
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
+        """Results in order, computed only a little ahead of their use."""
+        if len(items) > 1 and self._n_threads is None:
+            self._n_threads = available_threads()
+        if len(items) <= 1 or self._n_threads is None or self._n_threads == 1:
+            yield from map(function, items)
+            return
+        if self._pool is None:
+            self._pool = ThreadPoolExecutor(self._n_threads, "skseq")
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(self._pool.submit(function, item))
+            if len(pending) > 4 * self._n_threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        """All results, in order."""
+        return list(self.stream(function, items))

@@ -1,0 +1,191 @@
+"""The chain core against enumeration of all paths and numerical gradients."""
+
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import log_softmax, logsumexp
+
+from skseq._chain import (
+    Chain,
+    Targets,
+    crf_loss,
+    forward_backward,
+    memm_loss,
+    nbest,
+    normalize_locally,
+    pad,
+    segment_probabilities,
+    viterbi,
+)
+from skseq._compute import offsets_of
+
+SHAPES = [(1, 3), (2, 7), (3, 1), (3, 5), (5, 4), (16, 2), (17, 3), (35, 2)]
+
+
+def random_problem(seed, n_states, length, scale=2.0):
+    """Scores with a third of all moves forbidden; staying in state 0 is always legal."""
+    rng = np.random.default_rng(seed)
+    arrays = []
+    for shape in [(n_states, n_states), (n_states,), (n_states,), (length, n_states)]:
+        scores = rng.normal(scale=scale, size=shape).astype(np.float32).astype(float)
+        forbidden = rng.random(shape) < 1 / 3
+        forbidden[..., 0] = False
+        arrays.append(np.where(forbidden, -np.inf, scores))
+    return arrays
+
+
+def enumerate_paths(transitions, start, end, emissions):
+    length, n_states = emissions.shape
+    paths = np.array(list(product(range(n_states), repeat=length)))
+    scores = start[paths[:, 0]] + end[paths[:, -1]]
+    scores += emissions[np.arange(length), paths].sum(axis=1)
+    scores += transitions[paths[:, :-1], paths[:, 1:]].sum(axis=1)
+    return paths, scores
+
+
+def enumerate_locally(transitions, start, end, emissions):
+    paths, _ = enumerate_paths(transitions, start, end, emissions)
+    emissions = emissions.copy()
+    emissions[-1] += end
+    scores = log_softmax(start + emissions[0])[paths[:, 0]]
+    for t in range(1, len(emissions)):
+        scores += log_softmax(transitions + emissions[t], axis=1)[
+            paths[:, t - 1], paths[:, t]
+        ]
+    return paths, scores
+
+
+@pytest.mark.parametrize("scale", [0.1, 3, 15, 60, 1000])
+@pytest.mark.parametrize(("n_states", "length"), SHAPES)
+def test_inference_matches_enumeration(n_states, length, scale):
+    tolerance = 2e-6 * max(scale, 3)
+    for seed in range(20):
+        *fixed, emissions = random_problem(seed, n_states, length, scale)
+        paths, scores = enumerate_paths(*fixed, emissions)
+        probabilities = np.exp(scores - logsumexp(scores))
+        chain, padded, offsets = Chain(*fixed), pad(emissions), np.array([0, length])
+
+        best = viterbi(chain, padded, offsets)
+        assert best.tolist() == paths[scores.argmax()].tolist()
+
+        found = forward_backward(chain, padded, offsets, np.ones(1), best)
+        assert found.log_z[0] == pytest.approx(logsumexp(scores), abs=tolerance)
+        marginals, pairs = np.zeros_like(emissions), np.zeros((n_states, n_states))
+        np.add.at(marginals, (np.arange(length), paths), probabilities[:, None])
+        np.add.at(pairs, (paths[:, :-1], paths[:, 1:]), probabilities[:, None])
+        assert_allclose(found.marginals[:, :n_states], marginals, atol=tolerance)
+        assert_allclose(found.pairs[:, :n_states], pairs, atol=tolerance)
+
+        for a, b in [(0, length), (length // 2, length), (0, 1)]:
+            expected = probabilities[(paths[:, a:b] == best[a:b]).all(axis=1)].sum()
+            segment = segment_probabilities(found, best, np.array([a]), np.array([b]))
+            assert segment[0] == pytest.approx(expected, abs=tolerance)
+
+        ranked = np.sort(scores[scores > -np.inf])[::-1]
+        for n in (1, 4, 300):
+            top, gaps = nbest(chain, padded, n)
+            assert len(set(map(tuple, top))) == min(n, len(ranked))
+            own = scores[np.ravel_multi_index(top.T, [n_states] * length)]
+            assert_allclose(own, ranked[:n], atol=tolerance)
+            assert_allclose(gaps, ranked[0] - ranked[:n], atol=2 * tolerance)
+
+
+def test_a_winning_path_that_underflows_at_both_ends_is_found():
+    stay = np.where(np.eye(2), 0, -np.inf)
+    emissions = np.zeros((32, 2))
+    emissions[:, 1] = [-100, *[10] * 30, -100]
+    found = forward_backward(
+        Chain(stay, *np.zeros((2, 2))), pad(emissions), np.array([0, 32])
+    )
+    assert found.log_z[0] == pytest.approx(100)
+    assert_allclose(found.marginals[:, 1], 1)
+
+
+def test_a_huge_score_does_not_wash_out_its_neighbours():
+    chain = Chain(np.zeros((2, 2)), *np.zeros((2, 2)))
+    emissions = pad(np.array([[0, 1], [1e15, 0], [0, 1]]))
+    offsets = np.array([0, 3])
+    assert viterbi(chain, emissions, offsets).tolist() == [1, 0, 1]
+    marginals = forward_backward(chain, emissions, offsets).marginals
+    assert_allclose(
+        marginals[:, 1], [np.e / (1 + np.e), 0, np.e / (1 + np.e)], atol=1e-6
+    )
+
+
+def test_sentences_in_a_batch_are_independent():
+    *fixed, emissions = random_problem(0, 5, 12)
+    emissions[5] = -np.inf
+    chain, padded, offsets = (
+        Chain(*fixed),
+        pad(emissions),
+        offsets_of([0, 4, 0, 3, 5, 0]),
+    )
+    path, together = (
+        viterbi(chain, padded, offsets),
+        forward_backward(chain, padded, offsets),
+    )
+    assert (path[4:7] == -1).all()
+    assert together.log_z[[0, 2, 3, 5]].tolist() == [0, 0, -np.inf, 0]
+    assert len(nbest(chain, padded[4:7], 3)[0]) == 0
+    for a, b in pairwise(offsets):
+        alone = chain, padded[a:b], np.array([0, b - a])
+        assert (viterbi(*alone) == path[a:b]).all()
+        assert (forward_backward(*alone).marginals == together.marginals[a:b]).all()
+
+
+def test_a_long_sentence_keeps_its_precision():
+    rng = np.random.default_rng(0)
+    emissions = rng.normal(scale=3, size=(100_000, 4)).astype(np.float32)
+    chain = Chain(np.full((4, 4), 0.3), *np.zeros((2, 4)))  # tokens are independent
+    offsets = np.array([0, len(emissions)])
+    found = forward_backward(chain, pad(emissions), offsets)
+    assert_allclose(
+        found.marginals[:, :4], np.exp(log_softmax(emissions, axis=1)), atol=1e-6
+    )
+    expected = logsumexp(emissions.astype(float), axis=1).sum() + 0.3 * 99_999
+    assert found.log_z[0] == pytest.approx(expected, rel=1e-7)
+    assert (viterbi(chain, pad(emissions), offsets) == emissions.argmax(axis=1)).all()
+
+
+@pytest.mark.parametrize("scale", [2, 80])
+@pytest.mark.parametrize(("n_states", "length"), SHAPES)
+def test_local_normalisation_gives_products_of_softmaxes(n_states, length, scale):
+    *fixed, emissions = random_problem(1, n_states, length, scale)
+    local = normalize_locally(Chain(*fixed), pad(emissions), np.array([0, length]))
+    _, scores = enumerate_paths(*fixed, local[:, :n_states].astype(float))
+    assert_allclose(scores, enumerate_locally(*fixed, emissions)[1], atol=1e-5 * scale)
+
+
+@pytest.mark.parametrize("class_weights", [None, [3.0, 0.2, 0.0, 7.0, 1.0]])
+@pytest.mark.parametrize("rows", [[0, 0, 0, 0], [0, 3, 4, 0], [4, 4, 4, 4]])
+@pytest.mark.parametrize(
+    ("loss", "scorer"), [(crf_loss, enumerate_paths), (memm_loss, enumerate_locally)]
+)
+def test_losses_and_gradients(loss, scorer, rows, class_weights):
+    transitions, start, end, emissions = random_problem(5, 3, 4)
+    admitted = np.vstack([np.eye(3), [1, 1, 0], [1, 1, 1]]) > 0
+    with np.errstate(divide="ignore"):
+        masks = pad(np.log(admitted))
+        costs = None if class_weights is None else np.log(np.float32(class_weights))
+
+    def reference():
+        scores = emissions
+        if costs is not None:
+            scores = emissions + np.where(admitted[rows], 0, costs[rows, None])
+        paths, scores = scorer(transitions, start, end, scores)
+        right = admitted[rows, paths].all(axis=1)
+        return 2.5 * (logsumexp(scores) - logsumexp(scores[right]))
+
+    targets = Targets(np.array([0, 4]), np.int32(rows), masks, np.array([2.5]), costs)
+    value, *gradients = loss(Chain(transitions, start, end), pad(emissions), targets)
+    assert value == pytest.approx(reference(), abs=1e-5)
+    for scores, gradient in zip([emissions, transitions], gradients, strict=True):
+        for index in np.ndindex(scores.shape):
+            scores[index] += 1e-6
+            above = reference()
+            scores[index] -= 1e-6
+            assert gradient[index] == pytest.approx(
+                (above - reference()) / 1e-6, abs=2e-5
+            )
