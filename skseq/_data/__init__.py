@@ -1,0 +1,36 @@
+"""Validation, text as arrays, vocabularies, and writing files safely."""
+
+from ._checks import check_choice, check_number, check_sample_weight
+from ._files import StrPath, atomic_write
+from ._labels import Label, Labels, check_labels
+from ._record import Record
+from ._sentences import WORD, Sentences, check_sentences, ragged, split_ragged
+from ._strings import Strings, hash_bytes, join_hashes
+from ._table import Table
+from ._views import AFTER, BEFORE, View, apply_views, parse_view
+
+__all__ = [
+    "AFTER",
+    "BEFORE",
+    "WORD",
+    "Label",
+    "Labels",
+    "Record",
+    "Sentences",
+    "StrPath",
+    "Strings",
+    "Table",
+    "View",
+    "apply_views",
+    "atomic_write",
+    "check_choice",
+    "check_labels",
+    "check_number",
+    "check_sample_weight",
+    "check_sentences",
+    "hash_bytes",
+    "join_hashes",
+    "parse_view",
+    "ragged",
+    "split_ragged",
+]

@@ -1,0 +1,58 @@
+"""Checks of parameters and weights."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .._compute import Array
+
+
+def check_number(
+    value: Any, name: str, least: float, *, integer: bool = False, strict: bool = False
+) -> None:
+    """Require a finite number that is at least `least`, or above it if `strict`."""
+    wanted = (
+        f"{'an integer' if integer else 'a number'} {'>' if strict else '>='} {least}"
+    )
+    if not isinstance(value, Integral if integer else Real):
+        raise TypeError(f"{name} must be {wanted}; got {value!r}.")
+    number = float(value)
+    if not math.isfinite(number) or number < least or (strict and number == least):
+        raise ValueError(f"{name} must be {wanted}; got {value!r}.")
+
+
+def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
+    """Require one of `choices`."""
+    if value not in list(choices):
+        listed = ", ".join(map(repr, choices))
+        raise ValueError(f"{name} must be one of {listed}; got {value!r}.")
+
+
+def check_sample_weight(sample_weight: Any, n_sentences: int) -> Array:
+    """One finite, non-negative float64 for each sentence."""
+    if sample_weight is None:
+        return np.ones(n_sentences)
+    advice = f"Give one number for each of the {n_sentences} sentences"
+    try:
+        weights = np.array(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"sample_weight is not a flat list of numbers. {advice}."
+        ) from error
+    if weights.shape != (n_sentences,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}. {advice}; "
+            "a sampler does not resample weights."
+        )
+    for i in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0))):
+        raise ValueError(
+            f"sample_weight[{i}] is {weights[i]}; it must be finite and >= 0."
+        )
+    if n_sentences and not weights.any():
+        raise ValueError(
+            "sample_weight is zero for every sentence; one must be positive."
+        )
+    return weights

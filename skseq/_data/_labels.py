@@ -1,0 +1,103 @@
+"""Label sequences as integer codes."""
+
+import reprlib
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._compute import Array
+from ._sentences import flatten, list_rows, locate
+
+Label = str | int
+
+
+@dataclass(slots=True)
+class Labels:
+    """The distinct labels in order of appearance, and each token's index among them.
+
+    The index of an unlabelled token is -1.
+    """
+
+    values: list[Any]
+    codes: Array
+    offsets: Array
+    name: str = "y"
+
+    def locate(self, token: int) -> str:
+        """A token's place, as in ``y[3][0]``."""
+        return locate(self.name, self.offsets, token)
+
+    def locate_value(self, code: int) -> str:
+        """The first place of a label."""
+        return self.locate(int(np.argmax(self.codes == code)))
+
+    def counts(self) -> Array:
+        """How many tokens have each label."""
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    def recode(self, table: Any, unlabelled: Any = -1) -> Array:
+        """Each token's entry in a table that is ordered as `values`."""
+        return np.append(table, unlabelled).astype(np.int32)[self.codes]
+
+
+def check_labels(
+    y: Any,
+    name: str = "y",
+    like: tuple[str, Array] | None = None,
+    *,
+    sets: bool = False,
+) -> Labels:
+    """Check label sequences.
+
+    `like` gives the name and offsets of the data whose shape they must have; ``None``
+    then stands for a whole unlabelled sentence. With `sets`, a token may have a
+    collection of labels, which becomes a frozenset.
+    """
+    example = "['B-PER', 'O', 'O']"
+    rows = list_rows(y, name, example)
+    if like is not None:
+        lengths = np.diff(like[1])
+        if len(rows) != len(lengths):
+            raise ValueError(
+                f"{like[0]} has {len(lengths)} sentences but {name} has {len(rows)}. "
+                "Give one list of labels for each sentence."
+            )
+        rows = [
+            [None] * lengths[s] if row is None else row for s, row in enumerate(rows)
+        ]
+    flat, offsets = flatten(rows, name, example)
+    if like is not None:
+        for s in np.flatnonzero(np.diff(offsets) != lengths):
+            raise ValueError(
+                f"{like[0]}[{s}] has {lengths[s]} tokens but {name}[{s}] has "
+                f"{len(rows[s])}. Give one label, or None, for each token."
+            )
+
+    single = (str, Integral, np.bool_, type(None))
+    several = (set, frozenset, list, tuple) if sets else ()
+    types = set(map(type, flat))
+    if not all(issubclass(kind, single + several) for kind in types):
+        t = next(
+            t for t, label in enumerate(flat) if not isinstance(label, single + several)
+        )
+        raise TypeError(
+            f"{locate(name, offsets, t)} is {reprlib.repr(flat[t])}, but a label must be "
+            "a string or an integer, or None for an unlabelled token."
+        )
+    if sets:
+        flat = [frozenset(item) if isinstance(item, several) else item for item in flat]
+
+    distinct = [label for label in dict.fromkeys(flat) if label is not None]
+    code_of = {None: -1} | {label: code for code, label in enumerate(distinct)}
+    codes = np.fromiter(map(code_of.__getitem__, flat), np.int32, len(flat))
+    values = [v.item() if isinstance(v, np.generic) else v for v in distinct]
+    labels = Labels(values, codes, offsets, name)
+    for code, value in enumerate([] if sets else values):
+        if isinstance(value, str) != isinstance(values[0], str):
+            raise TypeError(
+                f"{labels.locate_value(code)} is {value!r} but {labels.locate_value(0)} "
+                f"is {values[0]!r}. Use all strings or all integers."
+            )
+    return labels

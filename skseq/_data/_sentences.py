@@ -1,0 +1,170 @@
+"""Sentences as one flat list of tokens with offsets, and back."""
+
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from itertools import chain, pairwise, repeat
+from operator import le
+from typing import Any
+
+import numpy as np
+
+from .._compute import Array, offsets_of
+
+#: The key of a token's text.
+WORD = "word"
+
+
+@dataclass(slots=True)
+class Sentences:
+    """Checked sentences. `name` and `first` say where the user will find them."""
+
+    tokens: list[Any]
+    offsets: Array
+    token_types: set[type]
+    name: str = "X"
+    first: int = 0
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def are_strings(self) -> bool:
+        """Whether no token has columns."""
+        return self.token_types <= {str}
+
+    def part(self, first: int, stop: int) -> "Sentences":
+        """Sentences ``first:stop``."""
+        if stop - first == len(self):
+            return self
+        offsets = self.offsets[first : stop + 1]
+        tokens = self.tokens[offsets[0] : offsets[-1]]
+        return Sentences(
+            tokens,
+            offsets - offsets[0],
+            self.token_types,
+            self.name,
+            self.first + first,
+        )
+
+    def locate(self, token: int) -> str:
+        """A token's place, as in ``X[3][0]``."""
+        return locate(self.name, self.offsets, token, self.first)
+
+    def mappings(self) -> list[Mapping[str, Any]]:
+        """Every token as a mapping; a list of attribute names has no columns."""
+        if self.token_types <= {dict}:
+            return self.tokens
+        return [
+            {WORD: t} if isinstance(t, str) else t if isinstance(t, Mapping) else {}
+            for t in self.tokens
+        ]
+
+    def shared_columns(self) -> list[str]:
+        """The keys that every token has."""
+        if self.are_strings:
+            return [WORD]
+        first, *others = self.mappings() or [{}]
+        shared = set(first).intersection(*others)
+        return [key for key in first if key in shared]
+
+    def require(self, columns: Set[str], why: str = "every training token had") -> None:
+        """Refuse a token that lacks one of these keys."""
+        if not columns or (self.are_strings and columns <= {WORD}):
+            return
+        tokens = self.mappings()
+        keys = dict.keys if self.token_types <= {dict} else set
+        if all(map(le, repeat(columns), map(keys, tokens))):  # type: ignore[call-overload]
+            return
+        t = next(t for t, token in enumerate(tokens) if not columns <= set(token))
+        missing = reprlib.repr(sorted(columns - set(tokens[t])))
+        advice = "Give each token as a mapping with those keys."
+        if self.name == "X_val":
+            advice += (
+                " A Pipeline hands X_val on untransformed unless it is built with"
+                " transform_input=['X_val'] and metadata routing is enabled."
+            )
+        raise ValueError(f"{self.locate(t)} lacks {missing}, which {why}. {advice}")
+
+    def column(self, key: str) -> list[str]:
+        """Each token's text under `key`, or an empty string where it has none."""
+        if self.are_strings:
+            return self.tokens if key == WORD else [""] * len(self.tokens)
+        values = [token.get(key, "") for token in self.mappings()]
+        if set(map(type, values)) <= {str}:
+            return values
+        for t, value in enumerate(values):
+            if not isinstance(
+                value, str if key == WORD else (str, int, np.integer, np.bool_)
+            ):
+                raise TypeError(
+                    f"{self.locate(t)}[{key!r}] is {reprlib.repr(value)}; it must be a string."
+                )
+        return list(map(str, values))
+
+
+def locate(name: str, offsets: Array, token: int, first: int = 0) -> str:
+    """The place of a flat index, as in ``y[3][0]``."""
+    s = int(np.searchsorted(offsets, token, side="right")) - 1
+    return f"{name}[{first + s}][{token - offsets[s]}]"
+
+
+def _is_sequence(kind: type) -> bool:
+    ordered = issubclass(kind, Sequence) or hasattr(kind, "__array__")
+    return ordered and not issubclass(kind, str | bytes | np.generic)
+
+
+def list_rows(data: Any, name: str, example: str) -> list[Any]:
+    """The rows of a list, array, Series or other iterable."""
+    if type(data) is list:
+        return data
+    if hasattr(data, "columns"):
+        raise TypeError(f"{name} is a table. Pass the column that holds the sentences.")
+    if isinstance(data, str | bytes | Mapping | Set) or not isinstance(data, Iterable):
+        raise TypeError(
+            f"{name} is {reprlib.repr(data)}, but must be a list of sentences, "
+            f"such as [{example}]."
+        )
+    return data.tolist() if isinstance(data, np.ndarray) else list(data)
+
+
+def flatten(rows: list[Any], name: str, example: str) -> tuple[list[Any], Array]:
+    """The items of all rows, and the rows' offsets."""
+    for kind in set(map(type, rows)) - {list}:
+        if not _is_sequence(kind):
+            s = next(s for s, row in enumerate(rows) if not _is_sequence(type(row)))
+            raise TypeError(
+                f"{name}[{s}] is {reprlib.repr(rows[s])}, but each sentence must be a list "
+                f"with one item per token, such as {example}. Split text into tokens, "
+                "and wrap a single sentence in a list."
+            )
+    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+    return list(chain.from_iterable(rows)), offsets_of(lengths)
+
+
+def check_sentences(
+    X: Any, name: str = "X", *, attribute_lists: bool = False
+) -> Sentences:
+    """Check sentences of strings or mappings, or also of lists of attribute names."""
+    example = "['Ada', 'lives', 'here']"
+    tokens, offsets = flatten(list_rows(X, name, example), name, example)
+    types = set(map(type, tokens))
+    accepted = (str, Mapping, list, tuple, set) if attribute_lists else (str, Mapping)
+    if not all(issubclass(kind, accepted) for kind in types):
+        t = next(t for t, token in enumerate(tokens) if not isinstance(token, accepted))
+        raise TypeError(
+            f"{locate(name, offsets, t)} is {reprlib.repr(tokens[t])}, but a token must be "
+            "a string or a mapping such as {'word': 'Ada', 'pos': 'NNP'}."
+        )
+    types = {str if issubclass(kind, str) else kind for kind in types}
+    return Sentences(tokens, offsets, types, name)
+
+
+def ragged(rows: Iterable[Any]) -> Array:
+    """A 1-D object array of rows, even if all are of one length."""
+    return np.fromiter(rows, dtype=object)
+
+
+def split_ragged(flat: Any, offsets: Array) -> list[Any]:
+    """Cut a flat list or array into sentences."""
+    return [flat[a:b] for a, b in pairwise(offsets.tolist())]

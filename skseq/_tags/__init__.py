@@ -1,0 +1,26 @@
+"""Tag schemes on flat arrays, shared by `spans`, `metrics` and the taggers."""
+
+from ._counts import SpanCounts, count_spans, token_accuracy
+from ._detect import infer_scheme, resolve_scheme
+from ._names import LabelNames, check_label_names, name_labels
+from ._reading import Reading, require_tags
+from ._schemes import OUTSIDE, SCHEMES, check_scheme, join_tag, prefix_for, split_tag
+
+__all__ = [
+    "OUTSIDE",
+    "SCHEMES",
+    "LabelNames",
+    "Reading",
+    "SpanCounts",
+    "check_label_names",
+    "check_scheme",
+    "count_spans",
+    "infer_scheme",
+    "join_tag",
+    "name_labels",
+    "prefix_for",
+    "require_tags",
+    "resolve_scheme",
+    "split_tag",
+    "token_accuracy",
+]
