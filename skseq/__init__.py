@@ -1,3 +1,7 @@
 """Fast scikit-learn estimators for tagging sequences."""
 
+from ._unwrap import predict_nbest, predict_spans
+from .io import load, save
+
 __version__ = "0.1.0"
+__all__ = ["load", "predict_nbest", "predict_spans", "save"]

@@ -41,6 +41,12 @@ class Chain:
         )
         self.factors = pad(np.stack([factors, factors.T]), 0.0)
 
+    def plus(self, transitions: Array) -> "Chain":
+        """This chain with these scores, padded or not, added to its transitions."""
+        states = slice(self.n_states)
+        total = self.transitions[:, states] + transitions[:, states]
+        return Chain(total, *self.edges[:, states])
+
 
 @kernel
 def relative_scores(

@@ -1,6 +1,7 @@
 """Array layouts that the kernels rely on."""
 
 import math
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,8 @@ def padded_width(n: int) -> int:
 def aligned_empty(*shape: int) -> Array:
     """A float32 array in which no vector straddles two cache lines."""
     size = math.prod(shape)
-    if size < 4096:  # finding the address would cost more than it saves
-        return np.empty(shape, np.float32)
     spare = np.empty(size + LANES, np.float32)
-    skip = -(spare.ctypes.data // spare.itemsize) % LANES
+    skip = -(addressof(c_char.from_buffer(spare.data)) // spare.itemsize) % LANES
     return spare[skip : skip + size].reshape(shape)
 
 

@@ -3,8 +3,8 @@
 from ._checks import check_choice, check_number, check_sample_weight
 from ._files import StrPath, atomic_write
 from ._labels import Label, Labels, check_labels
-from ._record import Record
-from ._sentences import WORD, Sentences, check_sentences, ragged, split_ragged
+from ._record import Record, are_offsets
+from ._sentences import WORD, Sentences, check_sentences, list_rows, ragged, split_ragged
 from ._strings import Strings, hash_bytes, join_hashes
 from ._table import Table
 from ._views import AFTER, BEFORE, View, apply_views, parse_view
@@ -22,6 +22,7 @@ __all__ = [
     "Table",
     "View",
     "apply_views",
+    "are_offsets",
     "atomic_write",
     "check_choice",
     "check_labels",
@@ -30,6 +31,7 @@ __all__ = [
     "check_sentences",
     "hash_bytes",
     "join_hashes",
+    "list_rows",
     "parse_view",
     "ragged",
     "split_ragged",

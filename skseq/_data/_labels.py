@@ -56,7 +56,7 @@ def check_labels(
     collection of labels, which becomes a frozenset.
     """
     example = "['B-PER', 'O', 'O']"
-    rows = list_rows(y, name, example)
+    rows = list_rows(y, name)
     if like is not None:
         lengths = np.diff(like[1])
         if len(rows) != len(lengths):

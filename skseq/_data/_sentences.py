@@ -60,6 +60,16 @@ class Sentences:
             for t in self.tokens
         ]
 
+    def columns(self) -> list[str]:
+        """The string keys that any token has, sorted."""
+        keys = {WORD} if self.are_strings else set().union(*self.mappings())
+        return sorted(key for key in keys if isinstance(key, str))
+
+    def holds_text(self, key: str) -> bool:
+        """Whether a column holds nothing but strings."""
+        kinds = {type(token.get(key, "")) for token in self.mappings()}
+        return all(issubclass(kind, str) for kind in kinds)
+
     def shared_columns(self) -> list[str]:
         """The keys that every token has."""
         if self.are_strings:
@@ -114,7 +124,7 @@ def _is_sequence(kind: type) -> bool:
     return ordered and not issubclass(kind, str | bytes | np.generic)
 
 
-def list_rows(data: Any, name: str, example: str) -> list[Any]:
+def list_rows(data: Any, name: str) -> list[Any]:
     """The rows of a list, array, Series or other iterable."""
     if type(data) is list:
         return data
@@ -123,7 +133,7 @@ def list_rows(data: Any, name: str, example: str) -> list[Any]:
     if isinstance(data, str | bytes | Mapping | Set) or not isinstance(data, Iterable):
         raise TypeError(
             f"{name} is {reprlib.repr(data)}, but must be a list of sentences, "
-            f"such as [{example}]."
+            "each a list with one item per token."
         )
     return data.tolist() if isinstance(data, np.ndarray) else list(data)
 
@@ -147,7 +157,7 @@ def check_sentences(
 ) -> Sentences:
     """Check sentences of strings or mappings, or also of lists of attribute names."""
     example = "['Ada', 'lives', 'here']"
-    tokens, offsets = flatten(list_rows(X, name, example), name, example)
+    tokens, offsets = flatten(list_rows(X, name), name, example)
     types = set(map(type, tokens))
     accepted = (str, Mapping, list, tuple, set) if attribute_lists else (str, Mapping)
     if not all(issubclass(kind, accepted) for kind in types):

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from .._compute import Array, kernel, offsets_of
-from ._record import Record
+from ._record import Record, are_offsets
 
 _BASE = np.uint64(0xD6E8FEB86659FD93)
 
@@ -22,6 +22,9 @@ class Strings(Record):
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def _is_consistent(self) -> bool:
+        return are_offsets(self.offsets, len(self.data), least=1)
 
     @classmethod
     def pack(cls, strings: Sequence[str]) -> Self:

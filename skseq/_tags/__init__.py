@@ -5,6 +5,7 @@ from ._detect import infer_scheme, resolve_scheme
 from ._names import LabelNames, check_label_names, name_labels
 from ._reading import Reading, require_tags
 from ._schemes import OUTSIDE, SCHEMES, check_scheme, join_tag, prefix_for, split_tag
+from ._strata import rarest_types
 
 __all__ = [
     "OUTSIDE",
@@ -19,6 +20,7 @@ __all__ = [
     "join_tag",
     "name_labels",
     "prefix_for",
+    "rarest_types",
     "require_tags",
     "resolve_scheme",
     "split_tag",

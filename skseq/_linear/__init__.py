@@ -1,0 +1,28 @@
+"""Log-linear models: from tokens to attributes, from attributes to scores, and training.
+
+An *attribute* is a name such as ``word.suffix3[0]:ing``, with a value that is usually
+one. A *feature* is an attribute paired with a state, and has a weight. Attributes are
+looked up by the hash of their name, so no Python string is made for them.
+"""
+
+from ._crfsuite import read_crfsuite_model, train_with_crfsuite
+from ._defaults import resolve_templates
+from ._encoder import Encoder, Rows
+from ._lbfgs import Stopping
+from ._templates import Templates
+from ._training import Features, Penalty, train
+from ._weights import Weights
+
+__all__ = [
+    "Encoder",
+    "Features",
+    "Penalty",
+    "Rows",
+    "Stopping",
+    "Templates",
+    "Weights",
+    "read_crfsuite_model",
+    "resolve_templates",
+    "train",
+    "train_with_crfsuite",
+]

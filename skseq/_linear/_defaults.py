@@ -1,0 +1,65 @@
+"""The default templates, and the choice among them."""
+
+from typing import Any
+
+from .._data import WORD, Sentences
+from ._templates import BIAS, parse_template
+
+WORDS = """
+    word[0]
+"""
+
+CHARACTERS = """
+    word[0]
+"""
+
+#: For a column of parts of speech.
+POS = """
+    pos[0]
+"""
+
+#: For each column whose name starts with "gazetteer".
+GAZETTEER = """
+    {0}[-1] {0}[0] {0}[1] {0}[0]|word.shape[0] {0}[0]|word.norm[0]
+"""
+
+
+def resolve_templates(templates: Any, sentences: Sentences) -> list[str]:
+    """The templates that a ``templates`` parameter means for this training data."""
+    if templates is None:
+        return []
+    if isinstance(templates, str) and templates != "auto":
+        raise ValueError(f"templates must be 'auto', None or a list, such as [{templates!r}].")
+    if not isinstance(templates, str | list | tuple):
+        raise TypeError(f"templates must be 'auto', None or a list; got {templates!r}.")
+    columns = sentences.columns()
+    chosen: list[str] = []
+    for template in [templates] if isinstance(templates, str) else templates:
+        chosen += _defaults(sentences, columns) if template == "auto" else [template]
+
+    usable = []
+    for template in chosen:
+        missing = {part.column for part in parse_template(template)} - set(columns)
+        if missing - {WORD}:
+            raise ValueError(
+                f"The template {template!r} reads the column {min(missing - {WORD})!r}, which "
+                "no token has. The views are .lower, .norm, .shape and .longshape, "
+                "then .prefixN or .suffixN."
+            )
+        if not missing:
+            usable.append(template)
+    return list(dict.fromkeys(usable))
+
+
+def _defaults(sentences: Sentences, columns: list[str]) -> list[str]:
+    words = sentences.column(WORD)
+    # Chinese split into words has about half of its tokens one character long.
+    by_character = list(map(len, words)).count(1) > 0.8 * len(words)
+    text = f"{BIAS} {CHARACTERS if by_character else WORDS}"
+    templates = text.split()
+    for column in columns:
+        is_gazetteer = column.startswith("gazetteer") and not set(column) & set("[]|.")
+        if (column == "pos" or is_gazetteer) and sentences.holds_text(column):
+            group = POS if column == "pos" else GAZETTEER
+            templates += [template.format(column) for template in group.split()]
+    return templates

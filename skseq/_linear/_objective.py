@@ -1,0 +1,120 @@
+"""The training objective of a log-linear chain, and its gradient."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._chain import Chain, Loss, Targets
+from .._compute import Array, Workers, aligned_empty, reduction_kernel
+from ._layout import Design, Layout
+from ._lbfgs import slices_of
+
+#: Each chunk of the corpus sums its gradient apart, which costs a buffer to clear and
+#: to read. So there are few: this bounds the threads that training can use.
+_MAX_CHUNKS = 8
+_CHUNK_CELLS = 1_000_000
+
+
+class Corpus:
+    """Blocks of sentences, in fixed chunks that threads can take.
+
+    A buffer here is the layout's, followed by the padded matrix of transitions.
+    """
+
+    def __init__(
+        self, layout: Layout, blocks: list[tuple[Design, Targets]], n_states: int, workers: Workers
+    ) -> None:
+        self.layout, self.workers = layout, workers
+        self.size = layout.size + n_states * layout.width
+        n_cells = sum(len(targets.rows) for _, targets in blocks) * layout.width
+        wanted = 1 << max(1, (n_cells // _CHUNK_CELLS).bit_length() - 1)
+        n_chunks = min(wanted, _MAX_CHUNKS, len(blocks))
+        self._chunks = [
+            blocks[len(blocks) * c // n_chunks : len(blocks) * (c + 1) // n_chunks]
+            for c in range(n_chunks)
+        ]
+        self.sums = aligned_empty(n_chunks, self.size)
+
+    def transitions(self, buffer: Array) -> Array:
+        """The part of a buffer that belongs to the transitions."""
+        return buffer[self.layout.size :].reshape(-1, self.layout.width)
+
+    def accumulate(self, visit: Callable[[Design, Targets, Array], float]) -> float:
+        """Let `visit` add each block into its chunk's row of `sums`; total what it returns."""
+
+        def visit_chunk(c: int) -> float:
+            self.sums[c].fill(0)
+            return sum(visit(design, targets, self.sums[c]) for design, targets in self._chunks[c])
+
+        return sum(self.workers.map(visit_chunk, range(len(self._chunks))))
+
+
+class Objective:
+    """``loss + c2 * sum(w ** 2)``, as a function of ``x = w / scale``.
+
+    Weight i stands at ``places[i]`` of the corpus's buffer; the rest of that is zero.
+    """
+
+    def __init__(
+        self, corpus: Corpus, rules: Chain, loss: Loss, places: Array, scale: Array, c2: float
+    ) -> None:
+        self._corpus, self._rules, self._loss = corpus, rules, loss
+        self._places, self._scale, self._c2 = places, scale, c2
+        self._slices = slices_of(len(places))
+        self._buffer = aligned_empty(corpus.size)
+        self._buffer.fill(0)
+
+    def expand(self, x: Array) -> tuple[Array, Chain]:
+        """The buffer of weights at `x`, and its chain. The buffer is reused."""
+        self._corpus.workers.map(
+            lambda piece: _scatter(*piece, x, self._scale, self._places, self._buffer),
+            self._slices,
+        )
+        return self._buffer, self._rules.plus(self._corpus.transitions(self._buffer))
+
+    def __call__(self, x: Array, gradient: Array) -> float:
+        corpus, (weights, chain) = self._corpus, self.expand(x)
+
+        def visit(design: Design, targets: Targets, sums: Array) -> float:
+            emissions = corpus.layout.score(design, weights)
+            loss, by_token, by_transition = self._loss(chain, emissions, targets)
+            corpus.layout.accumulate(design, by_token, sums)
+            corpus.transitions(sums)[:] += by_transition
+            return loss
+
+        loss = corpus.accumulate(visit)
+        c2 = np.float32(self._c2)
+        squares = corpus.workers.map(
+            lambda piece: _gather(*piece, corpus.sums, self._places, x, self._scale, c2, gradient),
+            self._slices,
+        )
+        return loss + self._c2 * sum(squares)
+
+
+@reduction_kernel
+def _scatter(first: int, stop: int, x: Array, scale: Array, places: Array, out: Array) -> None:
+    for i in range(np.uint64(first), np.uint64(stop)):
+        out[places[i]] = x[i] * scale[i]
+
+
+@reduction_kernel
+def _gather(
+    first: int,
+    stop: int,
+    sums: Array,
+    places: Array,
+    x: Array,
+    scale: Array,
+    c2: np.float32,
+    gradient: Array,
+) -> float:
+    """Add up the chunks and the penalty's gradient; return the sum of squared weights."""
+    squares = 0.0
+    for i in range(np.uint64(first), np.uint64(stop)):
+        weight = x[i] * scale[i]
+        total = (c2 + c2) * weight
+        for c in range(len(sums)):
+            total += sums[c, places[i]]
+        gradient[i] = total * scale[i]
+        squares += np.float64(weight) * weight
+    return squares

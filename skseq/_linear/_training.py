@@ -1,0 +1,206 @@
+"""Choosing a model's features, and fitting their weights."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._chain import Chain, Loss, Targets
+from .._compute import Array, Workers, kernel, offsets_of
+from ._encoder import Rows
+from ._layout import Design, Layout
+from ._lbfgs import LBFGS, Stopping
+from ._objective import Corpus, Objective
+from ._weights import Weights
+
+
+@dataclass(frozen=True)
+class Features:
+    """Which features a model has; the first three names are CRFsuite's.
+
+    A feature's frequency is the weighted sum of its attribute's values where its state
+    is the label. CRFsuite's is `signed`, which drops those that sum to less than zero.
+    """
+
+    min_freq: float
+    all_possible_states: bool
+    all_possible_transitions: bool
+    signed: bool
+
+
+class Penalty(NamedTuple):
+    """``c1 * sum(abs(w)) + c2 * sum(w ** 2)``."""
+
+    c1: float
+    c2: float
+
+
+class Trained(NamedTuple):
+    """The weights, the attributes that they refer to, and how the search ended."""
+
+    weights: Weights
+    attributes: Array
+    loss: float
+    converged: bool
+
+
+def train(
+    blocks: list[tuple[Rows, Targets]],
+    n_attributes: int,
+    rules: Chain,
+    loss: Loss,
+    features: Features,
+    penalty: Penalty,
+    stopping: Stopping,
+    start: Weights | None,
+    held_out: Rows | None,
+    report: Callable[[float, tuple[Chain, Array] | None], None],
+    workers: Workers,
+) -> Trained:
+    """Minimise the loss plus the penalty. `blocks` is emptied, to save memory.
+
+    `rules` forbids what is illegal and scores the rest zero. The search begins at
+    `start`, whose weights are kept as they are for attributes that the data lacks.
+    `report` gets each iteration's objective, and the scores of the `held_out` rows.
+    """
+    n_states = rules.n_states
+    starts, states = _candidates(blocks, n_attributes, n_states, features, start)
+    layout = Layout(starts, states, n_states)
+
+    def arrange(b: int) -> None:
+        blocks[b] = layout.arrange(blocks[b][0]), blocks[b][1]  # type: ignore[assignment]
+
+    workers.map(arrange, range(len(blocks)))
+    corpus = Corpus(layout, blocks, n_states, workers)  # type: ignore[arg-type]
+    blocks.clear()
+
+    # All weights, in one vector: the state features, then the K * K transitions.
+    cells = np.arange(n_states)[:, None] * layout.width + np.arange(n_states)
+    places = np.concatenate([layout.places, (layout.size + cells.ravel()).astype(np.uint32)])
+    weights = np.zeros(len(places), np.float32)
+    if start is not None:
+        keys = np.repeat(np.arange(n_attributes), np.diff(starts)) * n_states + states
+        weights[np.searchsorted(keys, start.attributes * n_states + start.states)] = start.values
+        weights[len(states) :] = start.transitions.ravel()
+    free, scale = _choose(corpus, places, weights != 0, rules, features)
+
+    objective = Objective(corpus, rules, loss, places[free], scale, penalty.c2)
+    l1 = scale * np.float32(penalty.c1) if penalty.c1 else np.empty(0, np.float32)
+    search = LBFGS(objective, weights[free] / scale, l1, stopping, workers)
+    design = None if held_out is None else layout.arrange(held_out)
+    for value in search:
+        if design is None:
+            report(value, None)
+        else:
+            buffer, chain = objective.expand(search.x)
+            report(value, (chain, layout.score(design, buffer)))
+
+    weights[free] = search.x * scale
+    value, converged = search.value, search.converged
+    del search, objective, corpus
+    attributes = np.repeat(np.arange(n_attributes, dtype=np.int32), np.diff(starts))
+    transitions = weights[len(states) :].reshape(n_states, n_states)
+    fitted = Weights.from_features(attributes, states, weights[: len(states)], transitions)
+    return Trained(*fitted, float(value), converged)
+
+
+def _label_table(targets: Targets) -> Array:
+    """For each row of the targets, the states that it is evidence for."""
+    admitted = targets.masks == 0
+    admitted[-1] = False
+    return admitted
+
+
+def _candidates(
+    blocks: list[tuple[Rows, Targets]],
+    n_attributes: int,
+    n_states: int,
+    features: Features,
+    start: Weights | None,
+) -> tuple[Array, Array]:
+    """The pairs of attribute and state that may get a weight, as a sparse pattern."""
+    labels = _label_table(blocks[0][1])[:, :n_states]
+    if features.all_possible_states and features.min_freq <= 0:
+        labels[:-1] = True
+    row_bits = np.packbits(labels, axis=1, bitorder="little")
+    bits = np.zeros((n_attributes, row_bits.shape[1]), np.uint8)
+    for rows, targets in blocks:
+        _mark(rows.starts, rows.ids, targets.offsets, targets.weights, targets.rows, row_bits, bits)
+    if start is not None:
+        marks = (1 << start.states % 8).astype(np.uint8)
+        np.bitwise_or.at(bits, (start.attributes, start.states // 8), marks)
+    starts = offsets_of(np.einsum("ij->i", np.bitwise_count(bits), dtype=np.int64))
+    states = np.empty(starts[-1] + 1, np.uint16)
+    _list_bits(bits, states)
+    return starts, states[:-1]
+
+
+def _choose(
+    corpus: Corpus, places: Array, warm: Array, rules: Chain, features: Features
+) -> tuple[Array, Array]:
+    """Which of the candidates to train, and the scale of each one's variable."""
+    n_states = rules.n_states
+
+    def total(transform: Callable[[Array], Array], any_state: bool = False) -> Array:
+        def visit(design: Design, targets: Targets, sums: Array) -> float:
+            table = np.ones_like(targets.masks) if any_state else _label_table(targets)
+            labels = table.astype(np.float32)[targets.rows]
+            weights = np.repeat(targets.weights, np.diff(targets.offsets)).astype(np.float32)
+            weighted = labels * weights[:, None]
+            corpus.layout.accumulate(design.map_values(transform), weighted, sums)
+            _count_pairs(targets.offsets, targets.rows, targets.weights, any_state, corpus.transitions(sums))
+            return 0.0
+
+        corpus.accumulate(visit)
+        return corpus.sums.sum(axis=0)[places]
+
+    frequency = total(np.positive if features.signed else np.abs)
+    squares = total(np.square)
+    anywhere = total(np.square, any_state=True)
+    free = (frequency >= features.min_freq) | warm
+    free &= anywhere > 0
+    moves = slice(-n_states * n_states, None)
+    free[moves] = (frequency[moves] >= features.min_freq) & (features.all_possible_transitions | (frequency[moves] > 0)) | warm[moves]
+    free[moves] &= (rules.transitions[:, :n_states] == 0).ravel()
+    import os
+    A, B, C, D = map(float, os.environ.get("PRE", "0.125,0.125,1,1").split(","))
+    scale = (squares[free] + C) ** -A * (anywhere[free] + C) ** -B
+    scale[-free[moves].sum():] *= D
+    return free, scale.astype(np.float32)
+
+
+@kernel
+def _count_pairs(offsets: Array, rows: Array, weights: Array, any_state: bool, out: Array) -> None:
+    for s in range(len(offsets) - 1):
+        for t in range(offsets[s] + 1, offsets[s + 1]):
+            if max(rows[t - 1], rows[t]) < len(out):
+                out[rows[t - 1], rows[t]] += weights[s]
+
+
+@kernel
+def _mark(
+    starts: Array,
+    ids: Array,
+    offsets: Array,
+    weights: Array,
+    rows: Array,
+    row_bits: Array,
+    bits: Array,
+) -> None:
+    for s in range(len(offsets) - 1):
+        for t in range(offsets[s], offsets[s + 1] if weights[s] else 0):
+            for byte in range(bits.shape[1]):
+                marks = row_bits[rows[t], byte]
+                for i in range(starts[t], starts[t + 1] if marks else 0):
+                    bits[np.uint32(ids[np.uint64(i)]), byte] |= marks
+
+
+@kernel
+def _list_bits(bits: Array, states: Array) -> None:
+    count = np.uint64(0)
+    for a in range(len(bits)):
+        for byte in range(bits.shape[1]):
+            for bit in range(8 if bits[a, byte] else 0):
+                states[count] = 8 * byte + bit
+                count += np.uint64(bits[a, byte] >> bit & 1)

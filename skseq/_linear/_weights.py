@@ -1,0 +1,68 @@
+"""The weights of a trained model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._compute import Array, offsets_of
+from .._data import Record, are_offsets
+from ._encoder import Rows
+from ._layout import Layout
+
+
+@dataclass(eq=False, repr=False)
+class Weights(Record):
+    """A sparse matrix of attributes by states, and the dense matrix of transitions.
+
+    Attribute a has ``values[f]`` for ``states[f]``, for f in ``starts[a]:starts[a + 1]``.
+    """
+
+    starts: Array
+    states: Array
+    values: Array
+    transitions: Array
+
+    def _is_consistent(self) -> bool:
+        n_states = len(self.transitions)
+        return (
+            are_offsets(self.starts, len(self.states))
+            and self.transitions.shape == (n_states, n_states)
+            and bool(((self.states >= 0) & (self.states < n_states)).all())
+        )
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @classmethod
+    def from_features(
+        cls, attributes: Array, states: Array, values: Array, transitions: Array
+    ) -> tuple["Weights", Array]:
+        """From features in order of attribute, leaving out those that are zero.
+
+        Also returns the attributes that remain, which are numbered afresh.
+        """
+        used = values != 0
+        counts = np.bincount(attributes[used])
+        weights = cls(
+            offsets_of(counts[counts > 0]),
+            states[used].astype(np.uint16),
+            values[used].astype(np.float32),
+            transitions.astype(np.float32),
+        )
+        return weights, np.flatnonzero(counts)
+
+    @property
+    def attributes(self) -> Array:
+        """The attribute of each feature."""
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    @cached_property
+    def _laid_out(self) -> tuple[Layout, Array]:
+        layout = Layout(self.starts, self.states, len(self.transitions))
+        return layout, layout.buffer(self.values)
+
+    def emissions(self, rows: Rows) -> Array:
+        """Each token's weights, summed and padded for the chain."""
+        layout, buffer = self._laid_out
+        return layout.score(layout.arrange(rows), buffer)

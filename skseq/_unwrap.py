@@ -1,0 +1,74 @@
+"""Reaching a tagger's own methods through pipelines and searches."""
+
+from typing import Any
+
+
+def unwrap(model: Any, X: Any) -> tuple[Any, Any]:
+    """The innermost estimator, and `X` as it would reach it at prediction time."""
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils.validation import check_is_fitted
+
+    while True:
+        if isinstance(model, FrozenEstimator):
+            model = model.estimator
+        elif isinstance(model, Pipeline):
+            *steps, model = (step for _, step in model.steps)
+            for step in steps:
+                if step not in (None, "passthrough") and not hasattr(step, "fit_resample"):
+                    X = step.transform(X)
+        elif hasattr(model, "refit"):
+            check_is_fitted(model)
+            if not hasattr(model, "best_estimator_"):
+                raise ValueError("This search kept no model. Fit it with refit=True.")
+            model = model.best_estimator_
+        else:
+            return model, X
+
+
+def _call(method: str, model: Any, X: Any, *arguments: Any) -> Any:
+    tagger, X = unwrap(model, X)
+    if not hasattr(tagger, method):
+        raise TypeError(f"{method} needs a skseq tagger, but the model ends in {tagger!r}.")
+    return getattr(tagger, method)(X, *arguments)
+
+
+def predict_spans(model: Any, X: Any) -> Any:
+    """A tagger's ``predict_spans``, through any pipeline or search around it.
+
+    Parameters
+    ----------
+    model : fitted tagger, Pipeline or search
+    X : list of sentences
+
+    Returns
+    -------
+    object array of shape (n_sentences,)
+        A list of :class:`~skseq.spans.Span` for each sentence.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skseq.taggers import CRFTagger
+    >>> model = make_pipeline(CRFTagger()).fit([["Ada", "sings"]], [["B-PER", "O"]])
+    >>> predict_spans(model, [["Ada", "sings"]])[0][0].label
+    'PER'
+    """
+    return _call("predict_spans", model, X)
+
+
+def predict_nbest(model: Any, X: Any, n: int) -> Any:
+    """A tagger's ``predict_nbest``, through any pipeline or search around it.
+
+    Parameters
+    ----------
+    model : fitted tagger, Pipeline or search
+    X : list of sentences
+    n : int
+
+    Returns
+    -------
+    object array of shape (n_sentences,)
+        A list of ``(labels, probability)`` for each sentence, best first.
+    """
+    return _call("predict_nbest", model, X, n)

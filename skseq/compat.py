@@ -1,0 +1,119 @@
+"""A stand-in for sklearn-crfsuite: ``from skseq.compat import CRF``."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
+
+from ._compute import Array
+from ._data import Sentences, check_choice, ragged
+from ._linear import Encoder
+from .taggers import CRFTagger
+
+__all__ = ["CRF"]
+
+
+@dataclass(repr=False, eq=False)
+class CRF(CRFTagger):
+    """:class:`~skseq.taggers.CRFTagger` with the manners of ``sklearn_crfsuite.CRF``.
+
+    Its parameters default to None, which means CRFsuite's defaults. A token is a
+    mapping, a list of attribute names, or a string, whose characters are its attributes.
+    No template or scheme is applied, ``score`` is token accuracy, and stopping at
+    `max_iterations` gives no warning. :doc:`/crfsuite` lists what differs.
+
+    Parameters
+    ----------
+    linesearch, keep_tempfiles : default=None, False
+        Accepted so that existing code runs. The line search does not change the model
+        that training converges to, and no file is kept.
+    model_filename, trainer_cls : default=None
+        Refused with advice: use :func:`skseq.save` and ``history_``.
+
+    Examples
+    --------
+    >>> X = [[{"lower": "ada", "title": True}, {"lower": "sings", "title": False}]]
+    >>> crf = CRF(c2=0.1, all_possible_transitions=True).fit(X, [["B-PER", "O"]])
+    >>> crf.predict_single(X[0])
+    ['B-PER', 'O']
+    """
+
+    algorithm: str | None = None
+    _: KW_ONLY
+    scheme: str | None = None
+    templates: Any = None
+    c1: float | None = None
+    c2: float | None = None
+    min_freq: float | None = None
+    all_possible_states: bool | None = None
+    all_possible_transitions: bool | None = None
+    max_iterations: int | None = None
+    delta: float | None = None
+    period: int | None = None
+    epsilon: float | None = None
+    num_memories: int | None = None
+    max_linesearch: int | None = None
+    linesearch: str | None = None
+    keep_tempfiles: bool = False
+    model_filename: str | None = None
+    trainer_cls: Any = None
+
+    def fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: Any,
+        X_dev: Any = None,
+        y_dev: Any = None,
+        *,
+        sample_weight: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Learn from labelled sentences; `X_dev` and `y_dev` mean `X_val` and `y_val`."""
+        searches = [None, "MoreThuente", "Backtracking", "StrongBacktracking"]
+        check_choice(self.linesearch, "linesearch", searches)
+        if self.model_filename is not None:
+            raise ValueError(
+                "model_filename is not supported. Write the model with skseq.save, and read "
+                "an existing CRFsuite file with CRF.from_crfsuite(path)."
+            )
+        if self.trainer_cls is not None:
+            raise ValueError("trainer_cls is not supported. See verbose and history_.")
+        if X_dev is not None or y_dev is not None:
+            if X_val is not None or y_val is not None:
+                raise ValueError("Pass X_dev and y_dev, or X_val and y_val, but not both pairs.")
+            X_val, y_val = X_dev, y_dev
+        return super().fit(X, y, sample_weight=sample_weight, X_val=X_val, y_val=y_val)
+
+    def _new_encoder(self, sentences: Sentences) -> Encoder:
+        encoder = super()._new_encoder(sentences)
+        if self.templates is not None:
+            return encoder
+        return replace(encoder, strings="characters", required=[])
+
+    def _warn_unconverged(self) -> None:
+        """sklearn-crfsuite's users stop early on purpose."""
+
+    def predict_single(self, xseq: Any) -> list[Any]:
+        """The labels of one sentence."""
+        return self.predict([xseq])[0]
+
+    def predict_marginals(self, X: Any) -> Array:
+        """For each sentence, a ``{label: probability}`` for each token."""
+        marginals = self.predict_proba(X)
+        labels = self.classes_.tolist()
+        return ragged(
+            [dict(zip(labels, row, strict=True)) for row in rows.tolist()] for rows in marginals
+        )
+
+    def predict_marginals_single(self, xseq: Any) -> list[dict[Any, float]]:
+        """A ``{label: probability}`` for each token of one sentence."""
+        return self.predict_marginals([xseq])[0]
+
+    @property
+    def attributes_(self) -> list[str]:
+        """The attributes that have a weight."""
+        return self.model_.encoder.names.unpack()
+
+    @property
+    def num_attributes_(self) -> int:
+        """How many attributes have a weight."""
+        return len(self.model_.encoder.names)

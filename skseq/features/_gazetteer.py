@@ -1,0 +1,164 @@
+"""Dictionary matches as a column."""
+
+import copy
+import re
+import reprlib
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+from sklearn.utils.validation import check_is_fitted
+
+from .._compute import Array
+from .._data import WORD, check_sentences, ragged, split_ragged
+from .._tags import OUTSIDE
+from ..spans import spans_to_tags
+from ._base import SentenceTransformer
+
+#: Runs of letters and digits in the scripts that put spaces between words.
+_SPACED_WORD = re.compile(r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\U0010ffff]+")
+
+
+@dataclass(repr=False, eq=False)
+class Gazetteer(SentenceTransformer, auto_wrap_output_keys=None):
+    """Mark the entries of your dictionaries in each sentence.
+
+    Every token gets a column with a BIOES tag, such as ``"B-company"`` or ``"O"``, which
+    the default templates use. Going from left to right, the longest match wins. A match
+    covers whole tokens, but an entry need not be split as the sentence is: ``"AT&T"``
+    matches ``["AT", "&", "T"]``, and ``"中国银行"`` matches words or characters.
+    Full-width and half-width forms are equal.
+
+    Parameters
+    ----------
+    dictionaries : mapping from str to collections of entries, or one such collection
+        An entry is a string or a list of tokens. One that is in several dictionaries
+        gets all their names, joined by "+". Clones share the dictionaries.
+    lowercase : bool, default=True
+        Ignore letter case.
+    column : str, default="gazetteer"
+        The default templates read every column whose name starts with "gazetteer".
+
+    Examples
+    --------
+    >>> gazetteer = Gazetteer({"company": ["Acme", "Acme Corp"], "city": ["北京"]})
+    >>> sentences = gazetteer.fit_transform([["ACME", "Corp", "in", "北", "京"]])
+    >>> [token["gazetteer"] for token in sentences[0]]
+    ['B-company', 'E-company', 'O', 'B-city', 'E-city']
+    """
+
+    dictionaries: Mapping[str, Collection[Any]] | Collection[Any] | None = None
+    lowercase: bool = True
+    column: str = "gazetteer"
+
+    def __sklearn_clone__(self) -> Self:
+        bare = copy.copy(self)
+        bare.dictionaries = None
+        twin = SentenceTransformer.__sklearn_clone__(bare)
+        twin.dictionaries = self.dictionaries
+        return twin
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Index the dictionaries; `X` and `y` are ignored."""
+        if not isinstance(self.column, str) or self.column in ("", WORD):
+            raise ValueError(f"column must name a new key of the tokens; got {self.column!r}.")
+        named = self.dictionaries
+        lines = set()
+        for name, entries in (named if isinstance(named, Mapping) else {"entry": named}).items():
+            if not isinstance(name, str) or not name or name != " ".join(name.split()):
+                raise ValueError(f"{name!r} cannot name a dictionary; use a word like 'city'.")
+            if isinstance(entries, str | bytes) or not isinstance(entries, Collection):
+                raise TypeError(
+                    "dictionaries must hold lists of entries, as in {'city': ['Paris', "
+                    f"'New York']}}; got {reprlib.repr(entries)}. Read a file into a list first."
+                )
+            if hasattr(entries, "columns"):
+                raise TypeError(f"The dictionary {name!r} is a table. Pass one of its columns.")
+            for entry in entries:
+                words = self._fold(_entry_text(entry, name)).split()
+                key, spaced = "".join(words), " ".join(words)
+                if key:
+                    lines.add(f"{key}\t{spaced if len(words) > 1 else ''}\t{name}")
+        # Sorted, the entries that start with some text stand together.
+        self.index_ = sorted(lines)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """The sentences, with each token a mapping that has the new column."""
+        check_is_fitted(self)
+        sentences = check_sentences(X)
+        sentences.require({WORD}, "a gazetteer reads")
+        if self.column in sentences.columns():
+            raise ValueError(
+                f"The tokens already have a column {self.column!r}. Choose another with "
+                "column=, such as 'gazetteer2'."
+            )
+        words = sentences.column(WORD)
+        folded = {word: "".join(self._fold(word).split()) for word in set(words)}
+        openings = {piece: self._seek(piece, 0) for piece in folded.values()}
+        tags = []
+        for first, stop in pairwise(sentences.offsets.tolist()):
+            pieces = [folded[word] for word in words[first:stop]]
+            matches = self._match(pieces, words[first:stop], openings)
+            tags += spans_to_tags(matches, len(pieces), "BIOES") if matches else [OUTSIDE] * len(pieces)
+        tokens = [
+            {**token, self.column: tag}
+            for token, tag in zip(sentences.mappings(), tags, strict=True)
+        ]
+        return ragged(split_ragged(tokens, sentences.offsets))
+
+    def _fold(self, text: str) -> str:
+        text = unicodedata.normalize("NFKC", text).replace("\ufeff", "")
+        return text.casefold() if self.lowercase else text
+
+    def _seek(self, prefix: str, start: int) -> int:
+        """The first line from `start` on that begins with `prefix`, or -1."""
+        at = bisect_left(self.index_, prefix, start)
+        return at if at < len(self.index_) and self.index_[at].startswith(prefix) else -1
+
+    def _match(
+        self, pieces: list[str], words: list[str], openings: dict[str, int]
+    ) -> list[tuple[int, int, str]]:
+        matches: list[tuple[int, int, str]] = []
+        for start, key in enumerate(pieces):
+            at, stop = openings[key], start + 1
+            if at < 0 or not key or (matches and start < matches[-1][1]):
+                continue
+            longest = None
+            while at >= 0:
+                if pieces[stop - 1] and (names := self._names(key, at, words[start:stop])):
+                    longest = start, stop, names
+                if stop == len(pieces):
+                    break
+                key += pieces[stop]
+                at, stop = self._seek(key, at), stop + 1
+            if longest:
+                matches.append(longest)
+        return matches
+
+    def _names(self, key: str, start: int, words: list[str]) -> str:
+        """The dictionaries that have these words, which run together as `key`."""
+        names = set()
+        while (start := self._seek(key + "\t", start)) >= 0:
+            _, spaced, name = self.index_[start].split("\t")
+            # Spaces are ignored, but "no table" is not "notable" unless split by character.
+            if max(map(len, words)) == 1 or _SPACED_WORD.findall(
+                self._fold(" ".join(words))
+            ) == _SPACED_WORD.findall(spaced or key):
+                names.add(name)
+            start += 1
+        return "+".join(sorted(names))
+
+
+def _entry_text(entry: Any, name: str) -> str:
+    if isinstance(entry, str):
+        return entry
+    if isinstance(entry, list | tuple) and all(isinstance(token, str) for token in entry):
+        return " ".join(entry)
+    raise TypeError(
+        f"The dictionary {name!r} holds {reprlib.repr(entry)}; an entry must be a string or a "
+        "list of tokens."
+    )

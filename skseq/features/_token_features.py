@@ -1,0 +1,64 @@
+"""The templates' features, made visible."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._compute import Array, split_by_size
+from .._data import check_sentences, ragged, split_ragged
+from .._linear import Templates, resolve_templates
+from ._base import SentenceTransformer
+
+
+@dataclass(repr=False, eq=False)
+class TokenFeatures(SentenceTransformer, auto_wrap_output_keys=None):
+    """Show what feature templates produce, as CRFsuite dicts.
+
+    :class:`~skseq.taggers.CRFTagger` applies its templates itself, much faster. Use this
+    to look at them, to change features in Python, or to feed sklearn-crfsuite.
+
+    Parameters
+    ----------
+    templates : "auto" or list of str, default="auto"
+        See :doc:`/features`. A token's extra keys are passed through.
+
+    Attributes
+    ----------
+    templates_ : list of str
+
+    Examples
+    --------
+    >>> features = TokenFeatures(["word.shape[0]", "word.lower[-1]|word.suffix2[0]"])
+    >>> features.fit_transform([["Ada", "sings"]])[0][1]
+    {'word.shape[0]': 'x', 'word.lower[-1]|word.suffix2[0]': 'ada|gs'}
+    """
+
+    templates: str | Sequence[str] = "auto"
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Choose the templates for these sentences; `y` is ignored."""
+        sentences = check_sentences(X)
+        self.templates_ = resolve_templates(self.templates, sentences)
+        self.required_columns_ = sentences.shared_columns()
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """For each sentence, a dict of features for each token."""
+        check_is_fitted(self)
+        sentences = check_sentences(X)
+        sentences.require(set(self.required_columns_))
+        templates = Templates(self.templates_)
+        heads = [len(name) + 1 for name in self.templates_]
+        features = []
+        for bounds in split_by_size(sentences.offsets, 8192):
+            part = sentences.part(*bounds)
+            cells = np.indices((len(part.tokens), len(templates))).reshape(2, -1)
+            names = iter(templates.spell(templates.read(part), *cells).unpack())
+            for token in part.mappings():
+                row = zip(self.templates_, heads, names, strict=False)
+                made = {key: name[head:] if name != key else 1.0 for key, head, name in row}
+                features.append(made | templates.unconsumed(token))
+        return ragged(split_ragged(features, sentences.offsets))

@@ -1,0 +1,79 @@
+"""Column files as sentences of rows; what the two CoNLL readers share."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._data import WORD, StrPath
+
+_NEW_DOCUMENT = re.compile(r"-DOCSTART-|#\s*newdoc\b", re.I)
+
+
+def read_lines(path: StrPath, encoding: str) -> list[str]:
+    """A text file's lines, whatever their ends."""
+    try:
+        text = Path(path).read_text(encoding)
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path} is not {encoding.removesuffix('-sig')} text: {error}. Name its encoding "
+            "with encoding=, such as 'gbk', 'cp1252' or 'utf-16', or unpack it first."
+        ) from error
+    if "\0" in text:
+        raise ValueError(f"{path} holds NUL bytes. If it is UTF-16, pass encoding='utf-16'.")
+    return text.removeprefix("\ufeff").split("\n")
+
+
+@dataclass
+class Blocks:
+    """Sentences, each a list of rows of cells, and the document of each."""
+
+    sentences: list[list[list[str]]] = field(default_factory=list)
+    documents: list[int] = field(default_factory=list)
+    is_open: bool = False
+    _document: int = 0
+
+    def add(self, row: list[str]) -> None:
+        """Take a token's row."""
+        if not self.is_open:
+            self.sentences.append([])
+            self.documents.append(self._document)
+            self.is_open = True
+        self.sentences[-1].append(row)
+
+    def close(self, line: str = "") -> None:
+        """End the sentence at a line that is no token, and perhaps the document too."""
+        self.is_open = False
+        self.note(line)
+
+    def note(self, line: str) -> None:
+        """Take a comment, which may announce a new document."""
+        if self.documents and _NEW_DOCUMENT.match(line):
+            self._document = self.documents[-1] + 1
+
+    def column(self, index: int) -> list[list[str]]:
+        """One cell for each token."""
+        return [[row[index] for row in sentence] for sentence in self.sentences]
+
+    def corpus(
+        self,
+        word: int,
+        label: int,
+        extra: Mapping[str, int],
+        unlabelled: Iterable[str],
+        return_groups: bool,
+    ) -> tuple[Any, ...]:
+        """X and y, and the documents if asked."""
+        if WORD in extra:
+            raise ValueError(f"{WORD!r} cannot name an extra column: it holds the token's text.")
+        X: list[list[Any]] = self.column(word)
+        if extra:
+            keys = [(WORD, word), *extra.items()]
+            X = [[{key: row[i] for key, i in keys} for row in rows] for rows in self.sentences]
+        # One object for each distinct label saves memory, and time in hashing.
+        labels: dict[str, str | None] = dict.fromkeys(unlabelled)
+        y = [list(map(labels.setdefault, cells, cells)) for cells in self.column(label)]
+        return (X, y, np.array(self.documents)) if return_groups else (X, y)

@@ -1,0 +1,74 @@
+"""Universal Dependencies files."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from .._data import StrPath, check_choice
+from ._blocks import Blocks, read_lines
+
+_FIELDS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
+_ID = re.compile(r"\d+([-.]\d+)?")
+
+
+def read_conllu(
+    path: StrPath,
+    *,
+    label: str = "upos",
+    columns: Sequence[str] | dict[str, str] = (),
+    return_groups: bool = False,
+    encoding: str = "utf-8",
+) -> tuple[Any, ...]:
+    """Read the words of a CoNLL-U file, without multiword ranges and empty nodes.
+
+    Parameters
+    ----------
+    path : str or path
+    label : str, default="upos"
+        The field for y: "upos", "xpos", "feats", "deprel" and so on. An underscore
+        becomes None in "upos", "xpos" and "deprel", where it means not annotated.
+    columns : list of str or dict, default=()
+        More fields to keep, by their own names or renamed as in ``{"pos": "xpos"}``.
+        Tokens are then mappings.
+    return_groups : bool, default=False
+        Also return each sentence's document, for ``GroupKFold``.
+    encoding : str, default="utf-8"
+
+    Returns
+    -------
+    X : list of lists of tokens
+    y : list of lists of str
+    groups : int array of shape (n_sentences,)
+        Only with `return_groups`.
+    """
+    names = [columns] if isinstance(columns, str) else columns
+    extra = names if isinstance(names, dict) else {name: name for name in names}
+    check_choice(label, "label", _FIELDS)
+    for name in extra.values():
+        check_choice(name, "Each of columns", [field for field in _FIELDS if field != label])
+
+    blocks = Blocks()
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        row = line.rstrip().split("\t")
+        if row == [""]:
+            blocks.close()
+        elif line.startswith("#"):
+            blocks.note(line)
+        elif len(row) != len(_FIELDS) or not _ID.fullmatch(row[0]):
+            raise ValueError(
+                f"{path}, line {number}: {line[:60]!r} is not CoNLL-U, which has a number and "
+                "nine more fields, with tabs between them. For other files, use read_conll."
+            )
+        elif row[0].isdecimal():
+            if row[0] == "1":  # even if the empty line before it was lost
+                blocks.close()
+            blocks.add(row)
+    if not blocks.sentences:
+        raise ValueError(f"{path} holds no tokens.")
+    return blocks.corpus(
+        _FIELDS.index("form"),
+        _FIELDS.index(label),
+        {key: _FIELDS.index(name) for key, name in extra.items()},
+        ["_"] if label in ("upos", "xpos", "deprel") else [],
+        return_groups,
+    )

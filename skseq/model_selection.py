@@ -1,0 +1,130 @@
+"""Cross-validation for tagged sentences."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import BaseCrossValidator, cross_validate
+from sklearn.utils import check_random_state
+
+from ._compute import Array
+from ._data import check_labels, check_number, list_rows, ragged
+from ._tags import LabelNames, name_labels, rarest_types
+
+__all__ = ["StratifiedSequenceKFold", "cross_val_marginals"]
+
+
+@dataclass(repr=False, eq=False)
+class StratifiedSequenceKFold(BaseCrossValidator):
+    """K folds that share out the sentences of each rare type evenly.
+
+    A sentence's stratum is the rarest span type in it or, if the labels mark no spans,
+    its rarest label. Use ``GroupKFold`` instead when sentences come from documents that
+    repeat their names.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    shuffle : bool, default=False
+        Shuffle each stratum before cutting it.
+    random_state : int, RandomState or None, default=None
+    label_names : mapping or list, default=None
+        The tag that each integer or home-made label stands for.
+
+    Examples
+    --------
+    >>> y = [["B-PER"], ["B-PER"], ["O"], ["O"]]
+    >>> [test.tolist() for _, test in StratifiedSequenceKFold(2).split(y, y)]
+    [[0, 2], [1, 3]]
+    """
+
+    n_splits: int = 5
+    shuffle: bool = False
+    random_state: Any = None
+    label_names: LabelNames = None
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds."""
+        return self.n_splits
+
+    def _iter_test_masks(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[Array]:
+        check_number(self.n_splits, "n_splits", 2, integer=True)
+        if self.random_state is not None and not self.shuffle:
+            raise ValueError("random_state has no effect unless shuffle=True.")
+        strata = rarest_types(name_labels(check_labels(y), self.label_names))
+        n = len(strata)
+        if self.n_splits > n:
+            raise ValueError(f"Cannot make {self.n_splits} folds of {n} sentences.")
+        order = np.arange(n)
+        if self.shuffle:
+            seed = self.random_state
+            (np.random.default_rng() if seed is None else check_random_state(seed)).shuffle(order)
+        order = order[np.argsort(strata[order], kind="stable")]
+        # Dealing the sorted sentences in turn fixes each fold's share of each stratum.
+        # Sorting the deal within strata then keeps neighbouring sentences together.
+        dealt = np.arange(n) % self.n_splits
+        folds = np.empty(n, int)
+        folds[order] = dealt[np.lexsort((dealt, strata[order]))]
+        for fold in range(self.n_splits):
+            yield folds == fold
+
+
+def cross_val_marginals(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    params: dict[str, Any] | None = None,
+) -> Array:
+    """Each token's label probabilities, from a model that did not see its sentence.
+
+    ``cross_val_predict(method="predict_proba")`` cannot read sequences of labels.
+
+    Parameters
+    ----------
+    estimator : tagger, Pipeline or search
+    X : list of sentences
+    y : list of lists of labels
+    groups, cv, n_jobs, params
+        As in :func:`sklearn.model_selection.cross_val_predict`. Each sentence must be
+        in exactly one test fold.
+
+    Returns
+    -------
+    object array of shape (n_sentences,)
+        An array of shape (n_tokens, n_classes) for each sentence. The columns are the
+        sorted labels, as in ``classes_`` after a fit on all of `y`. A label that a fold
+        never saw has probability zero there.
+
+    Examples
+    --------
+    >>> from skseq.datasets import make_ner
+    >>> from skseq.taggers import HMMTagger
+    >>> X, y = make_ner(50, random_state=0)
+    >>> cross_val_marginals(HMMTagger(), X, y)[0].shape == (len(X[0]), 7)
+    True
+    """
+    X, y = list_rows(X, "X"), list_rows(y, "y")
+    folds = cross_validate(
+        estimator, X, y, groups=groups, cv=cv, n_jobs=n_jobs, params=params,
+        scoring=_no_score, error_score="raise", return_estimator=True, return_indices=True,
+    )  # fmt: skip
+    tests = folds["indices"]["test"]
+    if sorted(np.concatenate(tests)) != list(range(len(X))):
+        raise ValueError("cv must put each sentence in exactly one test fold, as KFold does.")
+    classes = np.unique(np.concatenate([model.classes_ for model in folds["estimator"]]))
+    marginals = {}
+    for model, test in zip(folds["estimator"], tests, strict=True):
+        columns = np.searchsorted(classes, model.classes_)
+        for s, rows in zip(test, model.predict_proba([X[s] for s in test]), strict=True):
+            marginals[s] = np.zeros((len(rows), len(classes)))
+            marginals[s][:, columns] = rows
+    return ragged(marginals[s] for s in range(len(X)))
+
+
+def _no_score(estimator: Any, X: Any, y: Any) -> float:
+    return 0.0

@@ -1,0 +1,349 @@
+"""What every tagger does, given its scores."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import chain as concatenate
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from .._chain import Chain, Targets, forward_backward, nbest, segment_probabilities, viterbi
+from .._compute import Array, Workers, split_by_size
+from .._data import (
+    Labels,
+    Sentences,
+    check_labels,
+    check_number,
+    check_sample_weight,
+    check_sentences,
+    ragged,
+    split_ragged,
+)
+from .._tags import LabelNames, count_spans, token_accuracy
+from ..spans import Span
+from ._progress import Progress
+from ._states import StateSpace
+from ._targets import learn_states, make_targets
+
+#: Tokens times labels in one sentence.
+MAX_CELLS = 250_000_000
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class BaseTagger(BaseEstimator, ABC):
+    """The parameters and methods of every tagger.
+
+    `X` is a list, object array or Series of sentences, and a sentence is a list of
+    tokens. A token is a string, or a mapping in which ``"word"`` is the text and every
+    other key an extra feature. `y` has one label for each token: all strings or all
+    integers, with None for an unlabelled token.
+
+    Parameters
+    ----------
+    scheme : str or None, default="auto"
+        How the labels mark spans: "IO", "IOB1", "IOB2", "BIOES", "BILOU" or "BMES".
+        No illegal sequence is then predicted. "auto" recognises the scheme, if there is
+        one. None treats the labels as plain classes, scored by token accuracy.
+    label_names : mapping or list, default=None
+        The tag that each integer or home-made label stands for.
+    n_threads : int, default=None
+        By default all cores, or the worker's share inside a parallel search. Results
+        do not depend on it.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    scheme_ : str or None
+    history_ : list of dict
+        Each iteration's "iteration" and "loss", and its "val_score" if `X_val` was given.
+    n_iter_ : int
+    """
+
+    scheme: str | None = "auto"
+    label_names: LabelNames = None
+    n_threads: int | None = None
+    verbose: bool = False
+
+    __metadata_request__fit = {"X_val": True, "y_val": True}  # noqa: RUF012
+
+    @abstractmethod
+    def _fit(
+        self, sentences: Sentences, targets: Targets, states: StateSpace, progress: Progress
+    ) -> None:
+        """Set the fitted attributes; ``states_`` is still that of any earlier fit."""
+
+    @abstractmethod
+    def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
+        """The chain, and a new array of these sentences' emissions."""
+
+    def _continues(self) -> bool:
+        """Whether this fit goes on from the last."""
+        return False
+
+    def _takes_attribute_lists(self) -> bool:
+        return False
+
+    def __sklearn_tags__(self) -> Any:
+        # Not a classifier: scikit-learn would then try to stratify y, and fail.
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.two_d_array = False
+        tags.input_tags.string = tags.input_tags.dict = True
+        return tags
+
+    def fit(
+        self, X: Any, y: Any, *, sample_weight: Any = None, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Learn from labelled sentences.
+
+        Parameters
+        ----------
+        X : list of sentences
+        y : list of lists of labels
+            Training sums over the labels that a None could be. Sequences that are
+            illegal in the scheme are read as conlleval does, with a warning.
+        sample_weight : array of shape (n_sentences,), default=None
+        X_val, y_val : default=None
+            Sentences to score after each iteration, for ``history_``.
+
+        Returns
+        -------
+        self
+        """
+        if self.n_threads is not None:
+            check_number(self.n_threads, "n_threads", 1, integer=True)
+        if (X_val is None) != (y_val is None):
+            raise ValueError("Pass both X_val and y_val, or neither.")
+        sentences = check_sentences(X, attribute_lists=self._takes_attribute_lists())
+        labels = check_labels(y, like=("X", sentences.offsets))
+        weights = check_sample_weight(sample_weight, len(sentences))
+        previous = self.states_ if self._continues() else None
+        states, tags = learn_states(labels, self.scheme, self.label_names, previous)
+        _check_lengths(sentences, states)
+        targets = make_targets(states, tags, weights)
+        held_out = None
+        if X_val is not None:
+            held_out = self._check_sentences(X_val, states, "X_val")
+            truth = check_labels(y_val, "y_val", ("X_val", held_out.offsets))
+
+        def validate(path: Array) -> float:
+            return _score(states, truth, path, np.ones(len(truth.offsets) - 1))
+
+        draft = copy.copy(self)  # so that a failure leaves this estimator as it was
+        with Progress(type(self).__name__, self.verbose, held_out, validate) as progress:
+            draft._fit(sentences, targets, states, progress)
+        draft._finish(states, progress.history)
+        vars(self).update(vars(draft))
+        return self
+
+    def _finish(self, states: StateSpace, history: list[dict[str, float]]) -> None:
+        self.states_: StateSpace = states
+        are_text = isinstance(states.classes[0], str)
+        self.classes_ = np.array(states.classes, dtype=object if are_text else None)
+        self.scheme_ = states.scheme
+        self.history_ = history
+        self.n_iter_ = len(history)
+
+    def predict(self, X: Any, constraints: Any = None) -> Array:
+        """The most probable labels of each sentence.
+
+        Parameters
+        ----------
+        X : list of sentences
+        constraints : list of lists, default=None
+            For each token, the label that it must get, a set to choose from, or None.
+
+        Returns
+        -------
+        object array of shape (n_sentences,)
+            A list of labels for each sentence.
+        """
+        sentences, states = self._check_input(X)
+        if constraints is not None:
+            wanted = check_labels(constraints, "constraints", ("X", sentences.offsets), sets=True)
+            masks = states.constraint_masks(wanted)
+
+        def tag(part: Sentences) -> list[Any]:
+            chain, emissions = self._scores(part)
+            if constraints is not None:
+                emissions += masks[wanted.codes[wanted.offsets[part.first] :][: len(emissions)]]
+            path = viterbi(chain, emissions, part.offsets)
+            if constraints is not None and (path < 0).any():
+                raise ValueError(
+                    "No legal sequence meets the constraints of the sentence that starts at "
+                    f"{part.locate(int(path.argmin()))}. Loosen them, or check their scheme."
+                )
+            return split_ragged(states.labels[path].tolist(), part.offsets)
+
+        return ragged(self._by_block(tag, sentences))
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each label at each token.
+
+        Parameters
+        ----------
+        X : list of sentences
+
+        Returns
+        -------
+        object array of shape (n_sentences,)
+            An array of shape (n_tokens, n_classes) for each sentence, with columns in
+            the order of ``classes_``.
+        """
+        sentences, states = self._check_input(X)
+        order = np.argsort(states.state_class, kind="stable")
+        bounds = np.searchsorted(states.state_class[order], range(len(states.classes)))
+
+        def marginals(part: Sentences) -> list[Array]:
+            by_state = forward_backward(*self._scores(part), part.offsets).marginals
+            by_class = np.add.reduceat(by_state[:, order], bounds, axis=1, dtype=np.float64)
+            by_class /= by_class.sum(axis=1, keepdims=True)
+            return split_ragged(by_class, part.offsets)
+
+        return ragged(self._by_block(marginals, sentences))
+
+    def predict_spans(self, X: Any) -> Array:
+        """The spans that `predict` marks, each with its probability.
+
+        That is the total probability of all labellings that hold exactly this span.
+
+        Parameters
+        ----------
+        X : list of sentences
+
+        Returns
+        -------
+        object array of shape (n_sentences,)
+            A list of :class:`~skseq.spans.Span` for each sentence.
+        """
+        sentences, states = self._check_input(X)
+        if states.scheme is None:
+            raise ValueError(
+                "This tagger's labels mark no spans: scheme_ is None. Use predict, or fit "
+                "with tags such as 'B-PER', or with label_names, and scheme='auto'."
+            )
+
+        def spans(part: Sentences) -> list[list[Span]]:
+            chain, emissions = self._scores(part)
+            path = viterbi(chain, emissions, part.offsets)
+            posterior = forward_backward(chain, emissions, part.offsets, path=path)
+            starts = np.flatnonzero((states.first & states.inside)[path])
+            stops = np.flatnonzero((states.last & states.inside)[path]) + 1
+            chances = segment_probabilities(posterior, path, starts, stops)
+            bounds = np.searchsorted(starts, part.offsets)
+            shift = np.repeat(part.offsets[:-1], np.diff(bounds))
+            kinds = [states.kinds[state] for state in path[starts].tolist()]
+            fields = (starts - shift).tolist(), (stops - shift).tolist(), kinds, chances.tolist()
+            return split_ragged(list(map(Span, *fields)), bounds)
+
+        return ragged(self._by_block(spans, sentences))
+
+    def predict_nbest(self, X: Any, n: int) -> Array:
+        """The most probable labellings of each sentence.
+
+        Parameters
+        ----------
+        X : list of sentences
+        n : int
+            A sentence with fewer legal labellings gets them all.
+
+        Returns
+        -------
+        object array of shape (n_sentences,)
+            A list of ``(labels, probability)`` for each sentence, best first.
+        """
+        sentences, states = self._check_input(X)
+        check_number(n, "n", 1, integer=True)
+
+        def rank(part: Sentences) -> Iterable[list[tuple[list[Any], float]]]:
+            chain, emissions = self._scores(part)
+            best = viterbi(chain, emissions, part.offsets)
+            posterior = forward_backward(chain, emissions, part.offsets, path=best)
+            bounds = np.unique(part.offsets)
+            chances = iter(segment_probabilities(posterior, best, bounds[:-1], bounds[1:]))
+            ranked: list[list[tuple[list[Any], float]]] = []
+            for first, stop in pairwise(part.offsets.tolist()):
+                if first == stop:
+                    ranked.append([([], 1.0)])
+                    continue
+                paths, gaps = nbest(chain, emissions[first:stop], int(n))
+                probabilities = (next(chances) * np.exp(-gaps)).tolist()
+                ranked.append(list(zip(states.labels[paths].tolist(), probabilities, strict=True)))
+            return ranked
+
+        return ragged(self._by_block(rank, sentences))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Span F1 as conlleval gives it or, if ``scheme_`` is None, token accuracy.
+
+        Parameters
+        ----------
+        X : list of sentences
+        y : list of lists of labels
+            Unlabelled tokens are left out. A label that the model never saw is missed.
+        sample_weight : array of shape (n_sentences,), default=None
+
+        Returns
+        -------
+        float
+        """
+        sentences, states = self._check_input(X)
+        truth = check_labels(y, like=("X", sentences.offsets))
+        weights = check_sample_weight(sample_weight, len(sentences))
+        paths = self._by_block(lambda part: [viterbi(*self._scores(part), part.offsets)], sentences)
+        return _score(states, truth, np.concatenate(list(paths)), weights)
+
+    def _check_input(self, X: Any) -> tuple[Sentences, StateSpace]:
+        if "states_" not in vars(self):  # the full check is slow for one sentence
+            check_is_fitted(self, "states_")
+        return self._check_sentences(X, self.states_, "X"), self.states_
+
+    def _check_sentences(self, X: Any, states: StateSpace, name: str) -> Sentences:
+        sentences = check_sentences(X, name, attribute_lists=self._takes_attribute_lists())
+        _check_lengths(sentences, states)
+        return sentences
+
+    def _by_block(
+        self, function: Callable[[Sentences], Iterable[Any]], sentences: Sentences
+    ) -> Iterable[Any]:
+        """Apply to blocks that are small enough for the cache, and join the results."""
+        size = min(8192, 2**21 // len(self.states_))
+        if len(sentences.tokens) <= size:
+            return function(sentences)
+        with Workers(self.n_threads) as workers:
+            ranges = split_by_size(sentences.offsets, size)
+            results = workers.map(lambda bounds: function(sentences.part(*bounds)), ranges)
+        return concatenate.from_iterable(results)
+
+
+def _check_lengths(sentences: Sentences, states: StateSpace) -> None:
+    longest = MAX_CELLS // len(states.classes)
+    if len(sentences.tokens) > longest:
+        lengths = np.diff(sentences.offsets)
+        for s in np.flatnonzero(lengths > longest):
+            raise ValueError(
+                f"{sentences.name}[{s}] has {lengths[s]:,} tokens; with {len(states.classes):,} "
+                f"labels the limit is {longest:,}. Split it into sentences."
+            )
+
+
+def _score(states: StateSpace, truth: Labels, path: Array, weights: Array) -> float:
+    if not truth.values:
+        raise ValueError(f"{truth.name} has no labelled token to score.")
+    if isinstance(truth.values[0], str) != isinstance(states.classes[0], str):
+        raise TypeError(
+            f"{truth.locate_value(0)} is {truth.values[0]!r}, but the model's labels are "
+            f"like {states.classes[0]!r}. Use labels of that type."
+        )
+    true, predicted = states.name(truth), states.read(path, truth.offsets)
+    if states.scheme is None:
+        return token_accuracy(true, predicted, weights)
+    return float(count_spans(true, predicted, weights).pooled().measures()[2, 0])

@@ -1,0 +1,87 @@
+"""Baum-Welch through hmmlearn, with weights, partial labels and an M-step of our own."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from hmmlearn.base import BaseHMM, ConvergenceMonitor
+from scipy import sparse
+
+from .._chain import Targets
+from .._compute import Array
+from .._data import Sentences
+from ._hmm_model import Counts, HMMModel
+
+
+class _EveryRound(ConvergenceMonitor):
+    """Smoothing can lower the likelihood, which hmmlearn's own monitor reports as a fault."""
+
+    def report(self, log_prob: float) -> None:
+        self.iter += 1
+
+
+class BaumWelch(BaseHMM):
+    """Expected counts over the sentences whose weight is not zero.
+
+    An observation is a token's index. hmmlearn has no end state, so each sentence is
+    followed by an observation of -1, which only one more state can emit.
+    """
+
+    def __init__(self, words: Sentences, word_ids: Array, targets: Targets) -> None:
+        super().__init__(params="st", init_params="", implementation="scaling")
+        self._words, self._word_ids, self._targets = words, word_ids, targets
+        self._weights = np.repeat(targets.weights, np.diff(targets.offsets))
+
+    def run(self, model: HMMModel, update: Callable[[Counts], HMMModel], n_rounds: int) -> None:
+        """Start from `model`, and hand each round's expected counts to `update`."""
+        self._update, self.n_iter = update, n_rounds
+        self.monitor_ = _EveryRound(self.tol, n_rounds, verbose=False)
+        self._adopt(model)
+        lengths = np.diff(self._targets.offsets)
+        lengths = lengths[(self._targets.weights > 0) & (lengths > 0)]
+        tokens = np.insert(np.flatnonzero(self._weights), lengths.cumsum(), -1)
+        self.fit(tokens[:, None], lengths + 1)
+
+    def _adopt(self, model: HMMModel) -> None:
+        moves = np.exp(model.moves.astype(np.float64))
+        moves[~moves.any(axis=1), -1] = 1  # a state that leads nowhere is on no legal path
+        self.transmat_ = moves / moves.sum(axis=1, keepdims=True)
+        self.startprob_, self.n_components = self.transmat_[-1], len(moves)
+        self._scores = model.word_scores(self._words)
+
+    def _get_n_fit_scalars_per_param(self) -> None:
+        """None: the labelled counts keep the solution from being degenerate."""
+
+    def _compute_likelihood(self, X: Array) -> Array:
+        tokens, n_states = X[:-1, 0], self.n_components - 1
+        masks = self._targets.masks[self._targets.rows[tokens]]
+        likelihood = np.zeros((len(X), n_states + 1))
+        likelihood[:-1, :-1] = np.exp((self._scores[self._word_ids[tokens]] + masks)[:, :n_states])
+        likelihood[-1, -1] = 1
+        return likelihood
+
+    def _initialize_sufficient_statistics(self) -> dict[str, Any]:
+        words = np.zeros((len(self._scores), self.n_components - 1))
+        return super()._initialize_sufficient_statistics() | {"words": words}
+
+    def _accumulate_sufficient_statistics(
+        self,
+        stats: dict[str, Any],
+        X: Array,
+        lattice: Array,
+        posteriors: Array,
+        fwdlattice: Array,
+        bwdlattice: Array,
+    ) -> None:
+        weight = self._weights[X[0, 0]]
+        posteriors = posteriors * weight
+        super()._accumulate_sufficient_statistics(
+            stats, X, lattice, posteriors, fwdlattice, bwdlattice * weight
+        )
+        np.add.at(stats["words"], self._word_ids[X[:-1, 0]], posteriors[:-1, :-1])
+
+    def _do_mstep(self, stats: dict[str, Any]) -> None:
+        moves, words = stats["trans"], stats["words"]
+        moves[-1] = stats["start"]
+        words[words < 1e-4 * words.sum(axis=1, keepdims=True)] = 0  # keeps the model sparse
+        self._adopt(self._update(Counts(sparse.csr_array(words), moves)))

@@ -1,0 +1,166 @@
+"""The linear-chain conditional random field."""
+
+import os
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from .._chain import Loss, Targets, crf_loss, viterbi
+from .._compute import Array, Workers
+from .._data import Strings, check_choice
+from .._linear import Encoder, Rows, Weights, read_crfsuite_model, train_with_crfsuite
+from ._linear import CRFSUITE_DEFAULTS, LinearModel, LinearTagger
+from ._progress import Progress
+from ._states import StateSpace
+
+#: CRFsuite's online algorithms, and the parameters that each one reads.
+_ONLINE = {
+    "l2sgd": "c2 period delta calibration_eta calibration_rate calibration_samples "
+    "calibration_candidates calibration_max_trials",
+    "ap": "epsilon",
+    "pa": "epsilon pa_type c error_sensitive averaging",
+    "arow": "epsilon variance gamma",
+}
+_ANY_ALGORITHM = "min_freq all_possible_states all_possible_transitions max_iterations"
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class CRFTagger(LinearTagger):
+    """A linear-chain conditional random field.
+
+    The first tagger to try: more accurate than :class:`MEMMTagger` and
+    :class:`HMMTagger`, and fitted in seconds. With ``templates=None, scheme=None`` and
+    the same parameters, it is the model that CRFsuite trains.
+
+    It has the parameters and attributes of :class:`LinearTagger` and
+    :class:`BaseTagger`, and the following.
+
+    Parameters
+    ----------
+    algorithm : {"lbfgs", "l2sgd", "ap", "pa", "arow"}, default="lbfgs"
+        All but "lbfgs" train through sklearn-crfsuite, at its speed, and take no
+        weights, unlabelled tokens or warm start. Each reads only its own parameters.
+    calibration_eta, calibration_rate, calibration_samples : default=None
+    calibration_candidates, calibration_max_trials : default=None
+        CRFsuite's search for a learning rate, for "l2sgd".
+    pa_type, c, error_sensitive, averaging : default=None
+        CRFsuite's parameters for "pa".
+    variance, gamma : default=None
+        CRFsuite's parameters for "arow".
+    random_state : int, RandomState or None, default=None
+        The order in which those four algorithms visit the sentences. None is a fixed
+        order, and "lbfgs" uses no randomness.
+
+    Examples
+    --------
+    >>> X = [["Ada", "lives", "in", "Paris"], ["Bob", "likes", "New", "York"]]
+    >>> y = [["B-PER", "O", "O", "B-LOC"], ["B-PER", "O", "B-LOC", "I-LOC"]]
+    >>> tagger = CRFTagger().fit(X, y)
+    >>> tagger.predict([["Ada", "likes", "New", "York"]])[0]
+    ['B-PER', 'O', 'B-LOC', 'I-LOC']
+    >>> [span[:3] for span in tagger.predict_spans([["Ada", "likes", "New", "York"]])[0]]
+    [(0, 1, 'PER'), (2, 4, 'LOC')]
+    """
+
+    algorithm: str | None = "lbfgs"
+    calibration_eta: float | None = None
+    calibration_rate: float | None = None
+    calibration_samples: int | None = None
+    calibration_candidates: int | None = None
+    calibration_max_trials: int | None = None
+    pa_type: int | None = None
+    c: float | None = None
+    error_sensitive: bool | None = None
+    averaging: bool | None = None
+    variance: float | None = None
+    gamma: float | None = None
+    random_state: Any = None
+
+    def _loss(self) -> Loss:
+        return crf_loss
+
+    def _train(
+        self,
+        blocks: list[tuple[Rows, Targets]],
+        encoder: Encoder,
+        states: StateSpace,
+        settings: dict[str, Any],
+        progress: Progress,
+        workers: Workers,
+    ) -> tuple[Weights, Array]:
+        algorithm = self.algorithm or "lbfgs"
+        check_choice(algorithm, "algorithm", ["lbfgs", *_ONLINE])
+        if algorithm == "lbfgs":
+            return super()._train(blocks, encoder, states, settings, progress, workers)
+
+        unsupported = {
+            "sample_weight": any((part.weights != 1).any() for _, part in blocks),
+            "class_weight": self.class_weight is not None,
+            "unlabelled tokens": not all(part.are_complete(len(states)) for _, part in blocks),
+            "warm_start": self._continues(),
+        }
+        for feature in filter(unsupported.get, unsupported):
+            raise ValueError(f"algorithm={algorithm!r} cannot use {feature}; 'lbfgs' can.")
+        held_out = progress.held_out
+        if held_out is not None:
+            held_out.require(set(encoder.required))
+        names = f"{_ANY_ALGORITHM} {_ONLINE[algorithm]}".split()
+        parameters = {name: getattr(self, name) for name in names} | {"algorithm": algorithm}
+        # C's generator starts from seed 1, so that None repeats CRFsuite's first fit.
+        seed = 1
+        if self.random_state is not None:
+            seed = check_random_state(self.random_state).randint(2**31 - 1)
+        weights, attributes, losses = train_with_crfsuite(blocks, len(states), parameters, seed)
+
+        path = None  # only the last iteration's weights can be scored
+        if held_out is not None:
+            emissions = weights.emissions(encoder.select(attributes).encode(held_out))
+            path = viterbi(states.rules.plus(weights.transitions), emissions, held_out.offsets)
+        for loss in losses[:-1]:
+            progress.record(loss)
+        progress.record(losses[-1], path)
+        self.loss_ = losses[-1]
+        return weights, attributes
+
+    @classmethod
+    def from_crfsuite(cls, fitted: Any) -> Self:
+        """Take over a CRFsuite model, with its predictions and marginals.
+
+        Parameters
+        ----------
+        fitted : sklearn_crfsuite.CRF, or the path of a CRFsuite model file
+
+        Returns
+        -------
+        CRFTagger
+            Fitted, with ``templates=None, scheme=None`` and the estimator's parameters.
+            It reads tokens as sklearn-crfsuite does.
+        """
+        parameters = dict(CRFSUITE_DEFAULTS, max_iterations=None)
+        if isinstance(fitted, str | os.PathLike):
+            path = fitted
+        elif hasattr(fitted, "modelfile"):
+            path = fitted.modelfile.name
+            own = {field.name for field in fields(cls)}
+            parameters |= {
+                name: value
+                for name, value in fitted.get_params().items()
+                if name in own and value is not None
+            }
+        else:
+            raise TypeError(f"Expected a sklearn_crfsuite.CRF or a path; got {fitted!r}.")
+        if path is None:
+            raise ValueError("This sklearn_crfsuite.CRF is not fitted. Call its fit first.")
+
+        source = read_crfsuite_model(path)
+        states = StateSpace.build(source.labels, None, {})
+        weights, attributes = source.weights(
+            np.arange(len(source.attributes)), np.arange(len(states)), len(states)
+        )
+        encoder = Encoder([], "characters", [], Strings.pack(source.attributes))
+        tagger = cls(templates=None, scheme=None, **parameters)  # type: ignore[arg-type]
+        tagger._adopt(LinearModel(encoder.select(attributes), weights, states))
+        tagger._finish(states, [])
+        return tagger

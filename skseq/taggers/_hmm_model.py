@@ -1,0 +1,184 @@
+"""A hidden Markov model's counts, and the probabilities that follow from them.
+
+P(state | word) is smoothed along a ladder of evidence, each rung with the one below:
+the states of all rare words; of rare words of this shape; of those with ever longer
+suffixes too; of the word in any letter case; and of the word itself. Unrolled, that is
+a weighted sum of rows of counts, which the linear models' kernels compute. Dividing by
+P(state) gives P(word | state) but for a factor that all states share.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from .._chain import Chain, Targets
+from .._compute import Array, Workers
+from .._data import WORD, Record, Sentences, Strings, Table
+from .._linear import Encoder, Weights
+from ._states import StateSpace
+import os
+P = lambda: list(map(float, os.environ.get("HMM", "10,5,1").split(",")))
+
+#: A word seen at most this often stands for the unknown ones.
+_RARE = 10
+#: How many words the rung below counts for, beside those with a shape or suffix.
+_SUFFIX_BACKOFF = 5.0
+
+
+def distinct_words(sentences: Sentences) -> tuple[Sentences, Array]:
+    """The distinct words, as one sentence, and each token's index among them."""
+    sentences.require({WORD}, "an HMM reads")
+    words = sentences.column(WORD)
+    ids, firsts = Table(len(words) // 4).add(Strings.pack(words).hashes()[0])
+    distinct = list(map(words.__getitem__, firsts.tolist()))
+    return Sentences(distinct, np.array([0, len(distinct)]), {str}), ids
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Weighted counts of words by states, and of moves; state K is a sentence's edge."""
+
+    emissions: sparse.csr_array
+    moves: Array
+
+    @classmethod
+    def of(cls, targets: Targets, word_ids: Array, n_words: int, n_states: int) -> Self:
+        """What the labels show. A label is shared among the states that it could be."""
+        shares = np.exp(targets.masks[:, :n_states], dtype=np.float64)
+        shares[-1] = 0
+        shares[:-1] /= shares[:-1].sum(axis=1, keepdims=True)
+        edge = len(shares)
+        to_states = sparse.csr_array(sparse.block_diag([sparse.csr_array(shares), [[1.0]]]))
+
+        lengths = np.diff(targets.offsets)
+        weights = np.repeat(targets.weights, lengths)
+        emissions = sparse.csr_array((weights, (word_ids, targets.rows)), (n_words, edge + 1))
+        ends = targets.offsets[1:][lengths > 0]
+        before = np.insert(targets.rows, ends - lengths[lengths > 0], edge)
+        after = np.insert(targets.rows, ends, edge)
+        weights = np.insert(weights, ends, weights[ends - 1])
+        moves = sparse.csr_array((weights, (before, after)), (edge + 1, edge + 1))
+        return cls((emissions @ to_states)[:, :-1], (to_states.T @ moves @ to_states).toarray())
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(self.emissions + other.emissions, self.moves + other.moves)
+
+
+@dataclass(eq=False, repr=False)
+class HMMModel(Record):
+    """A fitted hidden Markov model.
+
+    Attributes
+    ----------
+    encoder : Encoder
+        One template for each rung of the ladder, from the bottom.
+    counts : Weights
+        Each attribute's counts, and the transitions' log probabilities.
+    edges : array of shape (2, K)
+        The log probabilities of starting and of ending.
+    backoffs : array
+        For each rung, the weight of the one below.
+    prior : array of shape (K,)
+        P(state).
+    """
+
+    encoder: Encoder
+    counts: Weights
+    edges: Array
+    backoffs: Array
+    prior: Array
+
+    def _is_consistent(self) -> bool:
+        return len(self.counts) == len(self.encoder.names)
+
+    @cached_property
+    def chain(self) -> Chain:
+        return Chain(self.counts.transitions, *self.edges)
+
+    @property
+    def moves(self) -> Array:
+        """All log probabilities of moves, arranged as in `Counts`."""
+        start, end = self.edges
+        return np.block([[self.counts.transitions, end[:, None]], [start, -np.inf]])
+
+    @cached_property
+    def _totals(self) -> Array:
+        """Each attribute's count, and zero for an unknown one."""
+        totals = np.bincount(self.counts.attributes, self.counts.values)
+        return np.append(totals, 0).astype(np.float32)
+
+    def word_scores(self, words: Sentences) -> Array:
+        """``log P(state | word) - log P(state)`` for each word, padded."""
+        rows = self.encoder.encode(words)
+        # With p = (counts + backoff * p_below) / (total + backoff) on each rung, a rung's
+        # counts are multiplied by 1 / (total + backoff) and by what those above pass on.
+        sums = self._totals[rows.ids].reshape(-1, len(self.backoffs)) + self.backoffs
+        factors, passed = 1 / sums, np.ones(len(sums), np.float32)
+        for rung in reversed(range(len(self.backoffs))):
+            factors[:, rung] *= passed
+            passed = factors[:, rung] * self.backoffs[rung]
+        scores = self.counts.emissions(rows._replace(values=factors.ravel()))
+        known = scores[:, : len(self.prior)]
+        known[:] = np.log(np.maximum(known / self.prior, np.float32(1e-30)))
+        return scores
+
+    def scores(self, sentences: Sentences) -> tuple[Chain, Array]:
+        """The chain, and the emissions of these sentences."""
+        words, word_ids = distinct_words(sentences)
+        return self.chain, self.word_scores(words).take(word_ids, axis=0)
+
+
+class HMMEstimator:
+    """Turns counts over a fixed list of words into a model."""
+
+    def __init__(
+        self, words: Sentences, states: StateSpace, alpha: float, backoff: float, max_suffix: int
+    ) -> None:
+        suffixes = [f"word.shape.prefix2[0]|word.norm.suffix{n + 1}[0]" for n in range(max_suffix)]
+        ladder = ["bias", "word.shape.prefix2[0]", *suffixes, "word.norm[0]", "word[0]"]
+        blank = Encoder(ladder, "word", [], Strings.pack([]))
+        self._encoder, (rows,) = blank.learn([words], Workers(1))
+        self._ladders = rows.ids.reshape(-1, len(ladder))
+        self._backoffs = np.float32([0, *[P()[1]] * (max_suffix + 1), backoff*P()[2], backoff])
+        self._rules, self._alpha = states.rules, alpha
+        self.words = words
+
+    def __call__(self, counts: Counts) -> HMMModel:
+        n_states, (n_words, n_rungs) = self._rules.n_states, self._ladders.shape
+        frequency = counts.emissions.sum(axis=1)
+        # On the lower rungs each rare word counts once; on the top two, each token does.
+        votes = np.ones((n_words, n_rungs))
+        votes[:, :-2] = ((frequency <= P()[0]) / np.maximum(frequency, 1))[:, None]
+        starts = np.arange(n_words + 1) * n_rungs
+        shape = n_words, len(self._encoder.names)
+        ladders = sparse.csr_array((votes.ravel(), self._ladders.ravel(), starts), shape)
+        # The bottom rung, attribute 0, also gets one vote shared among all states.
+        prior = counts.emissions.sum(axis=0) + self._alpha
+        prior /= prior.sum()
+        floor = sparse.csr_array((prior, ([0] * n_states, range(n_states))), (shape[1], n_states))
+        table = sparse.coo_array(sparse.csr_array(ladders.T @ counts.emissions + floor))
+
+        legal = np.zeros((n_states + 1, n_states + 1), bool)
+        legal[:-1, :-1] = self._rules.transitions[:, :n_states] == 0
+        legal[-1, :-1], legal[:-1, -1] = self._rules.edges[:, :n_states] == 0
+        moves = (counts.moves + self._alpha) * legal
+        moves /= np.maximum(moves.sum(axis=1, keepdims=True), 1e-300)
+        moves = np.log(moves, out=np.full_like(moves, -np.inf), where=legal)
+
+        weights, attributes = Weights.from_features(table.row, table.col, table.data, moves[:-1, :-1])
+        edges = np.stack([moves[-1, :-1], moves[:-1, -1]])
+        encoder = self._encoder.select(attributes)
+        return HMMModel(encoder, weights, edges, self._backoffs, prior.astype(np.float32))
+
+    def loss(self, model: HMMModel, counts: Counts) -> float:
+        """Minus the log probability of the counted words and states."""
+        cells = sparse.coo_array(counts.emissions)
+        frequency = counts.emissions.sum(axis=1)
+        frequency = frequency[frequency > 0]
+        total = (frequency * np.log(frequency / frequency.sum())).sum()
+        total += (cells.data * model.word_scores(self.words)[cells.row, cells.col]).sum()
+        moves = model.moves
+        return -float(total + (counts.moves * np.where(np.isfinite(moves), moves, 0)).sum())

@@ -1,0 +1,185 @@
+"""A model's states, and how they stand for the caller's labels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+
+from .._chain import Chain, pad
+from .._compute import Array
+from .._data import Labels, Record
+from .._tags import OUTSIDE, Reading, join_tag, name_labels, prefix_for, split_tag
+
+
+@dataclass(eq=False, repr=False)
+class StateSpace(Record):
+    """The states of a chain.
+
+    Without a scheme, each label is a state. With one, a state is a label together with
+    whether its token is the first of a span and whether it is the last, as in BIOES.
+    Legal label sequences and legal paths then match one to one, so the probability of a
+    path is that of its labels, and a span is a fixed run of states.
+
+    Attributes
+    ----------
+    scheme : str or None
+    label_names : dict
+        The tag of each label that is not its own tag.
+    classes : list
+        The caller's labels, sorted.
+    state_class : int array
+        Each state's index in `classes`.
+    first, last : bool arrays
+        Both are true outside spans.
+    """
+
+    scheme: str | None
+    label_names: dict[Any, str]
+    classes: list[Any]
+    state_class: Array
+    first: Array
+    last: Array
+
+    @classmethod
+    def build(cls, labels: list[Any], scheme: str | None, label_names: dict[Any, str]) -> Self:
+        """The states of these labels. The earlier of two states wins a tie."""
+        classes = sorted(labels)
+        index = {label_names.get(label, label): i for i, label in enumerate(classes)}
+        states = [(label_names.get(label, label), True, True) for label in labels]
+        if scheme is not None:
+            kinds = sorted({_kind(tag) for tag in index if tag != OUTSIDE})
+            states = [(OUTSIDE, True, True)] + [
+                (join_tag(prefix_for(scheme, first, last, first and adjacent), kind), first, last)
+                for kind, first, last, adjacent in product(kinds, *[[False, True]] * 3)
+            ]
+        rows = [(index[tag], *flags) for tag, *flags in dict.fromkeys(states) if tag in index]
+        state_class, first, last = np.array(rows).T.copy()
+        return cls(scheme, label_names, classes, state_class, first > 0, last > 0)
+
+    def __len__(self) -> int:
+        return len(self.state_class)
+
+    @cached_property
+    def tags(self) -> list[Any]:
+        """The tag of each class."""
+        return [self.label_names.get(label, label) for label in self.classes]
+
+    @cached_property
+    def labels(self) -> Array:
+        """The label of each state, as an object array."""
+        return np.array(self.classes, dtype=object)[self.state_class]
+
+    @cached_property
+    def kinds(self) -> list[Any]:
+        """Each state's span type or "O"; without a scheme, its label."""
+        if self.scheme is None:
+            return self.labels.tolist()
+        return [_kind(self.tags[c]) for c in self.state_class]
+
+    @cached_property
+    def inside(self) -> Array:
+        """Whether each state is part of a span."""
+        return np.array([self.tags[c] != OUTSIDE for c in self.state_class])
+
+    @cached_property
+    def names(self) -> list[Any]:
+        """A distinct name for each state: its label, and its place where that adds to it."""
+        shared = np.bincount(self.state_class)[self.state_class] > 1
+        places = np.array(["inner", "last", "first", "only"])[2 * self.first + self.last]
+        return [
+            f"{label} ({place})" if several else label
+            for label, place, several in zip(self.labels, places, shared, strict=True)
+        ]
+
+    @cached_property
+    def rules(self) -> Chain:
+        """A chain that scores legal moves zero and forbids the rest."""
+        n = len(self)
+        if self.scheme is None:
+            return Chain(np.zeros((n, n)), np.zeros(n), np.zeros(n))
+
+        def may_open(adjacent: bool) -> Array:
+            assert self.scheme is not None
+            spelled = [
+                self.tags[c][0] == prefix_for(self.scheme, True, last, adjacent)
+                for c, last in zip(self.state_class, self.last.tolist(), strict=True)
+            ]
+            possible = not (adjacent and self.scheme == "IO")
+            return ~self.inside | (self.first & np.array(spelled) & possible)
+
+        kinds = np.unique(np.array(self.kinds, dtype=object), return_inverse=True)[1]
+        same = (kinds[:, None] == kinds) & self.inside[:, None] & self.inside
+        opens = np.where(same, may_open(adjacent=True), may_open(adjacent=False))
+        legal = np.where(self.last[:, None], opens, same & ~self.first)
+        return Chain(*(np.where(ok, 0, -np.inf) for ok in (legal, may_open(False), self.last)))
+
+    @cached_property
+    def membership(self) -> Array:
+        """A bool array of classes by states."""
+        return np.arange(len(self.classes))[:, None] == self.state_class
+
+    @cached_property
+    def masks(self) -> Array:
+        """The masks that `rows` refers to: each state, each class, and last all states."""
+        everything = np.ones((1, len(self)), bool)
+        return as_mask(np.vstack([np.eye(len(self), dtype=bool), self.membership, everything]))
+
+    def rows(self, tags: Labels) -> Array:
+        """The row of `masks` for each token, given legal tags."""
+        index = {tag: c for c, tag in enumerate(self.tags)}
+        classes = tags.recode([index[tag] for tag in tags.values], len(self.classes))
+        # For each class, and for no label: the row at each place in a span, then if unsure.
+        table = np.repeat(len(self) + np.arange(len(self.classes) + 1)[:, None], 5, axis=1)
+        table[self.state_class, 2 * self.first + self.last] = np.arange(len(self))
+        alone = np.bincount(self.state_class)[self.state_class] == 1
+        table[self.state_class[alone]] = np.flatnonzero(alone)[:, None]
+        if self.scheme is None:
+            return table[classes, 4].astype(np.int32)
+        reading = Reading(tags)
+        places = np.where(reading.certain, 2 * reading.first + reading.last, 4)
+        return table[classes, places].astype(np.int32)
+
+    def constraint_masks(self, constraints: Labels) -> Array:
+        """A mask for each distinct constraint, and last one for none."""
+        index = {tag: c for c, tag in enumerate(self.tags)}
+        admitted = np.ones((len(constraints.values) + 1, len(self)), bool)
+        for code, value in enumerate(constraints.values):
+            classes = []
+            for label in value if isinstance(value, frozenset) else [value]:
+                classes.append(index.get(self.label_names.get(label, label), -1))
+                if classes[-1] < 0:
+                    raise ValueError(
+                        f"{constraints.locate_value(code)} asks for {label!r}, which the model "
+                        "never saw. Use labels from classes_."
+                    )
+            admitted[code] = self.membership[classes].any(axis=0)
+        return as_mask(admitted)
+
+    def name(self, labels: Labels) -> Labels:
+        """The tags of the caller's labels."""
+        return name_labels(labels, self.label_names)
+
+    def read(self, path: Array, offsets: Array) -> Labels:
+        """The tags along a path."""
+        return Labels(self.tags, self.state_class[path], offsets)
+
+    def positions_in(self, other: "StateSpace") -> Array:
+        """Where each of these states stands in a space that has them all."""
+
+        def keys(space: StateSpace) -> list[tuple[Any, ...]]:
+            return list(zip(space.labels, space.first, space.last, strict=True))
+
+        index = {key: i for i, key in enumerate(keys(other))}
+        return np.array([index[key] for key in keys(self)])
+
+
+def as_mask(admitted: Array) -> Array:
+    """Zero where true; minus infinity where false, and in the padding."""
+    return pad(np.where(admitted, np.float32(0), np.float32(-np.inf)))
+
+
+def _kind(tag: str) -> str:
+    prefix, kind = split_tag(tag) or ("", "")
+    return OUTSIDE if prefix == OUTSIDE else kind

@@ -1,0 +1,174 @@
+"""From training labels to states, and to what a loss aims at."""
+
+import reprlib
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._chain import Targets, viterbi
+from .._compute import Array, split_by_size
+from .._data import Labels, check_number
+from .._tags import (
+    OUTSIDE,
+    LabelNames,
+    Reading,
+    check_label_names,
+    join_tag,
+    name_labels,
+    prefix_for,
+    resolve_scheme,
+    split_tag,
+)
+from ._states import StateSpace
+
+MAX_LABELS = 4096
+
+
+def learn_states(
+    labels: Labels, scheme: Any, label_names: LabelNames, previous: StateSpace | None
+) -> tuple[StateSpace, Labels]:
+    """The states that the labels need, after those of `previous`; and their legal tags."""
+    if not labels.values:
+        raise ValueError("y has no labelled token. Label at least one sentence.")
+    _check_count(labels.values)
+    names = check_label_names(label_names)
+    tags = name_labels(labels, names)
+    if previous is not None and scheme == "auto":
+        scheme = previous.scheme
+    scheme = resolve_scheme(tags, scheme)
+    needed = list(tags.values)
+    if scheme is not None:
+        tags = _repair(tags, scheme)
+        needed = [*needed, *tags.values, *_fillers(needed + tags.values, scheme)]
+
+    # Where several labels share a tag, the most frequent one is given back.
+    label_of = {tag: label for label, tag in names.items() if not isinstance(label, str)}
+    for code in np.argsort(labels.counts(), kind="stable"):
+        label_of[names.get(labels.values[code], labels.values[code])] = labels.values[code]
+    if isinstance(labels.values[0], str):
+        label_of = {tag: tag for tag in needed} | {t: k for k, t in names.items()} | label_of
+    if previous is not None:
+        _check_continues(previous, labels, scheme, names)
+        label_of |= dict(zip(previous.tags, previous.classes, strict=True))
+        needed = previous.tags + needed
+    for tag in set(needed) - set(label_of):
+        raise ValueError(f"Legal {scheme} sequences need {tag!r}; add it to label_names.")
+    classes = [label_of[tag] for tag in dict.fromkeys(needed)]
+    _check_count(classes)
+    return StateSpace.build(classes, scheme, names), tags
+
+
+def _check_count(labels: list[Any]) -> None:
+    if len(labels) > MAX_LABELS:
+        raise ValueError(
+            f"y has {len(labels):,} distinct labels, such as {reprlib.repr(labels)}; the limit "
+            f"is {MAX_LABELS:,}. Check that it holds the label column and not the words."
+        )
+
+
+def _check_continues(
+    previous: StateSpace, labels: Labels, scheme: str | None, names: dict[Any, str]
+) -> None:
+    same_type = isinstance(previous.classes[0], str) == isinstance(labels.values[0], str)
+    same_tags = previous.tags == [names.get(label, label) for label in previous.classes]
+    if not (same_type and same_tags and scheme == previous.scheme):
+        raise ValueError(
+            "warm_start needs the fitted model's scheme, label_names and type of label. "
+            "Set warm_start=False to start afresh."
+        )
+
+
+def _repair(tags: Labels, scheme: str) -> Labels:
+    """Rewrite illegal sequences as conlleval reads them, with one warning."""
+    reading = Reading(tags)
+    faults = np.flatnonzero(reading.illegal(scheme))
+    if not len(faults):
+        return tags
+    repaired = reading.rewrite(scheme)
+    listed = ", ".join(
+        f"{tags.locate(t)} ({tags.values[tags.codes[t]]} read as "
+        f"{repaired.values[repaired.codes[t]]})"
+        for t in faults[:3]
+    )
+    warnings.warn(
+        f"{len(faults)} tag(s) are illegal in {scheme} and were read as conlleval reads them: "
+        f"{listed}{', ...' if len(faults) > 3 else ''}.",
+        stacklevel=4,
+    )
+    return repaired
+
+
+def _fillers(tags: list[str], scheme: str) -> list[str]:
+    """A one-token tag, if without it some sentence lengths would have no legal path."""
+    single = prefix_for(scheme, True, True, False)
+    parts = sorted(filter(None, map(split_tag, tags)))
+    if any(prefix in (OUTSIDE, single) for prefix, _ in parts):
+        return []
+    return [join_tag(single, parts[0][1])]
+
+
+def make_targets(states: StateSpace, tags: Labels, weights: Array) -> Targets:
+    """Targets without class weights. Partial labels must leave a legal path."""
+    targets = Targets(tags.offsets, states.rows(tags), states.masks, weights)
+    labelled = np.repeat(weights, np.diff(tags.offsets))[tags.codes >= 0]
+    if not labelled.any():
+        raise ValueError("Every labelled sentence has a sample_weight of zero.")
+    if not targets.are_complete(len(states)):
+        for first, stop in split_by_size(targets.offsets, 2**21 // states.rules.width):
+            part = targets.part(first, stop)
+            path = viterbi(states.rules, part.masks[part.rows], part.offsets)
+            for t in np.flatnonzero(path < 0):
+                raise ValueError(
+                    f"No legal {states.scheme} sequence of the labels in y fills the gaps in "
+                    f"the sentence that starts at {tags.locate(tags.offsets[first] + t)}. "
+                    "Label its spans whole."
+                )
+    return targets
+
+
+def weigh_classes(targets: Targets, states: StateSpace, class_weight: Any) -> Targets:
+    """Add class weights, keyed by span type and "O", or by label without a scheme."""
+    if class_weight is None:
+        return targets
+    kinds = list(dict.fromkeys(states.kinds))
+    index = {kind: k for k, kind in enumerate(kinds)}
+    row_kinds = np.array([index[kind] for kind in states.kinds])[targets.masks.argmax(axis=1)]
+    row_kinds[-1] = len(kinds)  # unlabelled
+    if isinstance(class_weight, Mapping):
+        _check_class_weights(class_weight, states)
+        weights = np.array([class_weight.get(kind, 1) for kind in kinds], float)
+    elif isinstance(class_weight, str) and class_weight == "balanced":
+        token_weights = np.repeat(targets.weights, np.diff(targets.offsets))
+        counts = np.bincount(row_kinds[targets.rows], token_weights, len(kinds) + 1)[:-1]
+        weights = 1 / np.where(counts > 0, counts, counts.max())
+    else:
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}.")
+    if not weights.any():
+        raise ValueError("class_weight is zero for every class; one must be positive.")
+    # Only ratios count. A weight below one would reward long runs of mistakes.
+    weights /= weights[weights > 0].min()
+    with np.errstate(divide="ignore"):
+        costs = np.log(np.append(weights, 1)).astype(np.float32)
+    return replace(targets, costs=costs[row_kinds])
+
+
+def _check_class_weights(class_weight: Mapping[Any, Any], states: StateSpace) -> None:
+    for key, weight in class_weight.items():
+        check_number(weight, f"class_weight[{key!r}]", 0)
+    # A fold may lack a rare class, so an unknown key is an error only where it is a tag
+    # rather than a type, or a known key in another form.
+    known = set(states.kinds)
+    forms = {str(kind).strip().casefold() for kind in known}
+    for key in set(class_weight) - known:
+        is_tag = states.scheme is not None and (
+            not isinstance(key, str) or key in states.classes or (split_tag(key) or "  ")[1].strip()
+        )
+        if key != OUTSIDE and (is_tag or str(key).strip().casefold() in forms):
+            raise ValueError(
+                f"class_weight has the key {key!r}, but its keys must be among "
+                f"{reprlib.repr(sorted(known))}."
+            )
+        warnings.warn(f"class_weight has the key {key!r}, which y lacks.", stacklevel=5)
