@@ -12,7 +12,9 @@ Corpus = tuple[list[Any], list[Any]]
 
 def _path(name: str) -> Path:
     if "SKSEQ_DATA" not in os.environ:
-        raise SystemExit("Set SKSEQ_DATA to the folder of corpora; see docs/benchmarks.md.")
+        raise SystemExit(
+            "Set SKSEQ_DATA to the folder of corpora; see docs/benchmarks.md."
+        )
     return Path(os.environ["SKSEQ_DATA"]) / name
 
 
@@ -44,7 +46,9 @@ def resume(split: str) -> Corpus:
 
 def gsdsimp_ner(split: str) -> Corpus:
     """Chinese named entities by word."""
-    return read_conll(_path(f"uner_chinese_gsdsimp/zh_gsdsimp-ud-{split}.iob2"), label_column=2)
+    return read_conll(
+        _path(f"uner_chinese_gsdsimp/zh_gsdsimp-ud-{split}.iob2"), label_column=2
+    )
 
 
 def gsdsimp(split: str) -> Corpus:
@@ -52,7 +56,11 @@ def gsdsimp(split: str) -> Corpus:
     sentences, _ = gsdsimp_ner(split)
     X = [list("".join(words)) for words in sentences]
     y = [
-        [tag for word in words for tag in spans_to_tags([(0, len(word), "")], len(word), "BMES")]
+        [
+            tag
+            for word in words
+            for tag in spans_to_tags([(0, len(word), "")], len(word), "BMES")
+        ]
         for words in sentences
     ]
     return X, y
@@ -85,3 +93,5 @@ CORPORA = {
     "WNUT-17": wnut17,
     "Weibo": weibo,
 }
+#: Those that the speed comparisons use by default.
+SPEED = ["CoNLL-2003", "CoNLL-2000", "EWT", "Resume", "EWT-feats"]

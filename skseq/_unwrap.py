@@ -15,7 +15,9 @@ def unwrap(model: Any, X: Any) -> tuple[Any, Any]:
         elif isinstance(model, Pipeline):
             *steps, model = (step for _, step in model.steps)
             for step in steps:
-                if step not in (None, "passthrough") and not hasattr(step, "fit_resample"):
+                if step not in (None, "passthrough") and not hasattr(
+                    step, "fit_resample"
+                ):
                     X = step.transform(X)
         elif hasattr(model, "refit"):
             check_is_fitted(model)
@@ -29,7 +31,9 @@ def unwrap(model: Any, X: Any) -> tuple[Any, Any]:
 def _call(method: str, model: Any, X: Any, *arguments: Any) -> Any:
     tagger, X = unwrap(model, X)
     if not hasattr(tagger, method):
-        raise TypeError(f"{method} needs a skseq tagger, but the model ends in {tagger!r}.")
+        raise TypeError(
+            f"{method} needs a skseq tagger, but the model ends in {tagger!r}."
+        )
     return getattr(tagger, method)(X, *arguments)
 
 

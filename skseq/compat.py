@@ -40,17 +40,6 @@ class CRF(CRFTagger):
     _: KW_ONLY
     scheme: str | None = None
     templates: Any = None
-    c1: float | None = None
-    c2: float | None = None
-    min_freq: float | None = None
-    all_possible_states: bool | None = None
-    all_possible_transitions: bool | None = None
-    max_iterations: int | None = None
-    delta: float | None = None
-    period: int | None = None
-    epsilon: float | None = None
-    num_memories: int | None = None
-    max_linesearch: int | None = None
     linesearch: str | None = None
     keep_tempfiles: bool = False
     model_filename: str | None = None
@@ -79,7 +68,9 @@ class CRF(CRFTagger):
             raise ValueError("trainer_cls is not supported. See verbose and history_.")
         if X_dev is not None or y_dev is not None:
             if X_val is not None or y_val is not None:
-                raise ValueError("Pass X_dev and y_dev, or X_val and y_val, but not both pairs.")
+                raise ValueError(
+                    "Pass X_dev and y_dev, or X_val and y_val, but not both pairs."
+                )
             X_val, y_val = X_dev, y_dev
         return super().fit(X, y, sample_weight=sample_weight, X_val=X_val, y_val=y_val)
 
@@ -101,7 +92,8 @@ class CRF(CRFTagger):
         marginals = self.predict_proba(X)
         labels = self.classes_.tolist()
         return ragged(
-            [dict(zip(labels, row, strict=True)) for row in rows.tolist()] for rows in marginals
+            [dict(zip(labels, row, strict=True)) for row in rows.tolist()]
+            for rows in marginals
         )
 
     def predict_marginals_single(self, xseq: Any) -> list[dict[Any, float]]:

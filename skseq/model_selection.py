@@ -48,7 +48,9 @@ class StratifiedSequenceKFold(BaseCrossValidator):
         """The number of folds."""
         return self.n_splits
 
-    def _iter_test_masks(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[Array]:
+    def _iter_test_masks(
+        self, X: Any = None, y: Any = None, groups: Any = None
+    ) -> Iterator[Array]:
         check_number(self.n_splits, "n_splits", 2, integer=True)
         if self.random_state is not None and not self.shuffle:
             raise ValueError("random_state has no effect unless shuffle=True.")
@@ -59,7 +61,9 @@ class StratifiedSequenceKFold(BaseCrossValidator):
         order = np.arange(n)
         if self.shuffle:
             seed = self.random_state
-            (np.random.default_rng() if seed is None else check_random_state(seed)).shuffle(order)
+            (
+                np.random.default_rng() if seed is None else check_random_state(seed)
+            ).shuffle(order)
         order = order[np.argsort(strata[order], kind="stable")]
         # Dealing the sorted sentences in turn fixes each fold's share of each stratum.
         # Sorting the deal within strata then keeps neighbouring sentences together.
@@ -115,12 +119,18 @@ def cross_val_marginals(
     )  # fmt: skip
     tests = folds["indices"]["test"]
     if sorted(np.concatenate(tests)) != list(range(len(X))):
-        raise ValueError("cv must put each sentence in exactly one test fold, as KFold does.")
-    classes = np.unique(np.concatenate([model.classes_ for model in folds["estimator"]]))
+        raise ValueError(
+            "cv must put each sentence in exactly one test fold, as KFold does."
+        )
+    classes = np.unique(
+        np.concatenate([model.classes_ for model in folds["estimator"]])
+    )
     marginals = {}
     for model, test in zip(folds["estimator"], tests, strict=True):
         columns = np.searchsorted(classes, model.classes_)
-        for s, rows in zip(test, model.predict_proba([X[s] for s in test]), strict=True):
+        for s, rows in zip(
+            test, model.predict_proba([X[s] for s in test]), strict=True
+        ):
             marginals[s] = np.zeros((len(rows), len(classes)))
             marginals[s][:, columns] = rows
     return ragged(marginals[s] for s in range(len(X)))

@@ -4,15 +4,64 @@ The normaliser of the step into token t depends on the state at t - 1 alone. Sub
 from that token's emissions, it turns the model into an ordinary chain.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._compute import LANES, Array, aligned_empty, kernel, simd
 from ._loss import Targets, subtract_admitted
 from ._scores import Chain, log_sum, relative_scores, weighted_rows
 
+DIRECTIONS = ("both", "forward", "backward")
 
-def normalize_locally(chain: Chain, emissions: Array, offsets: Array) -> Array:
-    """Emissions under which a path scores the sum of its steps' log probabilities."""
+
+def normalize_locally(
+    chain: Chain, emissions: Array, offsets: Array, direction: str
+) -> Array:
+    """Emissions under which a path scores the sum of its steps' log probabilities.
+
+    For both directions, it scores the mean of the two sums.
+    """
+    if direction == "forward":
+        return _normalize_forward(chain, emissions, offsets)
+    flipped = _normalize_forward(
+        chain.reversed, _flip(emissions), offsets[-1] - offsets[::-1]
+    )
+    out = _flip(flipped)
+    if direction == "both":
+        out += _normalize_forward(chain, emissions, offsets)
+        out *= 0.5
+    return out
+
+
+def memm_loss(
+    chain: Chain, emissions: Array, targets: Targets, direction: str
+) -> tuple[float, Array, Array]:
+    """Minus the log probability of the admitted paths, averaged over directions; a `Loss`."""
+    if direction == "both":
+        targets = replace(targets, weights=targets.weights / 2)
+    if direction == "forward":
+        return _forward_loss(chain, emissions, targets)
+    loss, gradient, pairs = _forward_loss(
+        chain.reversed, _flip(emissions), targets.reversed()
+    )
+    gradient = _flip(gradient)
+    pairs[:, : chain.n_states] = pairs[:, : chain.n_states].T.copy()
+    if direction == "both":
+        forward = _forward_loss(chain, emissions, targets)
+        loss += forward[0]
+        gradient += forward[1]
+        pairs += forward[2]
+    return loss, gradient, pairs
+
+
+def _flip(rows: Array) -> Array:
+    out = aligned_empty(*rows.shape)
+    out[:] = rows[::-1]
+    return out
+
+
+def _normalize_forward(chain: Chain, emissions: Array, offsets: Array) -> Array:
     out = aligned_empty(*emissions.shape)
     _normalize(
         chain.transitions, chain.factors[1], chain.shift, chain.edges,
@@ -21,15 +70,13 @@ def normalize_locally(chain: Chain, emissions: Array, offsets: Array) -> Array:
     return out
 
 
-def memm_loss(
+def _forward_loss(
     chain: Chain, emissions: Array, targets: Targets
 ) -> tuple[float, Array, Array]:
-    """Minus the log probability of the admitted paths; see `Loss`."""
-    targets.weigh_mistakes(emissions)
     # With one admitted path, only its own K normalisers a token are needed, not K * K.
     complete = targets.are_complete(chain.n_states)
     scores = (
-        emissions if complete else normalize_locally(chain, emissions, targets.offsets)
+        emissions if complete else _normalize_forward(chain, emissions, targets.offsets)
     )
     gradient = aligned_empty(*emissions.shape)
     gradient.fill(0)

@@ -18,45 +18,49 @@ class Targets:
     ----------
     offsets : int64 array of shape (n_sentences + 1,)
     rows : int32 array of shape (n_tokens,)
-        Each token's row in `masks`. A row below K admits that state alone.
+        Each token's row in `masks`. A row below K admits that state alone, and the last
+        is for unlabelled tokens.
     masks : float32 array of shape (n_rows, W)
         Zero for an admitted state, minus infinity for the others.
     weights : float64 array of shape (n_sentences,)
-    costs : float32 array of shape (n_rows,), or None
-        The logarithm of each row's class weight.
     """
 
     offsets: Array
     rows: Array
     masks: Array
     weights: Array
-    costs: Array | None = None
 
     def part(self, first: int, stop: int) -> "Targets":
         """The targets of sentences ``first:stop``."""
         offsets = self.offsets[first : stop + 1]
         rows = self.rows[offsets[0] : offsets[-1]]
+        return Targets(offsets - offsets[0], rows, self.masks, self.weights[first:stop])
+
+    def reversed(self) -> "Targets":
+        """The targets of the same tokens, from the last to the first."""
+        offsets = self.offsets[-1] - self.offsets[::-1]
         return Targets(
-            offsets - offsets[0], rows, self.masks, self.weights[first:stop], self.costs
+            offsets, self.rows[::-1].copy(), self.masks, self.weights[::-1].copy()
         )
+
+    @property
+    def token_weights(self) -> Array:
+        """The weight of each token's sentence."""
+        return np.repeat(self.weights, np.diff(self.offsets))
+
+    def shares(self, n_states: int) -> Array:
+        """For each row, one count shared among its states; none for an unlabelled token."""
+        admitted = self.masks[:, :n_states] == 0
+        admitted[-1] = False
+        return admitted / np.maximum(admitted.sum(axis=1, keepdims=True), 1)
 
     def are_complete(self, n_states: int) -> bool:
         """Whether every token has exactly one state."""
         return bool(self.rows.max(initial=0) < n_states)
 
-    def weigh_mistakes(self, emissions: Array) -> None:
-        """Apply the class weights, in place.
 
-        Adding a token's cost to its wrong states multiplies the odds of every path by
-        the class weights of the tokens that it gets wrong.
-        """
-        if self.costs is not None:
-            costs = np.where(self.masks == 0, np.float32(0), self.costs[:, None])
-            emissions += costs[self.rows]
-
-
-#: Takes emissions, which it may overwrite. Gives the loss and its gradients with
-#: respect to the emissions, (n_tokens, W), and to the transitions, (K, W).
+#: Gives the loss and its gradients with respect to
+#: the emissions, (n_tokens, W), and to the transitions, (K, W).
 Loss = Callable[[Chain, Array, Targets], tuple[float, Array, Array]]
 
 
@@ -64,7 +68,6 @@ def crf_loss(
     chain: Chain, emissions: Array, targets: Targets
 ) -> tuple[float, Array, Array]:
     """Minus the log probability of the admitted paths; see `Loss`."""
-    targets.weigh_mistakes(emissions)
     free = forward_backward(chain, emissions, targets.offsets, targets.weights)
     admitted = subtract_admitted(chain, emissions, targets, free.marginals, free.pairs)
     return (

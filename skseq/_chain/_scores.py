@@ -1,5 +1,7 @@
 """The scores that do not depend on the sentence, in the forms that kernels read."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .._compute import LANES, Array, aligned_empty, kernel, padded_width, simd
@@ -40,6 +42,12 @@ class Chain:
             scores, out=np.zeros_like(scores), where=scores > simd.EXP_FLOOR
         )
         self.factors = pad(np.stack([factors, factors.T]), 0.0)
+
+    @cached_property
+    def reversed(self) -> "Chain":
+        """The chain that gives each path the same score when read backwards."""
+        states = slice(self.n_states)
+        return Chain(self.transitions[:, states].T, *self.edges[::-1, states])
 
     def plus(self, transitions: Array) -> "Chain":
         """This chain with these scores, padded or not, added to its transitions."""

@@ -93,7 +93,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         address = _address(context, builder, signature, arguments)
         integer = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, integer, integer, integer])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        function = cgutils.get_or_insert_function(
+            builder.module, kind, "llvm.prefetch.p0"
+        )
         builder.call(function, [address, integer(0), integer(3), integer(1)])
 
     return types.void(array, types.int64), emit

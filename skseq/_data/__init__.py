@@ -4,7 +4,14 @@ from ._checks import check_choice, check_number, check_sample_weight
 from ._files import StrPath, atomic_write
 from ._labels import Label, Labels, check_labels
 from ._record import Record, are_offsets
-from ._sentences import WORD, Sentences, check_sentences, list_rows, ragged, split_ragged
+from ._sentences import (
+    WORD,
+    Sentences,
+    check_sentences,
+    list_rows,
+    ragged,
+    split_ragged,
+)
 from ._strings import Strings, hash_bytes, join_hashes
 from ._table import Table
 from ._views import AFTER, BEFORE, View, apply_views, parse_view

@@ -22,7 +22,9 @@ class Record:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__init__(**state)  # type: ignore[misc]
         if not self._is_consistent():
-            raise ValueError(f"the arrays of a {type(self).__name__} do not fit together")
+            raise ValueError(
+                f"the arrays of a {type(self).__name__} do not fit together"
+            )
 
     def _is_consistent(self) -> bool:
         """Whether kernels, which check no bounds, can safely index the loaded arrays."""
@@ -31,4 +33,8 @@ class Record:
 
 def are_offsets(offsets: Array, total: int, least: int = 0) -> bool:
     """Whether these cut `total` items into runs of at least `least`."""
-    return offsets[0] == 0 and offsets[-1] == total and bool((np.diff(offsets) >= least).all())
+    return (
+        offsets[0] == 0
+        and offsets[-1] == total
+        and bool((np.diff(offsets) >= least).all())
+    )

@@ -15,7 +15,9 @@ from .._data import StrPath, split_ragged
 from ._encoder import Rows
 from ._weights import Weights
 
-_FEATURE = np.dtype([("kind", "<u4"), ("source", "<u4"), ("target", "<u4"), ("weight", "<f8")])
+_FEATURE = np.dtype(
+    [("kind", "<u4"), ("source", "<u4"), ("target", "<u4"), ("weight", "<f8")]
+)
 _RANDOM_LOCK = threading.Lock()
 
 
@@ -26,7 +28,9 @@ class CRFsuiteModel(NamedTuple):
     attributes: list[str]
     features: Array
 
-    def weights(self, ids: Array, states: Array, n_states: int) -> tuple[Weights, Array]:
+    def weights(
+        self, ids: Array, states: Array, n_states: int
+    ) -> tuple[Weights, Array]:
         """`Weights.from_features`, given our number for each attribute and label."""
         moves = self.features[self.features["kind"] == 1]
         transitions = np.zeros((n_states, n_states))
@@ -52,7 +56,9 @@ def read_crfsuite_model(path: StrPath) -> CRFsuiteModel:
         found = []
         for record in struct.unpack_from(f"<{count}I", data, table + index):
             text = table + record + 8
-            found.append(data[text : data.index(0, text)].decode("utf-8", "surrogatepass"))
+            found.append(
+                data[text : data.index(0, text)].decode("utf-8", "surrogatepass")
+            )
         return found
 
     return CRFsuiteModel(
@@ -63,7 +69,10 @@ def read_crfsuite_model(path: StrPath) -> CRFsuiteModel:
 
 
 def train_with_crfsuite(
-    blocks: list[tuple[Rows, Targets]], n_states: int, parameters: dict[str, Any], seed: int
+    blocks: list[tuple[Rows, Targets]],
+    n_states: int,
+    parameters: dict[str, Any],
+    seed: int,
 ) -> tuple[Weights, Array, list[float]]:
     """The weights, the attributes that they refer to, and each iteration's loss."""
     from sklearn_crfsuite import CRF
@@ -73,7 +82,9 @@ def train_with_crfsuite(
             names = list(map(str, rows.ids.tolist()))
             values = rows.values.tolist() or [1.0] * len(names)
             tokens = []
-            for pairs in split_ragged(list(zip(names, values, strict=True)), rows.starts):
+            for pairs in split_ragged(
+                list(zip(names, values, strict=True)), rows.starts
+            ):
                 token: dict[str, float] = {}
                 for name, value in pairs:
                     token[name] = token.get(name, 0.0) + value
@@ -83,7 +94,9 @@ def train_with_crfsuite(
     labels = [
         sentence
         for _, targets in blocks
-        for sentence in split_ragged(list(map(str, targets.rows.tolist())), targets.offsets)
+        for sentence in split_ragged(
+            list(map(str, targets.rows.tolist())), targets.offsets
+        )
         if sentence
     ]
     with _RANDOM_LOCK:  # CRFsuite shuffles with C's rand(), and has no seed of its own

@@ -6,16 +6,32 @@ from .._data import WORD, Sentences
 from ._templates import BIAS, parse_template
 
 WORDS = """
-    word[0]
+    word[0] word.longshape[0]
+    word.prefix1[0] word.prefix2[0] word.prefix3[0]
+    word.suffix1[0] word.suffix2[0] word.suffix3[0]
+    word.norm.prefix3[0] word.norm.prefix4[0] word.norm.prefix5[0]
+    word.norm.suffix3[0] word.norm.suffix4[0] word.norm.suffix5[0]
+    word.norm[-2] word.norm[-1] word.norm[0] word.norm[1] word.norm[2]
+    word.shape[-1] word.shape[0] word.shape[1]
+    word.norm.suffix3[-1] word.norm.suffix3[1]
+    word.norm[-1]|word.norm[0] word.norm[0]|word.norm[1]
+    word.shape[-1]|word.shape[0]|word.shape[1]
 """
 
 CHARACTERS = """
-    word[0]
+    word.norm[-2] word.norm[-1] word.norm[0] word.norm[1] word.norm[2]
+    word.norm[-2]|word.norm[-1] word.norm[-1]|word.norm[0]
+    word.norm[0]|word.norm[1] word.norm[1]|word.norm[2] word.norm[-1]|word.norm[1]
+    word.shape[-1] word.shape[0] word.shape[1]
+    word.shape[-1]|word.shape[0]|word.shape[1]
 """
 
 #: For a column of parts of speech.
 POS = """
-    pos[0]
+    pos[-2] pos[-1] pos[0] pos[1] pos[2]
+    pos[-2]|pos[-1] pos[-1]|pos[0] pos[0]|pos[1] pos[1]|pos[2]
+    pos[-2]|pos[-1]|pos[0] pos[-1]|pos[0]|pos[1] pos[0]|pos[1]|pos[2]
+    word.norm[-1]|pos[0] pos[0]|word.norm[1]
 """
 
 #: For each column whose name starts with "gazetteer".
@@ -29,7 +45,9 @@ def resolve_templates(templates: Any, sentences: Sentences) -> list[str]:
     if templates is None:
         return []
     if isinstance(templates, str) and templates != "auto":
-        raise ValueError(f"templates must be 'auto', None or a list, such as [{templates!r}].")
+        raise ValueError(
+            f"templates must be 'auto', None or a list, such as [{templates!r}]."
+        )
     if not isinstance(templates, str | list | tuple):
         raise TypeError(f"templates must be 'auto', None or a list; got {templates!r}.")
     columns = sentences.columns()

@@ -70,7 +70,9 @@ class Encoder(Record):
         starts, keys, values = self._hash(sentences).rows
         return Rows(starts, self._table.find(keys), values)
 
-    def learn(self, blocks: list[Sentences], workers: Workers) -> tuple["Encoder", list[Rows]]:
+    def learn(
+        self, blocks: list[Sentences], workers: Workers
+    ) -> tuple["Encoder", list[Rows]]:
         """An encoder that also knows the attributes of these blocks, and their rows."""
         table = Table.of(self.names.hashes()[0])
         names, encoded = [self.names], []
@@ -82,7 +84,11 @@ class Encoder(Record):
 
     def select(self, ids: Array) -> "Encoder":
         """An encoder of these attributes alone."""
-        return self if len(ids) == len(self.names) else replace(self, names=self.names.take(ids))
+        return (
+            self
+            if len(ids) == len(self.names)
+            else replace(self, names=self.names.take(ids))
+        )
 
     def _hash(self, sentences: Sentences) -> _Hashed:
         n_templates = len(self.templates)
@@ -97,8 +103,12 @@ class Encoder(Record):
             rows = Rows(starts, np.empty(starts[-1], np.uint64))
         else:
             starts += extras.starts
-            rows = Rows(starts, np.empty(starts[-1], np.uint64), np.ones(starts[-1], np.float32))
-            _append_extras(extras.starts, extras.names.hashes()[0], extras.values, *rows)
+            rows = Rows(
+                starts, np.empty(starts[-1], np.uint64), np.ones(starts[-1], np.float32)
+            )
+            _append_extras(
+                extras.starts, extras.names.hashes()[0], extras.values, *rows
+            )
         context = self._templates.read(sentences)
         self._templates.write_keys(context, starts, rows.ids)
         return _Hashed(rows, context, extras)
@@ -110,7 +120,10 @@ class Encoder(Record):
             if str not in sentences.token_types:
                 return tokens
             bags = self.strings == "characters"
-            return [(list(t) if bags else {WORD: t}) if isinstance(t, str) else t for t in tokens]
+            return [
+                (list(t) if bags else {WORD: t}) if isinstance(t, str) else t
+                for t in tokens
+            ]
         if sentences.are_strings:
             return None
         consumed, mappings = self._templates.consumed, sentences.mappings()
@@ -125,18 +138,27 @@ class Encoder(Record):
         own = slots >= len(self.templates)
         parts = []
         if hashed.context is not None:
-            parts.append(self._templates.spell(hashed.context, tokens[~own], slots[~own]))
+            parts.append(
+                self._templates.spell(hashed.context, tokens[~own], slots[~own])
+            )
         if hashed.extras is not None:
             skipped = (tokens[own] + 1) * len(self.templates)
             parts.append(hashed.extras.names.take(positions[own] - skipped))
         if len(parts) == 1:
             return parts[0]
-        return Strings.concatenate(parts).take(np.argsort(np.argsort(own, kind="stable")))
+        return Strings.concatenate(parts).take(
+            np.argsort(np.argsort(own, kind="stable"))
+        )
 
 
 @kernel
 def _append_extras(
-    own_starts: Array, own_keys: Array, own_values: Array, starts: Array, keys: Array, values: Array
+    own_starts: Array,
+    own_keys: Array,
+    own_values: Array,
+    starts: Array,
+    keys: Array,
+    values: Array,
 ) -> None:
     for t in range(len(starts) - 1):
         shift = starts[t + 1] - own_starts[t + 1]

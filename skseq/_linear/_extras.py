@@ -48,16 +48,23 @@ def read_extras(tokens: list[Any], sentences: Sentences) -> Extras:
     data = np.frombuffer(packed, np.uint8)
     starts = np.empty(len(tokens) + 1, np.int64)
     outcome, room = _FULL, len(data)
-    while outcome == _FULL:  # nested keys are repeated, so names can outgrow their source
+    while (
+        outcome == _FULL
+    ):  # nested keys are repeated, so names can outgrow their source
         room *= 2
         names, prefix = np.empty(room, np.uint8), np.empty(room, np.uint8)
-        ends, values = np.empty(room // 4 + 1, np.int64), np.empty(room // 4, np.float32)
+        ends, values = (
+            np.empty(room // 4 + 1, np.int64),
+            np.empty(room // 4, np.float32),
+        )
         stack = np.empty((_MAX_DEPTH, 3), np.int64)
         outcome = _parse(data, prefix, stack, names, ends, values, starts)
     if outcome != _DONE:
         raise _explain(tokens[outcome], sentences.locate(outcome))
     count = starts[-1]
-    return Extras(Strings(names[: ends[count]], ends[: count + 1]), values[:count], starts)
+    return Extras(
+        Strings(names[: ends[count]], ends[: count + 1]), values[:count], starts
+    )
 
 
 def _plain(value: Any, depth: int = 0) -> Any:
@@ -176,12 +183,16 @@ def _parse(
                 continue
             stack[depth, 1] -= 1
             start = ends[count]
-            if count == len(values) or start + stack[depth, 2] + len(data) - i >= len(names):
+            if count == len(values) or start + stack[depth, 2] + len(data) - i >= len(
+                names
+            ):
                 return _FULL
             kind, size, value, i = _header(data, i)
             if kind != _TEXT:
                 return t
-            at = _copy(data, i, size, names, _copy(prefix, 0, stack[depth, 2], names, start))
+            at = _copy(
+                data, i, size, names, _copy(prefix, 0, stack[depth, 2], names, start)
+            )
             i += size
             if stack[depth, 0] == _MAP:
                 kind, size, value, i = _header(data, i)

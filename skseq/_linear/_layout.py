@@ -34,7 +34,8 @@ class Design(NamedTuple):
     def map_values(self, function: Callable[[Array], Array]) -> "Design":
         """Apply a function that leaves one as it is."""
         return self._replace(
-            row_values=function(self.row_values), single_values=function(self.single_values)
+            row_values=function(self.row_values),
+            single_values=function(self.single_values),
         )
 
 
@@ -46,11 +47,15 @@ class Layout:
 
     def __init__(self, starts: Array, states: Array, n_states: int) -> None:
         self.width = padded_width(n_states)
-        self._padding = np.where(np.arange(self.width) < n_states, 0, -np.inf).astype(np.float32)
+        self._padding = np.where(np.arange(self.width) < n_states, 0, -np.inf).astype(
+            np.float32
+        )
         counts = np.diff(starts)
         most_singles = min(self.width // LANES, 32)
         n_dense = np.count_nonzero(counts > most_singles) * self.width
-        self.size = padded_width(int(n_dense + counts.sum(where=counts <= most_singles)))
+        self.size = padded_width(
+            int(n_dense + counts.sum(where=counts <= most_singles))
+        )
         if self.size >= 2**32:
             raise ValueError(
                 f"{len(states):,} features are too many. Raise min_freq, leave "
@@ -77,7 +82,9 @@ class Layout:
     def arrange(self, rows: Rows) -> Design:
         """Sort attributes into rows and singles, leaving out what has no weight."""
         heads = np.empty(len(rows.ids), _HEAD)
-        n_rows, n_singles, weighted = _find_heads(rows.ids, rows.values, self._heads, heads)
+        n_rows, n_singles, weighted = _find_heads(
+            rows.ids, rows.values, self._heads, heads
+        )
         design = Design(
             np.empty(len(rows.starts), np.uint32),
             np.empty(n_rows + 1, np.uint32),
@@ -119,14 +126,20 @@ def _place(
                 places[f] = row + states[f]
             row += width
         elif stop > first:
-            head["place"], head["count"], head["state"] = single, stop - first, states[first]
+            head["place"], head["count"], head["state"] = (
+                single,
+                stop - first,
+                states[first],
+            )
             for f in range(first, stop):
                 places[f], single_states[single] = single, states[f]
                 single += 1
 
 
 @kernel
-def _find_heads(ids: Array, values: Array, known: Array, heads: Array) -> tuple[int, int, bool]:
+def _find_heads(
+    ids: Array, values: Array, known: Array, heads: Array
+) -> tuple[int, int, bool]:
     """Return how many rows and singles there are, and whether any value is not 0 or 1."""
     n_rows, n_singles, weighted = 0, 0, False
     for i in range(len(ids)):
@@ -187,7 +200,9 @@ def _score(
 ) -> None:
     width = len(padding)
     for t in range(len(bounds) - 1):
-        for b in range(0, width, 2 * LANES):  # two vectors at once, or the last one twice
+        for b in range(
+            0, width, 2 * LANES
+        ):  # two vectors at once, or the last one twice
             c = min(b + LANES, width - LANES)
             left, right = simd.load(padding, b), simd.load(padding, c)
             for i in range(bounds[t], bounds[t + 1]):
@@ -215,7 +230,10 @@ def _accumulate(
     for t in range(len(bounds) - 1):
         for b in range(0, width, 2 * LANES):
             c = min(b + LANES, width - LANES)
-            left, right = simd.load(gradient, t * width + b), simd.load(gradient, t * width + c)
+            left, right = (
+                simd.load(gradient, t * width + b),
+                simd.load(gradient, t * width + c),
+            )
             for i in range(bounds[t], bounds[t + 1]):
                 value = simd.splat(row_values[i] if len(row_values) else np.float32(1))
                 row = np.int64(rows[i])

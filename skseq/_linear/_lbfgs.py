@@ -47,10 +47,20 @@ class LBFGS:
     """
 
     def __init__(
-        self, function: Function, x: Array, l1: Array, stopping: Stopping, workers: Workers
+        self,
+        function: Function,
+        x: Array,
+        l1: Array,
+        stopping: Stopping,
+        workers: Workers,
     ) -> None:
         self.x, self.value, self.converged = x, np.inf, False
-        self._function, self._l1, self._stopping, self._workers = function, l1, stopping, workers
+        self._function, self._l1, self._stopping, self._workers = (
+            function,
+            l1,
+            stopping,
+            workers,
+        )
         self._slices = slices_of(len(x))
         # Steps s in the first m rows, changes y of the gradient in the next m, and last
         # the slope: the gradient or, with L1, the subgradient of least size.
@@ -59,7 +69,9 @@ class LBFGS:
         self._products = np.zeros((len(self._basis), len(self._basis)))
         self._memory: list[int] = []  # the rows of s in use, oldest first
         self._slot = 0  # the row of s that the next step takes
-        self._gradient, self._trial, self._trial_gradient = np.zeros((3, len(x)), np.float32)
+        self._gradient, self._trial, self._trial_gradient = np.zeros(
+            (3, len(x)), np.float32
+        )
 
     def __iter__(self) -> Iterator[float]:
         stopping = self._stopping
@@ -83,7 +95,9 @@ class LBFGS:
         self.converged = True
 
     def _sum(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
-        parts = self._workers.map(lambda piece: kernel(*piece, *arguments), self._slices)
+        parts = self._workers.map(
+            lambda piece: kernel(*piece, *arguments), self._slices
+        )
         return np.sum(parts, axis=0)
 
     def _direction(self) -> Array:
@@ -100,14 +114,29 @@ class LBFGS:
         newest = self._memory[-1]
         coefficients *= products[newest, m + newest] / products[m + newest, m + newest]
         for i in self._memory:
-            coefficients[i] += alphas[i] - products[m + i] @ coefficients / products[i, m + i]
+            coefficients[i] += (
+                alphas[i] - products[m + i] @ coefficients / products[i, m + i]
+            )
         return coefficients
 
-    def _try(self, step: float, coefficients: Array | None = None) -> tuple[float, float]:
+    def _try(
+        self, step: float, coefficients: Array | None = None
+    ) -> tuple[float, float]:
         """The objective at a trial point, and the change that the slope predicts."""
-        weights = np.empty(0, np.float32) if coefficients is None else np.float32(coefficients)
+        weights = (
+            np.empty(0, np.float32)
+            if coefficients is None
+            else np.float32(coefficients)
+        )
         penalty, change = self._sum(
-            _move, self._basis, weights, self._slot, self.x, np.float32(step), self._l1, self._trial
+            _move,
+            self._basis,
+            weights,
+            self._slot,
+            self.x,
+            np.float32(step),
+            self._l1,
+            self._trial,
         )
         return self._function(self._trial, self._trial_gradient) + penalty, change
 
@@ -121,7 +150,9 @@ class LBFGS:
                 return True
             if abs(change) <= _NOISE * self.value:
                 break
-            lowest = -change / (2 * (value - self.value - change))  # of a fitted parabola
+            lowest = -change / (
+                2 * (value - self.value - change)
+            )  # of a fitted parabola
             step *= min(lowest, 0.5) if lowest > 0.1 else 0.1
         return False
 
@@ -167,7 +198,12 @@ def _move(
     penalty = change = 0.0
     for a in range(first, stop, _TILE):
         b = min(a + _TILE, stop)
-        direction, slope, here, there = basis[slot, a:b], basis[-1, a:b], x[a:b], trial[a:b]
+        direction, slope, here, there = (
+            basis[slot, a:b],
+            basis[-1, a:b],
+            x[a:b],
+            trial[a:b],
+        )
         if len(coefficients):
             for i in range(b - a):
                 direction[i] *= coefficients[slot]

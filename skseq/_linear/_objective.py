@@ -22,9 +22,15 @@ class Corpus:
     """
 
     def __init__(
-        self, layout: Layout, blocks: list[tuple[Design, Targets]], n_states: int, workers: Workers
+        self,
+        layout: Layout,
+        blocks: list[tuple[Design, Targets]],
+        n_states: int,
+        workers: Workers,
     ) -> None:
         self.layout, self.workers = layout, workers
+        self.targets = blocks[0][1]
+        self.has_values = any(len(design.row_values) for design, _ in blocks)
         self.size = layout.size + n_states * layout.width
         n_cells = sum(len(targets.rows) for _, targets in blocks) * layout.width
         wanted = 1 << max(1, (n_cells // _CHUNK_CELLS).bit_length() - 1)
@@ -44,7 +50,10 @@ class Corpus:
 
         def visit_chunk(c: int) -> float:
             self.sums[c].fill(0)
-            return sum(visit(design, targets, self.sums[c]) for design, targets in self._chunks[c])
+            return sum(
+                visit(design, targets, self.sums[c])
+                for design, targets in self._chunks[c]
+            )
 
         return sum(self.workers.map(visit_chunk, range(len(self._chunks))))
 
@@ -56,7 +65,13 @@ class Objective:
     """
 
     def __init__(
-        self, corpus: Corpus, rules: Chain, loss: Loss, places: Array, scale: Array, c2: float
+        self,
+        corpus: Corpus,
+        rules: Chain,
+        loss: Loss,
+        places: Array,
+        scale: Array,
+        c2: float,
     ) -> None:
         self._corpus, self._rules, self._loss = corpus, rules, loss
         self._places, self._scale, self._c2 = places, scale, c2
@@ -85,14 +100,18 @@ class Objective:
         loss = corpus.accumulate(visit)
         c2 = np.float32(self._c2)
         squares = corpus.workers.map(
-            lambda piece: _gather(*piece, corpus.sums, self._places, x, self._scale, c2, gradient),
+            lambda piece: _gather(
+                *piece, corpus.sums, self._places, x, self._scale, c2, gradient
+            ),
             self._slices,
         )
         return loss + self._c2 * sum(squares)
 
 
 @reduction_kernel
-def _scatter(first: int, stop: int, x: Array, scale: Array, places: Array, out: Array) -> None:
+def _scatter(
+    first: int, stop: int, x: Array, scale: Array, places: Array, out: Array
+) -> None:
     for i in range(np.uint64(first), np.uint64(stop)):
         out[places[i]] = x[i] * scale[i]
 

@@ -74,12 +74,18 @@ class Templates:
         places = list(dict.fromkeys((part.column, part.offset) for part in parts))
         self._views = np.array(views, np.int64).reshape(-1, 3)
         self._places = np.array(
-            [(self.columns.index(column), offset) for column, offset in places], np.int64
+            [(self.columns.index(column), offset) for column, offset in places],
+            np.int64,
         ).reshape(-1, 2)
         # For each part: its template, its rank there, its place and its view.
         self._parts = np.array(
             [
-                (j, rank, places.index((part.column, part.offset)), views.index(part.view))
+                (
+                    j,
+                    rank,
+                    places.index((part.column, part.offset)),
+                    views.index(part.view),
+                )
                 for j, template in enumerate(parsed)
                 for rank, part in enumerate(template)
             ],
@@ -125,7 +131,9 @@ class Templates:
 
 
 @kernel
-def _gather(kinds: Array, offsets: Array, places: Array, n_views: int, rows: Array) -> None:
+def _gather(
+    kinds: Array, offsets: Array, places: Array, n_views: int, rows: Array
+) -> None:
     for s in range(len(offsets) - 1):
         first, stop = offsets[s], offsets[s + 1]
         for t in range(first, stop):
@@ -155,7 +163,9 @@ def _hash_names(
 
 
 @kernel
-def _choose_pieces(rows: Array, where: Array, tokens: Array, n_glue: int, pieces: Array) -> None:
+def _choose_pieces(
+    rows: Array, where: Array, tokens: Array, n_glue: int, pieces: Array
+) -> None:
     """After each name's head, list its values with a bar between them."""
     for i in range(len(tokens)):
         j = pieces[i, 0]

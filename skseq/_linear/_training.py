@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._chain import Chain, Loss, Targets
-from .._compute import Array, Workers, kernel, offsets_of
+from .._chain import Chain, Loss, Targets, pad
+from .._compute import Array, Workers, aligned_empty, kernel, offsets_of
 from ._encoder import Rows
 from ._layout import Design, Layout
 from ._lbfgs import LBFGS, Stopping
@@ -24,7 +24,7 @@ class Features:
     """
 
     min_freq: float
-    all_possible_states: bool
+    all_possible_states: bool | str
     all_possible_transitions: bool
     signed: bool
 
@@ -77,11 +77,15 @@ def train(
 
     # All weights, in one vector: the state features, then the K * K transitions.
     cells = np.arange(n_states)[:, None] * layout.width + np.arange(n_states)
-    places = np.concatenate([layout.places, (layout.size + cells.ravel()).astype(np.uint32)])
+    places = np.concatenate(
+        [layout.places, (layout.size + cells.ravel()).astype(np.uint32)]
+    )
     weights = np.zeros(len(places), np.float32)
     if start is not None:
         keys = np.repeat(np.arange(n_attributes), np.diff(starts)) * n_states + states
-        weights[np.searchsorted(keys, start.attributes * n_states + start.states)] = start.values
+        weights[np.searchsorted(keys, start.attributes * n_states + start.states)] = (
+            start.values
+        )
         weights[len(states) :] = start.transitions.ravel()
     free, scale = _choose(corpus, places, weights != 0, rules, features)
 
@@ -101,15 +105,10 @@ def train(
     del search, objective, corpus
     attributes = np.repeat(np.arange(n_attributes, dtype=np.int32), np.diff(starts))
     transitions = weights[len(states) :].reshape(n_states, n_states)
-    fitted = Weights.from_features(attributes, states, weights[: len(states)], transitions)
+    fitted = Weights.from_features(
+        attributes, states, weights[: len(states)], transitions
+    )
     return Trained(*fitted, float(value), converged)
-
-
-def _label_table(targets: Targets) -> Array:
-    """For each row of the targets, the states that it is evidence for."""
-    admitted = targets.masks == 0
-    admitted[-1] = False
-    return admitted
 
 
 def _candidates(
@@ -120,17 +119,31 @@ def _candidates(
     start: Weights | None,
 ) -> tuple[Array, Array]:
     """The pairs of attribute and state that may get a weight, as a sparse pattern."""
-    labels = _label_table(blocks[0][1])[:, :n_states]
-    if features.all_possible_states and features.min_freq <= 0:
-        labels[:-1] = True
-    row_bits = np.packbits(labels, axis=1, bitorder="little")
+
+    def count(bits: Array) -> Array:
+        return np.einsum("ij->i", np.bitwise_count(bits), dtype=np.int64)
+
+    row_bits = np.packbits(blocks[0][1].shares(n_states) > 0, axis=1, bitorder="little")
     bits = np.zeros((n_attributes, row_bits.shape[1]), np.uint8)
     for rows, targets in blocks:
-        _mark(rows.starts, rows.ids, targets.offsets, targets.weights, targets.rows, row_bits, bits)
+        _mark(
+            rows.starts,
+            rows.ids,
+            targets.offsets,
+            targets.weights,
+            targets.rows,
+            row_bits,
+            bits,
+        )
+    if features.all_possible_states and features.min_freq <= 0:
+        # An ambiguous attribute has a whole row in the layout anyway.
+        ambiguous = features.all_possible_states == "ambiguous"
+        few = max(2, n_states // 16 + 1) if ambiguous else 0
+        bits[count(bits) > few] = np.bitwise_or.reduce(row_bits)
     if start is not None:
         marks = (1 << start.states % 8).astype(np.uint8)
         np.bitwise_or.at(bits, (start.attributes, start.states // 8), marks)
-    starts = offsets_of(np.einsum("ij->i", np.bitwise_count(bits), dtype=np.int64))
+    starts = offsets_of(count(bits))
     states = np.empty(starts[-1] + 1, np.uint16)
     _list_bits(bits, states)
     return starts, states[:-1]
@@ -143,35 +156,47 @@ def _choose(
     n_states = rules.n_states
 
     def total(transform: Callable[[Array], Array], any_state: bool = False) -> Array:
+        """Each feature's transformed values, summed where its state is the label."""
+        shares = pad(corpus.targets.shares(n_states), 0.0)
+
         def visit(design: Design, targets: Targets, sums: Array) -> float:
-            table = np.ones_like(targets.masks) if any_state else _label_table(targets)
-            labels = table.astype(np.float32)[targets.rows]
-            weights = np.repeat(targets.weights, np.diff(targets.offsets)).astype(np.float32)
-            weighted = labels * weights[:, None]
-            corpus.layout.accumulate(design.map_values(transform), weighted, sums)
-            _count_pairs(targets.offsets, targets.rows, targets.weights, any_state, corpus.transitions(sums))
+            labels = aligned_empty(len(targets.rows), rules.width)
+            labels[:] = 1 if any_state else shares.take(targets.rows, axis=0)
+            labels *= targets.token_weights.astype(np.float32)[:, None]
+            corpus.layout.accumulate(design.map_values(transform), labels, sums)
+            _count_pairs(
+                targets.offsets, targets.rows, targets.weights, corpus.transitions(sums)
+            )
             return 0.0
 
         corpus.accumulate(visit)
         return corpus.sums.sum(axis=0)[places]
 
-    frequency = total(np.positive if features.signed else np.abs)
-    squares = total(np.square)
-    anywhere = total(np.square, any_state=True)
-    free = (frequency >= features.min_freq) | warm
-    free &= anywhere > 0
+    own, anywhere = total(np.square), total(np.square, any_state=True)
+    frequency = (
+        total(np.positive if features.signed else np.abs) if corpus.has_values else own
+    )
+    frequent = frequency >= features.min_freq
+    free = (frequent | warm) & (anywhere > 0)
     moves = slice(-n_states * n_states, None)
-    free[moves] = (frequency[moves] >= features.min_freq) & (features.all_possible_transitions | (frequency[moves] > 0)) | warm[moves]
-    free[moves] &= (rules.transitions[:, :n_states] == 0).ravel()
-    import os
-    A, B, C, D = map(float, os.environ.get("PRE", "0.125,0.125,1,1").split(","))
-    scale = (squares[free] + C) ** -A * (anywhere[free] + C) ** -B
-    scale[-free[moves].sum():] *= D
-    return free, scale.astype(np.float32)
+    seen = (frequency[moves] > 0) | features.all_possible_transitions
+    free[moves] = (frequent[moves] & seen | warm[moves]) & (
+        rules.transitions[:, :n_states] == 0
+    ).ravel()
+
+    # Frequent features have the most curvature at the start, and lose much of it as the
+    # model learns them: the fourth root of their count evens that out best. Values of
+    # another size than one are scaled in full.
+    own, anywhere, size = own[free], anywhere[free], np.float32(1)
+    if corpus.has_values:
+        present = total(lambda values: np.sign(values) ** 2, any_state=True)[free]
+        size = np.maximum(anywhere / np.maximum(present, np.float32(1e-30)), 1)
+    counts = np.sqrt((own / size + 1) * (anywhere / size + 1))
+    return free, 1 / np.sqrt(size * np.sqrt(counts))
 
 
 @kernel
-def _count_pairs(offsets: Array, rows: Array, weights: Array, any_state: bool, out: Array) -> None:
+def _count_pairs(offsets: Array, rows: Array, weights: Array, out: Array) -> None:
     for s in range(len(offsets) - 1):
         for t in range(offsets[s] + 1, offsets[s + 1]):
             if max(rows[t - 1], rows[t]) < len(out):

@@ -16,7 +16,9 @@ def rarest_types(labels: Labels) -> Array:
     kinds = labels.codes if infer_scheme(labels) is None else Reading(labels).kind
     n_sentences, n_kinds = len(labels.offsets) - 1, int(kinds.max(initial=0)) + 1
     sentences = np.repeat(np.arange(n_sentences), np.diff(labels.offsets))
-    sentences, kinds = np.divmod(np.unique((sentences * n_kinds + kinds)[kinds >= 0]), n_kinds)
+    sentences, kinds = np.divmod(
+        np.unique((sentences * n_kinds + kinds)[kinds >= 0]), n_kinds
+    )
     ranks = np.argsort(np.argsort(np.bincount(kinds), kind="stable"))
     strata = np.full(n_sentences, n_kinds)
     np.minimum.at(strata, sentences, ranks[kinds])

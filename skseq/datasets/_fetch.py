@@ -18,9 +18,13 @@ def _download(name: str, data_home: StrPath | None) -> Path:
     import pooch
 
     table = files(__package__).joinpath("sources.tsv").read_text("utf-8").splitlines()
-    source = next(row for row in csv.DictReader(table, delimiter="\t") if row["file"] == name)
+    source = next(
+        row for row in csv.DictReader(table, delimiter="\t") if row["file"] == name
+    )
     server = os.environ.get("SKSEQ_MIRROR") or "https://raw.githubusercontent.com"
-    url = "/".join([server.rstrip("/"), source["repository"], source["commit"], source["path"]])
+    url = "/".join(
+        [server.rstrip("/"), source["repository"], source["commit"], source["path"]]
+    )
     home = data_home or os.environ.get("SKSEQ_DATA") or pooch.os_cache("skseq")
     target = Path(home).expanduser() / name
     try:
@@ -34,13 +38,18 @@ def _download(name: str, data_home: StrPath | None) -> Path:
 
 
 def _split(
-    pattern: str, subset: str, data_home: StrPath | None, subsets: Collection[str] = _SPLITS
+    pattern: str,
+    subset: str,
+    data_home: StrPath | None,
+    subsets: Collection[str] = _SPLITS,
 ) -> Path:
     check_choice(subset, "subset", subsets)
     return _download(pattern.format(subset), data_home)
 
 
-def fetch_wnut17(subset: str = "train", *, data_home: StrPath | None = None) -> tuple[Any, ...]:
+def fetch_wnut17(
+    subset: str = "train", *, data_home: StrPath | None = None
+) -> tuple[Any, ...]:
     """WNUT-17: rare and new entities in English social media, in IOB2.
 
     By Derczynski, Nichols, van Erp and Limsopatham (2017), under CC BY 4.0.
@@ -80,7 +89,9 @@ def fetch_ud_english_ewt(
     -------
     X, y : lists of lists of str
     """
-    return read_conllu(_split("ud_english_ewt/en_ewt-ud-{}.conllu", subset, data_home), **options)
+    return read_conllu(
+        _split("ud_english_ewt/en_ewt-ud-{}.conllu", subset, data_home), **options
+    )
 
 
 def fetch_ud_chinese_gsdsimp(
@@ -103,7 +114,9 @@ def fetch_ud_chinese_gsdsimp(
     -------
     X, y : lists of lists of str
     """
-    path = _split("ud_chinese_gsdsimp/zh_gsdsimp-ud-{}.conllu", subset, data_home, _SPLITS[1:])
+    path = _split(
+        "ud_chinese_gsdsimp/zh_gsdsimp-ud-{}.conllu", subset, data_home, _SPLITS[1:]
+    )
     return read_conllu(path, **options)
 
 

@@ -64,7 +64,9 @@ CHINESE = {
     "ORG": "CITY FIRM | ROOT + ROOT FIRM | CITY ROOT + ROOT FIRM",
     "FAMILY": " | ".join(f"{name}/PROPN" for name in "王李张刘陈杨黄赵周林江高"),
     "CITY": "北京/PROPN | 上海/PROPN | 南京/PROPN | 成都/PROPN | 广州/PROPN | 西安/PROPN",
-    "ROOT": " | ".join(f"{root}/PROPN" for root in "华明安宁海文平新成东金云青长永光山林"),
+    "ROOT": " | ".join(
+        f"{root}/PROPN" for root in "华明安宁海文平新成东金云青长永光山林"
+    ),
     "PLACE": "市/PROPN | 县/PROPN | 山/PROPN | 江/PROPN",
     "FIRM": "大学/NOUN | 银行/NOUN | 公司/NOUN | 研究所/NOUN",
 }

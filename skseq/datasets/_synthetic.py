@@ -22,9 +22,16 @@ class _Sentence(NamedTuple):
 def _draw(n_sentences: int, language: str, random_state: Any) -> list[_Sentence]:
     check_number(n_sentences, "n_sentences", 0, integer=True)
     check_choice(language, "language", ["en", "zh"])
-    rng = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    rng = (
+        np.random.RandomState()
+        if random_state is None
+        else check_random_state(random_state)
+    )
     grammar = ENGLISH if language == "en" else CHINESE
-    rules = {name: [option.split() for option in rule.split("|")] for name, rule in grammar.items()}
+    rules = {
+        name: [option.split() for option in rule.split("|")]
+        for name, rule in grammar.items()
+    }
 
     def expand(rule: str, sentence: _Sentence) -> None:
         start, glue = len(sentence.words), False
@@ -53,11 +60,17 @@ def _by_character(
     words: list[str], spans: list[tuple[int, int, str]]
 ) -> tuple[list[str], list[tuple[int, int, str]]]:
     offsets = offsets_of(list(map(len, words))).tolist()
-    return list("".join(words)), [(offsets[a], offsets[b], kind) for a, b, kind in spans]
+    return list("".join(words)), [
+        (offsets[a], offsets[b], kind) for a, b, kind in spans
+    ]
 
 
 def make_ner(
-    n_sentences: int = 500, *, language: str = "en", scheme: str = "IOB2", random_state: Any = None
+    n_sentences: int = 500,
+    *,
+    language: str = "en",
+    scheme: str = "IOB2",
+    random_state: Any = None,
 ) -> Corpus:
     """Synthetic sentences with people, places and organisations: PER, LOC and ORG.
 
@@ -88,7 +101,9 @@ def make_ner(
     return X, y
 
 
-def make_pos(n_sentences: int = 500, *, language: str = "en", random_state: Any = None) -> Corpus:
+def make_pos(
+    n_sentences: int = 500, *, language: str = "en", random_state: Any = None
+) -> Corpus:
     """Synthetic sentences of words, with Universal Dependencies parts of speech.
 
     Parameters
@@ -131,7 +146,9 @@ def make_segmentation(n_sentences: int = 500, *, random_state: Any = None) -> Co
     """
     X, y = [], []
     for words, _, _ in _draw(n_sentences, "zh", random_state):
-        characters, spans = _by_character(words, [(i, i + 1, "") for i in range(len(words))])
+        characters, spans = _by_character(
+            words, [(i, i + 1, "") for i in range(len(words))]
+        )
         X.append(characters)
         y.append(spans_to_tags(spans, len(characters), "BMES"))
     return X, y

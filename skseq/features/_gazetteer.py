@@ -19,7 +19,9 @@ from ..spans import spans_to_tags
 from ._base import SentenceTransformer
 
 #: Runs of letters and digits in the scripts that put spaces between words.
-_SPACED_WORD = re.compile(r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\U0010ffff]+")
+_SPACED_WORD = re.compile(
+    r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\U0010ffff]+"
+)
 
 
 @dataclass(repr=False, eq=False)
@@ -64,19 +66,27 @@ class Gazetteer(SentenceTransformer, auto_wrap_output_keys=None):
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Index the dictionaries; `X` and `y` are ignored."""
         if not isinstance(self.column, str) or self.column in ("", WORD):
-            raise ValueError(f"column must name a new key of the tokens; got {self.column!r}.")
+            raise ValueError(
+                f"column must name a new key of the tokens; got {self.column!r}."
+            )
         named = self.dictionaries
         lines = set()
-        for name, entries in (named if isinstance(named, Mapping) else {"entry": named}).items():
+        for name, entries in (
+            named if isinstance(named, Mapping) else {"entry": named}
+        ).items():
             if not isinstance(name, str) or not name or name != " ".join(name.split()):
-                raise ValueError(f"{name!r} cannot name a dictionary; use a word like 'city'.")
+                raise ValueError(
+                    f"{name!r} cannot name a dictionary; use a word like 'city'."
+                )
             if isinstance(entries, str | bytes) or not isinstance(entries, Collection):
                 raise TypeError(
                     "dictionaries must hold lists of entries, as in {'city': ['Paris', "
                     f"'New York']}}; got {reprlib.repr(entries)}. Read a file into a list first."
                 )
             if hasattr(entries, "columns"):
-                raise TypeError(f"The dictionary {name!r} is a table. Pass one of its columns.")
+                raise TypeError(
+                    f"The dictionary {name!r} is a table. Pass one of its columns."
+                )
             for entry in entries:
                 words = self._fold(_entry_text(entry, name)).split()
                 key, spaced = "".join(words), " ".join(words)
@@ -103,7 +113,11 @@ class Gazetteer(SentenceTransformer, auto_wrap_output_keys=None):
         for first, stop in pairwise(sentences.offsets.tolist()):
             pieces = [folded[word] for word in words[first:stop]]
             matches = self._match(pieces, words[first:stop], openings)
-            tags += spans_to_tags(matches, len(pieces), "BIOES") if matches else [OUTSIDE] * len(pieces)
+            tags += (
+                spans_to_tags(matches, len(pieces), "BIOES")
+                if matches
+                else [OUTSIDE] * len(pieces)
+            )
         tokens = [
             {**token, self.column: tag}
             for token, tag in zip(sentences.mappings(), tags, strict=True)
@@ -117,7 +131,9 @@ class Gazetteer(SentenceTransformer, auto_wrap_output_keys=None):
     def _seek(self, prefix: str, start: int) -> int:
         """The first line from `start` on that begins with `prefix`, or -1."""
         at = bisect_left(self.index_, prefix, start)
-        return at if at < len(self.index_) and self.index_[at].startswith(prefix) else -1
+        return (
+            at if at < len(self.index_) and self.index_[at].startswith(prefix) else -1
+        )
 
     def _match(
         self, pieces: list[str], words: list[str], openings: dict[str, int]
@@ -129,7 +145,9 @@ class Gazetteer(SentenceTransformer, auto_wrap_output_keys=None):
                 continue
             longest = None
             while at >= 0:
-                if pieces[stop - 1] and (names := self._names(key, at, words[start:stop])):
+                if pieces[stop - 1] and (
+                    names := self._names(key, at, words[start:stop])
+                ):
                     longest = start, stop, names
                 if stop == len(pieces):
                     break
@@ -156,7 +174,9 @@ class Gazetteer(SentenceTransformer, auto_wrap_output_keys=None):
 def _entry_text(entry: Any, name: str) -> str:
     if isinstance(entry, str):
         return entry
-    if isinstance(entry, list | tuple) and all(isinstance(token, str) for token in entry):
+    if isinstance(entry, list | tuple) and all(
+        isinstance(token, str) for token in entry
+    ):
         return " ".join(entry)
     raise TypeError(
         f"The dictionary {name!r} holds {reprlib.repr(entry)}; an entry must be a string or a "

@@ -59,6 +59,8 @@ class TokenFeatures(SentenceTransformer, auto_wrap_output_keys=None):
             names = iter(templates.spell(templates.read(part), *cells).unpack())
             for token in part.mappings():
                 row = zip(self.templates_, heads, names, strict=False)
-                made = {key: name[head:] if name != key else 1.0 for key, head, name in row}
+                made = {
+                    key: name[head:] if name != key else 1.0 for key, head, name in row
+                }
                 features.append(made | templates.unconsumed(token))
         return ragged(split_ragged(features, sentences.offsets))

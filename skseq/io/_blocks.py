@@ -23,7 +23,9 @@ def read_lines(path: StrPath, encoding: str) -> list[str]:
             "with encoding=, such as 'gbk', 'cp1252' or 'utf-16', or unpack it first."
         ) from error
     if "\0" in text:
-        raise ValueError(f"{path} holds NUL bytes. If it is UTF-16, pass encoding='utf-16'.")
+        raise ValueError(
+            f"{path} holds NUL bytes. If it is UTF-16, pass encoding='utf-16'."
+        )
     return text.removeprefix("\ufeff").split("\n")
 
 
@@ -68,11 +70,16 @@ class Blocks:
     ) -> tuple[Any, ...]:
         """X and y, and the documents if asked."""
         if WORD in extra:
-            raise ValueError(f"{WORD!r} cannot name an extra column: it holds the token's text.")
+            raise ValueError(
+                f"{WORD!r} cannot name an extra column: it holds the token's text."
+            )
         X: list[list[Any]] = self.column(word)
         if extra:
             keys = [(WORD, word), *extra.items()]
-            X = [[{key: row[i] for key, i in keys} for row in rows] for rows in self.sentences]
+            X = [
+                [{key: row[i] for key, i in keys} for row in rows]
+                for rows in self.sentences
+            ]
         # One object for each distinct label saves memory, and time in hashing.
         labels: dict[str, str | None] = dict.fromkeys(unlabelled)
         y = [list(map(labels.setdefault, cells, cells)) for cells in self.column(label)]

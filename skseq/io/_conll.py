@@ -7,14 +7,42 @@ from collections.abc import Callable, Mapping
 from itertools import count
 from typing import Any
 
-from .._data import WORD, StrPath, atomic_write, check_labels, check_sentences, split_ragged
+from .._data import (
+    WORD,
+    StrPath,
+    atomic_write,
+    check_labels,
+    check_sentences,
+    split_ragged,
+)
 from .._tags import OUTSIDE, infer_scheme
 from ._blocks import Blocks, read_lines
 
 _METADATA = re.compile(r"#\s*([\w.-]+ )*[\w.-]+ = |#\s*new(doc|par)\b")
 _CELL = re.compile(r" +|(?! )[^\t\n\r\0]+(?<! )")
-_WORD_TITLES = {"word", "token", "form", "text", "char", "character", "词", "字", "词语"}
-_LABEL_TITLES = {"label", "tag", "ner", "ne", "ner_tag", "entity", "pos", "upos", "chunk", "标签"}
+_WORD_TITLES = {
+    "word",
+    "token",
+    "form",
+    "text",
+    "char",
+    "character",
+    "词",
+    "字",
+    "词语",
+}
+_LABEL_TITLES = {
+    "label",
+    "tag",
+    "ner",
+    "ne",
+    "ner_tag",
+    "entity",
+    "pos",
+    "upos",
+    "chunk",
+    "标签",
+}
 
 
 def read_conll(
@@ -69,18 +97,32 @@ def read_conll(
     """
     blocks, width = _read_blocks(path, read_lines(path, encoding), delimiter)
     extra = dict(columns or {})
-    for name, index in {"word_column": word_column, "label_column": label_column, **extra}.items():
-        if index is not None and not (isinstance(index, int) and -width <= index < width):
-            raise ValueError(f"{name} is {index!r}, but {path} has columns 0 to {width - 1}.")
+    for name, index in {
+        "word_column": word_column,
+        "label_column": label_column,
+        **extra,
+    }.items():
+        if index is not None and not (
+            isinstance(index, int) and -width <= index < width
+        ):
+            raise ValueError(
+                f"{name} is {index!r}, but {path} has columns 0 to {width - 1}."
+            )
 
     label = width - 1 if label_column is None else label_column % width
     _drop_titles(blocks, label)
-    word = int(width > 2 and _numbers_tokens(blocks)) if word_column is None else word_column
+    word = (
+        int(width > 2 and _numbers_tokens(blocks))
+        if word_column is None
+        else word_column
+    )
     if label_column is None:
         _check_last_column(path, blocks, width, word)
     for name, index in {"word_column": word, **extra}.items():
         if index % width == label:
-            raise ValueError(f"{name} is the label column, {label}, which would give y away.")
+            raise ValueError(
+                f"{name} is the label column, {label}, which would give y away."
+            )
     marks = [] if unlabelled is None else [unlabelled]
     return blocks.corpus(word, label, extra, marks, return_groups)
 
@@ -88,14 +130,20 @@ def read_conll(
 def _splitter(lines: list[str], delimiter: str | None) -> Callable[[str], list[str]]:
     if delimiter is not None:
         return lambda line: next(csv.reader([line], delimiter=delimiter), [])
-    filled = [line for line in lines if line.strip() and not line.startswith("#")] or lines
+    filled = [
+        line for line in lines if line.strip() and not line.startswith("#")
+    ] or lines
     if 2 * sum("\t" in line.rstrip() for line in filled) < len(filled):
         # Only ASCII blanks separate: an ideographic or no-break space can be a token.
-        return lambda line: [cell for cell in line.replace("\t", " ").split(" ") if cell]
+        return lambda line: [
+            cell for cell in line.replace("\t", " ").split(" ") if cell
+        ]
     return lambda line: line.split("\t")
 
 
-def _read_blocks(path: StrPath, lines: list[str], delimiter: str | None) -> tuple[Blocks, int]:
+def _read_blocks(
+    path: StrPath, lines: list[str], delimiter: str | None
+) -> tuple[Blocks, int]:
     """The file's sentences, and its number of columns."""
     rows = list(map(_splitter(lines, delimiter), lines))
     for row, line in zip(rows, lines, strict=True):
@@ -120,7 +168,9 @@ def _read_blocks(path: StrPath, lines: list[str], delimiter: str | None) -> tupl
             blocks.close(row[0] if row else "")
         elif row[0].startswith("#") and (len(row) != width or _METADATA.match(line)):
             if blocks.is_open and " " not in line and "\t" not in line:
-                raise _ragged(path, number, line, len(row), width)  # a hashtag with no label
+                raise _ragged(
+                    path, number, line, len(row), width
+                )  # a hashtag with no label
             blocks.note(row[0] if len(row) == 1 else line)
         elif len(row) != width or "" in row[:1]:
             raise _ragged(path, number, line, len(list(filter(None, row))), width)
@@ -131,7 +181,9 @@ def _read_blocks(path: StrPath, lines: list[str], delimiter: str | None) -> tupl
     return blocks, width
 
 
-def _ragged(path: StrPath, number: int, line: str, found: int, width: int) -> ValueError:
+def _ragged(
+    path: StrPath, number: int, line: str, found: int, width: int
+) -> ValueError:
     return ValueError(
         f"{path}, line {number}: {line[:60]!r} has {found} column(s) where most lines have "
         f"{width}. Complete the line, or start it with '# ' if it is a title or a note."
@@ -152,7 +204,10 @@ def _drop_titles(blocks: Blocks, label: int) -> None:
 def _numbers_tokens(blocks: Blocks) -> bool:
     """Whether the first column counts up, as opposed to holding words."""
     pairs = [(rows[0][0], rows[-1][0], len(rows)) for rows in blocks.sentences]
-    return all(a.isdecimal() and b.isdecimal() and int(b) - int(a) == n - 1 for a, b, n in pairs)
+    return all(
+        a.isdecimal() and b.isdecimal() and int(b) - int(a) == n - 1
+        for a, b, n in pairs
+    )
 
 
 def _check_last_column(path: StrPath, blocks: Blocks, width: int, word: int) -> None:
@@ -169,7 +224,9 @@ def _check_last_column(path: StrPath, blocks: Blocks, width: int, word: int) -> 
             f"label_column={index} for those, or label_column=-1 for the last."
         )
     if width == 10 and blocks.sentences[0][0][0] in ("1", "1-2", "1-3"):
-        raise ValueError(f"{path} looks like CoNLL-U. Use read_conllu, or pass label_column.")
+        raise ValueError(
+            f"{path} looks like CoNLL-U. Use read_conllu, or pass label_column."
+        )
 
 
 def write_conll(
@@ -198,9 +255,13 @@ def write_conll(
     sentences = check_sentences(X)
     labels = check_labels(y, like=("X", sentences.offsets))
     if unlabelled is None and (labels.codes < 0).any():
-        raise ValueError(f"{labels.locate_value(-1)} is None. Pass a mark, as in unlabelled='_'.")
+        raise ValueError(
+            f"{labels.locate_value(-1)} is None. Pass a mark, as in unlabelled='_'."
+        )
     if unlabelled in labels.values:
-        raise ValueError(f"unlabelled={unlabelled!r} is also a label. Choose another mark.")
+        raise ValueError(
+            f"unlabelled={unlabelled!r} is also a label. Choose another mark."
+        )
     sentences.require({WORD, *sentences.columns()}, "a column file needs on every line")
     keys = list(dict.fromkeys([WORD, *sentences.shared_columns()]))
     names = [*map(str, labels.values), unlabelled]
@@ -217,6 +278,10 @@ def write_conll(
             )
     blocks = split_ragged(lines, sentences.offsets)
     if [] in blocks:
-        raise ValueError(f"X[{blocks.index([])}] is empty; a column file cannot show that.")
+        raise ValueError(
+            f"X[{blocks.index([])}] is empty; a column file cannot show that."
+        )
     with atomic_write(path) as file:
-        file.write("".join("\n".join(block) + "\n\n" for block in blocks).encode(encoding))
+        file.write(
+            "".join("\n".join(block) + "\n\n" for block in blocks).encode(encoding)
+        )

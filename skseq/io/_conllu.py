@@ -7,7 +7,18 @@ from typing import Any
 from .._data import StrPath, check_choice
 from ._blocks import Blocks, read_lines
 
-_FIELDS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
+_FIELDS = [
+    "id",
+    "form",
+    "lemma",
+    "upos",
+    "xpos",
+    "feats",
+    "head",
+    "deprel",
+    "deps",
+    "misc",
+]
 _ID = re.compile(r"\d+([-.]\d+)?")
 
 
@@ -45,7 +56,9 @@ def read_conllu(
     extra = names if isinstance(names, dict) else {name: name for name in names}
     check_choice(label, "label", _FIELDS)
     for name in extra.values():
-        check_choice(name, "Each of columns", [field for field in _FIELDS if field != label])
+        check_choice(
+            name, "Each of columns", [field for field in _FIELDS if field != label]
+        )
 
     blocks = Blocks()
     for number, line in enumerate(read_lines(path, encoding), 1):

@@ -16,7 +16,12 @@ import numpy as np
 from ._trust import UntrustedError, find, is_importable, is_plain, is_trusted, name_of
 
 _SCALARS = {type(None), bool, int, float, str}
-_COLLECTIONS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+_COLLECTIONS: dict[str, Any] = {
+    "list": list,
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
+}
 
 
 class Writer:
@@ -26,7 +31,9 @@ class Writer:
         self.nodes: list[list[Any]] = []
         self.members: dict[str, bytes] = {}
         self.packages: set[str] = set()
-        self._seen: dict[int, tuple[Any, int | None]] = {}  # holds each object, to keep its id
+        self._seen: dict[
+            int, tuple[Any, int | None]
+        ] = {}  # holds each object, to keep its id
 
     def write(self, value: Any, where: str) -> Any:
         """The JSON that stands for `value`; `where` names it in errors."""
@@ -68,21 +75,36 @@ class Writer:
             values = [self.write(item, f"{where}.{key}") for key, item in value.items()]
             return ["dict", self._items(value, where), values]
         if isinstance(value, np.ma.MaskedArray):
-            return ["masked", self._items([value.data, np.ma.getmaskarray(value)], where)]
+            return [
+                "masked",
+                self._items([value.data, np.ma.getmaskarray(value)], where),
+            ]
         if isinstance(value, np.ndarray) and value.dtype == object:
             return ["objects", value.shape, self._items(value.flat, where)]
         if isinstance(value, np.ndarray | np.generic):
             buffer = io.BytesIO()
             np.save(buffer, value, allow_pickle=False)
-            return ["array", self._member(buffer.getvalue(), "npy"), isinstance(value, np.generic)]
+            return [
+                "array",
+                self._member(buffer.getvalue(), "npy"),
+                isinstance(value, np.generic),
+            ]
         if isinstance(value, range | KeysView) or kind.__name__ in ("Series", "Index"):
             return ["list", self._items(value, where)]
         if kind is FunctionType:
             return ["function", self._name(value, where)]
         if kind.__name__.startswith("rv_") and kind.__name__.endswith("_frozen"):
-            return ["distribution", value.dist.name, self._items([value.args, value.kwds], where)]
+            return [
+                "distribution",
+                value.dist.name,
+                self._items([value.args, value.kwds], where),
+            ]
         if is_plain(kind):
-            return ["object", self._name(kind, where), self.write(value.__getstate__(), where)]
+            return [
+                "object",
+                self._name(kind, where),
+                self.write(value.__getstate__(), where),
+            ]
         return ["skops", self._member(_dump_with_skops(value, where), "skops")]
 
 
@@ -116,7 +138,9 @@ class Reader:
             from skops.io import get_untrusted_types
 
             names.update(get_untrusted_types(data=self._read_member(member)))
-        if strangers := {name for name in names - self._trusted if not is_trusted(name)}:
+        if strangers := {
+            name for name in names - self._trusted if not is_trusted(name)
+        }:
             raise UntrustedError(strangers)
         self._trusted = names
         for node in nodes:
@@ -137,7 +161,9 @@ class Reader:
             case ["objects", shape, items]:
                 return np.fromiter(self._values(items), object).reshape(shape)
             case ["array", member, is_scalar]:
-                array = np.load(io.BytesIO(self._read_member(member)), allow_pickle=False)
+                array = np.load(
+                    io.BytesIO(self._read_member(member)), allow_pickle=False
+                )
                 return array[()] if is_scalar else array
             case ["function", name]:
                 return find(name)

@@ -63,12 +63,16 @@ def save(model: Any, path: StrPath) -> None:
     ['INTJ']
     """
     if not hasattr(model, "get_params"):
-        raise TypeError(f"Call save(model, path) with an estimator; got {type(model).__name__}.")
+        raise TypeError(
+            f"Call save(model, path) with an estimator; got {type(model).__name__}."
+        )
     writer = Writer()
     manifest = {
         "format": FORMAT_VERSION,
         "root": writer.write(model, "model"),
-        "versions": {name: _version_of(name) for name in sorted({"skseq", *writer.packages})},
+        "versions": {
+            name: _version_of(name) for name in sorted({"skseq", *writer.packages})
+        },
         "nodes": writer.nodes,
     }
     text = json.dumps(manifest, ensure_ascii=False).encode("utf-8", "surrogatepass")
@@ -104,12 +108,16 @@ def load(path: StrPath, *, trusted: Iterable[Any] = ()) -> Any:
     with Path(path).open("rb") as file:
         try:
             archive = zipfile.ZipFile(file)
-            manifest = json.loads(archive.read(_MANIFEST).decode("utf-8", "surrogatepass"))
+            manifest = json.loads(
+                archive.read(_MANIFEST).decode("utf-8", "surrogatepass")
+            )
             version, written_by = manifest["format"], manifest["versions"]["skseq"]
             if version <= FORMAT_VERSION:
                 reader = Reader(archive.read, names)
                 model = reader.read(manifest["nodes"], manifest["root"])
-                versions = {name: manifest["versions"][name] for name in reader.packages}
+                versions = {
+                    name: manifest["versions"][name] for name in reader.packages
+                }
         except UntrustedError:
             raise
         except _DAMAGE as error:

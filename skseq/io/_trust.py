@@ -37,7 +37,10 @@ def name_of(code: Any) -> str:
     """
     module = code.__module__
     package = ".".join(module.split(".")[:2])
-    if module.startswith("skseq.") and vars(sys.modules[package]).get(code.__qualname__) is code:
+    if (
+        module.startswith("skseq.")
+        and vars(sys.modules[package]).get(code.__qualname__) is code
+    ):
         module = package
     return f"{module}.{code.__qualname__}"
 

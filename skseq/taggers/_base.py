@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain as concatenate
 from itertools import pairwise
@@ -12,7 +12,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._chain import Chain, Targets, forward_backward, nbest, segment_probabilities, viterbi
+from .._chain import (
+    Chain,
+    Targets,
+    forward_backward,
+    nbest,
+    segment_probabilities,
+    viterbi,
+)
 from .._compute import Array, Workers, split_by_size
 from .._data import (
     Labels,
@@ -26,6 +33,7 @@ from .._data import (
 )
 from .._tags import LabelNames, count_spans, token_accuracy
 from ..spans import Span
+from ._class_weight import resolve_class_weight, state_bonuses
 from ._progress import Progress
 from ._states import StateSpace
 from ._targets import learn_states, make_targets
@@ -51,6 +59,10 @@ class BaseTagger(BaseEstimator, ABC):
         one. None treats the labels as plain classes, scored by token accuracy.
     label_names : mapping or list, default=None
         The tag that each integer or home-made label stands for.
+    class_weight : dict or "balanced", default=None
+        Weights keyed by span type and "O", or by label if there is no scheme. The odds
+        of each span are multiplied by its type's weight over that of "O", which trades
+        precision for recall; see :doc:`/imbalance`.
     n_threads : int, default=None
         By default all cores, or the worker's share inside a parallel search. Results
         do not depend on it.
@@ -62,6 +74,8 @@ class BaseTagger(BaseEstimator, ABC):
     classes_ : ndarray
         The labels, sorted.
     scheme_ : str or None
+    class_weight_ : dict or None
+        The weights in use.
     history_ : list of dict
         Each iteration's "iteration" and "loss", and its "val_score" if `X_val` was given.
     n_iter_ : int
@@ -69,16 +83,15 @@ class BaseTagger(BaseEstimator, ABC):
 
     scheme: str | None = "auto"
     label_names: LabelNames = None
+    class_weight: Mapping[Any, float] | str | None = None
     n_threads: int | None = None
     verbose: bool = False
 
     __metadata_request__fit = {"X_val": True, "y_val": True}  # noqa: RUF012
 
     @abstractmethod
-    def _fit(
-        self, sentences: Sentences, targets: Targets, states: StateSpace, progress: Progress
-    ) -> None:
-        """Set the fitted attributes; ``states_`` is still that of any earlier fit."""
+    def _fit(self, sentences: Sentences, targets: Targets, progress: Progress) -> None:
+        """Set the fitted attributes that `_scores` needs; ``states_`` is set already."""
 
     @abstractmethod
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
@@ -100,7 +113,13 @@ class BaseTagger(BaseEstimator, ABC):
         return tags
 
     def fit(
-        self, X: Any, y: Any, *, sample_weight: Any = None, X_val: Any = None, y_val: Any = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
     ) -> Self:
         """Learn from labelled sentences.
 
@@ -134,23 +153,43 @@ class BaseTagger(BaseEstimator, ABC):
             held_out = self._check_sentences(X_val, states, "X_val")
             truth = check_labels(y_val, "y_val", ("X_val", held_out.offsets))
 
-        def validate(path: Array) -> float:
+        class_weight = resolve_class_weight(self.class_weight, states, targets)
+
+        def validate(chain: Chain, emissions: Array) -> float:
+            path = viterbi(chain, draft._weigh(emissions), truth.offsets)
             return _score(states, truth, path, np.ones(len(truth.offsets) - 1))
 
         draft = copy.copy(self)  # so that a failure leaves this estimator as it was
-        with Progress(type(self).__name__, self.verbose, held_out, validate) as progress:
-            draft._fit(sentences, targets, states, progress)
-        draft._finish(states, progress.history)
+        draft._set_labels(states, class_weight)
+        with Progress(
+            type(self).__name__, self.verbose, held_out, validate
+        ) as progress:
+            draft._fit(sentences, targets, progress)
+        draft.history_, draft.n_iter_ = progress.history, len(progress.history)
         vars(self).update(vars(draft))
         return self
 
-    def _finish(self, states: StateSpace, history: list[dict[str, float]]) -> None:
+    def _set_labels(
+        self, states: StateSpace, class_weight: dict[Any, float] | None
+    ) -> None:
         self.states_: StateSpace = states
         are_text = isinstance(states.classes[0], str)
         self.classes_ = np.array(states.classes, dtype=object if are_text else None)
         self.scheme_ = states.scheme
-        self.history_ = history
-        self.n_iter_ = len(history)
+        self.class_weight_ = class_weight
+        self.history_: list[dict[str, float]] = []
+        self.n_iter_ = 0
+
+    def _weigh(self, emissions: Array) -> Array:
+        if self.class_weight_ is not None:
+            emissions[:, : len(self.states_)] += state_bonuses(
+                self.class_weight_, self.states_
+            )
+        return emissions
+
+    def _weighted_scores(self, sentences: Sentences) -> tuple[Chain, Array]:
+        chain, emissions = self._scores(sentences)
+        return chain, self._weigh(emissions)
 
     def predict(self, X: Any, constraints: Any = None) -> Array:
         """The most probable labels of each sentence.
@@ -168,13 +207,17 @@ class BaseTagger(BaseEstimator, ABC):
         """
         sentences, states = self._check_input(X)
         if constraints is not None:
-            wanted = check_labels(constraints, "constraints", ("X", sentences.offsets), sets=True)
+            wanted = check_labels(
+                constraints, "constraints", ("X", sentences.offsets), sets=True
+            )
             masks = states.constraint_masks(wanted)
 
         def tag(part: Sentences) -> list[Any]:
-            chain, emissions = self._scores(part)
+            chain, emissions = self._weighted_scores(part)
             if constraints is not None:
-                emissions += masks[wanted.codes[wanted.offsets[part.first] :][: len(emissions)]]
+                emissions += masks[
+                    wanted.codes[wanted.offsets[part.first] :][: len(emissions)]
+                ]
             path = viterbi(chain, emissions, part.offsets)
             if constraints is not None and (path < 0).any():
                 raise ValueError(
@@ -203,8 +246,12 @@ class BaseTagger(BaseEstimator, ABC):
         bounds = np.searchsorted(states.state_class[order], range(len(states.classes)))
 
         def marginals(part: Sentences) -> list[Array]:
-            by_state = forward_backward(*self._scores(part), part.offsets).marginals
-            by_class = np.add.reduceat(by_state[:, order], bounds, axis=1, dtype=np.float64)
+            by_state = forward_backward(
+                *self._weighted_scores(part), part.offsets
+            ).marginals
+            by_class = np.add.reduceat(
+                by_state[:, order], bounds, axis=1, dtype=np.float64
+            )
             by_class /= by_class.sum(axis=1, keepdims=True)
             return split_ragged(by_class, part.offsets)
 
@@ -232,7 +279,7 @@ class BaseTagger(BaseEstimator, ABC):
             )
 
         def spans(part: Sentences) -> list[list[Span]]:
-            chain, emissions = self._scores(part)
+            chain, emissions = self._weighted_scores(part)
             path = viterbi(chain, emissions, part.offsets)
             posterior = forward_backward(chain, emissions, part.offsets, path=path)
             starts = np.flatnonzero((states.first & states.inside)[path])
@@ -241,7 +288,12 @@ class BaseTagger(BaseEstimator, ABC):
             bounds = np.searchsorted(starts, part.offsets)
             shift = np.repeat(part.offsets[:-1], np.diff(bounds))
             kinds = [states.kinds[state] for state in path[starts].tolist()]
-            fields = (starts - shift).tolist(), (stops - shift).tolist(), kinds, chances.tolist()
+            fields = (
+                (starts - shift).tolist(),
+                (stops - shift).tolist(),
+                kinds,
+                chances.tolist(),
+            )
             return split_ragged(list(map(Span, *fields)), bounds)
 
         return ragged(self._by_block(spans, sentences))
@@ -264,11 +316,13 @@ class BaseTagger(BaseEstimator, ABC):
         check_number(n, "n", 1, integer=True)
 
         def rank(part: Sentences) -> Iterable[list[tuple[list[Any], float]]]:
-            chain, emissions = self._scores(part)
+            chain, emissions = self._weighted_scores(part)
             best = viterbi(chain, emissions, part.offsets)
             posterior = forward_backward(chain, emissions, part.offsets, path=best)
             bounds = np.unique(part.offsets)
-            chances = iter(segment_probabilities(posterior, best, bounds[:-1], bounds[1:]))
+            chances = iter(
+                segment_probabilities(posterior, best, bounds[:-1], bounds[1:])
+            )
             ranked: list[list[tuple[list[Any], float]]] = []
             for first, stop in pairwise(part.offsets.tolist()):
                 if first == stop:
@@ -276,7 +330,9 @@ class BaseTagger(BaseEstimator, ABC):
                     continue
                 paths, gaps = nbest(chain, emissions[first:stop], int(n))
                 probabilities = (next(chances) * np.exp(-gaps)).tolist()
-                ranked.append(list(zip(states.labels[paths].tolist(), probabilities, strict=True)))
+                ranked.append(
+                    list(zip(states.labels[paths].tolist(), probabilities, strict=True))
+                )
             return ranked
 
         return ragged(self._by_block(rank, sentences))
@@ -298,7 +354,10 @@ class BaseTagger(BaseEstimator, ABC):
         sentences, states = self._check_input(X)
         truth = check_labels(y, like=("X", sentences.offsets))
         weights = check_sample_weight(sample_weight, len(sentences))
-        paths = self._by_block(lambda part: [viterbi(*self._scores(part), part.offsets)], sentences)
+        paths = self._by_block(
+            lambda part: [viterbi(*self._weighted_scores(part), part.offsets)],
+            sentences,
+        )
         return _score(states, truth, np.concatenate(list(paths)), weights)
 
     def _check_input(self, X: Any) -> tuple[Sentences, StateSpace]:
@@ -307,7 +366,9 @@ class BaseTagger(BaseEstimator, ABC):
         return self._check_sentences(X, self.states_, "X"), self.states_
 
     def _check_sentences(self, X: Any, states: StateSpace, name: str) -> Sentences:
-        sentences = check_sentences(X, name, attribute_lists=self._takes_attribute_lists())
+        sentences = check_sentences(
+            X, name, attribute_lists=self._takes_attribute_lists()
+        )
         _check_lengths(sentences, states)
         return sentences
 
@@ -320,7 +381,9 @@ class BaseTagger(BaseEstimator, ABC):
             return function(sentences)
         with Workers(self.n_threads) as workers:
             ranges = split_by_size(sentences.offsets, size)
-            results = workers.map(lambda bounds: function(sentences.part(*bounds)), ranges)
+            results = workers.map(
+                lambda bounds: function(sentences.part(*bounds)), ranges
+            )
         return concatenate.from_iterable(results)
 
 

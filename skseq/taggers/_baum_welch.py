@@ -30,9 +30,11 @@ class BaumWelch(BaseHMM):
     def __init__(self, words: Sentences, word_ids: Array, targets: Targets) -> None:
         super().__init__(params="st", init_params="", implementation="scaling")
         self._words, self._word_ids, self._targets = words, word_ids, targets
-        self._weights = np.repeat(targets.weights, np.diff(targets.offsets))
+        self._weights = targets.token_weights
 
-    def run(self, model: HMMModel, update: Callable[[Counts], HMMModel], n_rounds: int) -> None:
+    def run(
+        self, model: HMMModel, update: Callable[[Counts], HMMModel], n_rounds: int
+    ) -> None:
         """Start from `model`, and hand each round's expected counts to `update`."""
         self._update, self.n_iter = update, n_rounds
         self.monitor_ = _EveryRound(self.tol, n_rounds, verbose=False)
@@ -44,7 +46,9 @@ class BaumWelch(BaseHMM):
 
     def _adopt(self, model: HMMModel) -> None:
         moves = np.exp(model.moves.astype(np.float64))
-        moves[~moves.any(axis=1), -1] = 1  # a state that leads nowhere is on no legal path
+        moves[~moves.any(axis=1), -1] = (
+            1  # a state that leads nowhere is on no legal path
+        )
         self.transmat_ = moves / moves.sum(axis=1, keepdims=True)
         self.startprob_, self.n_components = self.transmat_[-1], len(moves)
         self._scores = model.word_scores(self._words)
@@ -56,7 +60,9 @@ class BaumWelch(BaseHMM):
         tokens, n_states = X[:-1, 0], self.n_components - 1
         masks = self._targets.masks[self._targets.rows[tokens]]
         likelihood = np.zeros((len(X), n_states + 1))
-        likelihood[:-1, :-1] = np.exp((self._scores[self._word_ids[tokens]] + masks)[:, :n_states])
+        likelihood[:-1, :-1] = np.exp(
+            (self._scores[self._word_ids[tokens]] + masks)[:, :n_states]
+        )
         likelihood[-1, -1] = 1
         return likelihood
 
@@ -83,5 +89,7 @@ class BaumWelch(BaseHMM):
     def _do_mstep(self, stats: dict[str, Any]) -> None:
         moves, words = stats["trans"], stats["words"]
         moves[-1] = stats["start"]
-        words[words < 1e-4 * words.sum(axis=1, keepdims=True)] = 0  # keeps the model sparse
+        words[words < 1e-4 * words.sum(axis=1, keepdims=True)] = (
+            0  # keeps the model sparse
+        )
         self._adopt(self._update(Counts(sparse.csr_array(words), moves)))

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._chain import Loss, Targets, crf_loss, viterbi
+from .._chain import Loss, Targets, crf_loss
 from .._compute import Array, Workers
 from .._data import Strings, check_choice
 from .._linear import Encoder, Rows, Weights, read_crfsuite_model, train_with_crfsuite
-from ._linear import CRFSUITE_DEFAULTS, LinearModel, LinearTagger
+from ._linear import LinearModel, LinearTagger
 from ._progress import Progress
 from ._states import StateSpace
 
@@ -41,7 +41,8 @@ class CRFTagger(LinearTagger):
     ----------
     algorithm : {"lbfgs", "l2sgd", "ap", "pa", "arow"}, default="lbfgs"
         All but "lbfgs" train through sklearn-crfsuite, at its speed, and take no
-        weights, unlabelled tokens or warm start. Each reads only its own parameters.
+        sample weights, unlabelled tokens or warm start. Each reads only its own
+        parameters, and None is CRFsuite's default for those.
     calibration_eta, calibration_rate, calibration_samples : default=None
     calibration_candidates, calibration_max_trials : default=None
         CRFsuite's search for a learning rate, for "l2sgd".
@@ -85,7 +86,6 @@ class CRFTagger(LinearTagger):
         self,
         blocks: list[tuple[Rows, Targets]],
         encoder: Encoder,
-        states: StateSpace,
         settings: dict[str, Any],
         progress: Progress,
         workers: Workers,
@@ -93,34 +93,42 @@ class CRFTagger(LinearTagger):
         algorithm = self.algorithm or "lbfgs"
         check_choice(algorithm, "algorithm", ["lbfgs", *_ONLINE])
         if algorithm == "lbfgs":
-            return super()._train(blocks, encoder, states, settings, progress, workers)
+            return super()._train(blocks, encoder, settings, progress, workers)
 
+        states = self.states_
         unsupported = {
             "sample_weight": any((part.weights != 1).any() for _, part in blocks),
-            "class_weight": self.class_weight is not None,
-            "unlabelled tokens": not all(part.are_complete(len(states)) for _, part in blocks),
+            "unlabelled tokens": not all(
+                part.are_complete(len(states)) for _, part in blocks
+            ),
             "warm_start": self._continues(),
         }
         for feature in filter(unsupported.get, unsupported):
-            raise ValueError(f"algorithm={algorithm!r} cannot use {feature}; 'lbfgs' can.")
+            raise ValueError(
+                f"algorithm={algorithm!r} cannot use {feature}; 'lbfgs' can."
+            )
         held_out = progress.held_out
         if held_out is not None:
             held_out.require(set(encoder.required))
-        names = f"{_ANY_ALGORITHM} {_ONLINE[algorithm]}".split()
-        parameters = {name: getattr(self, name) for name in names} | {"algorithm": algorithm}
+        parameters = {name: getattr(self, name) for name in _ONLINE[algorithm].split()}
+        parameters |= {name: settings[name] for name in _ANY_ALGORITHM.split()}
+        parameters["all_possible_states"] = settings["all_possible_states"] == 1
+        parameters["algorithm"] = algorithm
         # C's generator starts from seed 1, so that None repeats CRFsuite's first fit.
         seed = 1
         if self.random_state is not None:
             seed = check_random_state(self.random_state).randint(2**31 - 1)
-        weights, attributes, losses = train_with_crfsuite(blocks, len(states), parameters, seed)
+        weights, attributes, losses = train_with_crfsuite(
+            blocks, len(states), parameters, seed
+        )
 
-        path = None  # only the last iteration's weights can be scored
+        scores = None  # only the last iteration's weights can be scored
         if held_out is not None:
             emissions = weights.emissions(encoder.select(attributes).encode(held_out))
-            path = viterbi(states.rules.plus(weights.transitions), emissions, held_out.offsets)
+            scores = states.rules.plus(weights.transitions), emissions
         for loss in losses[:-1]:
             progress.record(loss)
-        progress.record(losses[-1], path)
+        progress.record(losses[-1], scores)
         self.loss_ = losses[-1]
         return weights, attributes
 
@@ -138,21 +146,21 @@ class CRFTagger(LinearTagger):
             Fitted, with ``templates=None, scheme=None`` and the estimator's parameters.
             It reads tokens as sklearn-crfsuite does.
         """
-        parameters = dict(CRFSUITE_DEFAULTS, max_iterations=None)
+        parameters = {}
         if isinstance(fitted, str | os.PathLike):
             path = fitted
         elif hasattr(fitted, "modelfile"):
             path = fitted.modelfile.name
             own = {field.name for field in fields(cls)}
-            parameters |= {
-                name: value
-                for name, value in fitted.get_params().items()
-                if name in own and value is not None
-            }
+            parameters = {k: v for k, v in fitted.get_params().items() if k in own}
         else:
-            raise TypeError(f"Expected a sklearn_crfsuite.CRF or a path; got {fitted!r}.")
+            raise TypeError(
+                f"Expected a sklearn_crfsuite.CRF or a path; got {fitted!r}."
+            )
         if path is None:
-            raise ValueError("This sklearn_crfsuite.CRF is not fitted. Call its fit first.")
+            raise ValueError(
+                "This sklearn_crfsuite.CRF is not fitted. Call its fit first."
+            )
 
         source = read_crfsuite_model(path)
         states = StateSpace.build(source.labels, None, {})
@@ -160,7 +168,7 @@ class CRFTagger(LinearTagger):
             np.arange(len(source.attributes)), np.arange(len(states)), len(states)
         )
         encoder = Encoder([], "characters", [], Strings.pack(source.attributes))
-        tagger = cls(templates=None, scheme=None, **parameters)  # type: ignore[arg-type]
+        tagger = cls(templates=None, scheme=None, **parameters)
         tagger._adopt(LinearModel(encoder.select(attributes), weights, states))
-        tagger._finish(states, [])
+        tagger._set_labels(states, None)
         return tagger

@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._chain import Chain, Targets, viterbi
+from .._chain import Chain, Targets
 from .._compute import Array, offsets_of
 from .._data import Sentences, check_number
 from ._base import BaseTagger
 from ._hmm_model import Counts, HMMEstimator, HMMModel, distinct_words
 from ._progress import Progress
-from ._states import StateSpace
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -30,13 +29,13 @@ class HMMTagger(BaseTagger):
     ----------
     alpha : float, default=0.1
         Added to the count of each legal transition.
-    backoff : float, default=0.5
+    backoff : float, default=1.0
         How many occurrences the borrowed evidence counts for, beside a word's own.
     max_suffix : int, default=4
         The longest suffix, in characters.
     unlabelled_weight : float, default=0.1
         The weight of a sentence with no labels, beside a labelled one.
-    max_iterations : int, default=3
+    max_iterations : int, default=1
         Rounds of Baum-Welch. It is not run to convergence: later rounds fit the text
         better and the labels worse.
 
@@ -49,34 +48,38 @@ class HMMTagger(BaseTagger):
     """
 
     alpha: float = 0.1
-    backoff: float = 0.5
+    backoff: float = 1.0
     max_suffix: int = 4
     unlabelled_weight: float = 0.1
-    max_iterations: int = 3
+    max_iterations: int = 1
 
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         return self.model_.scores(sentences)
 
-    def _fit(
-        self, sentences: Sentences, targets: Targets, states: StateSpace, progress: Progress
-    ) -> None:
+    def _fit(self, sentences: Sentences, targets: Targets, progress: Progress) -> None:
         check_number(self.alpha, "alpha", 0, strict=True)
         check_number(self.backoff, "backoff", 0, strict=True)
         check_number(self.max_suffix, "max_suffix", 0, integer=True)
         check_number(self.unlabelled_weight, "unlabelled_weight", 0)
         check_number(self.max_iterations, "max_iterations", 0, integer=True)
+        states, held_out = self.states_, progress.held_out
         words, word_ids = distinct_words(sentences)
-        estimate = HMMEstimator(words, states, self.alpha, self.backoff, self.max_suffix)
+        estimate = HMMEstimator(
+            words, states, self.alpha, self.backoff, self.max_suffix
+        )
 
         def count(weights: Array) -> Counts:
-            return Counts.of(replace(targets, weights=weights), word_ids, len(words.tokens), len(states))
+            return Counts.of(
+                replace(targets, weights=weights),
+                word_ids,
+                len(words.tokens),
+                len(states),
+            )
 
         def update(counts: Counts) -> HMMModel:
             self.model_: HMMModel = estimate(counts)
-            path, held_out = None, progress.held_out
-            if held_out is not None:
-                path = viterbi(*self.model_.scores(held_out), held_out.offsets)
-            progress.record(estimate.loss(self.model_, counts), path)
+            scores = None if held_out is None else self.model_.scores(held_out)
+            progress.record(estimate.loss(self.model_, counts), scores)
             return self.model_
 
         def anywhere(tokens: Array) -> Array:
@@ -85,11 +88,15 @@ class HMMTagger(BaseTagger):
         update(count(targets.weights))
         incomplete = anywhere(targets.rows >= len(states))
         labelled = anywhere(targets.rows < len(targets.masks) - 1)
-        weights = targets.weights * incomplete * np.where(labelled, 1, self.unlabelled_weight)
+        weights = (
+            targets.weights * incomplete * np.where(labelled, 1, self.unlabelled_weight)
+        )
         if self.max_iterations and weights.any():
             from ._baum_welch import BaumWelch
 
             complete = count(targets.weights * ~incomplete)
             BaumWelch(words, word_ids, replace(targets, weights=weights)).run(
-                self.model_, lambda expected: update(complete + expected), self.max_iterations
+                self.model_,
+                lambda expected: update(complete + expected),
+                self.max_iterations,
             )

@@ -19,8 +19,6 @@ from .._compute import Array, Workers
 from .._data import WORD, Record, Sentences, Strings, Table
 from .._linear import Encoder, Weights
 from ._states import StateSpace
-import os
-P = lambda: list(map(float, os.environ.get("HMM", "10,5,1").split(",")))
 
 #: A word seen at most this often stands for the unknown ones.
 _RARE = 10
@@ -47,21 +45,25 @@ class Counts:
     @classmethod
     def of(cls, targets: Targets, word_ids: Array, n_words: int, n_states: int) -> Self:
         """What the labels show. A label is shared among the states that it could be."""
-        shares = np.exp(targets.masks[:, :n_states], dtype=np.float64)
-        shares[-1] = 0
-        shares[:-1] /= shares[:-1].sum(axis=1, keepdims=True)
+        shares = targets.shares(n_states)
         edge = len(shares)
-        to_states = sparse.csr_array(sparse.block_diag([sparse.csr_array(shares), [[1.0]]]))
+        to_states = sparse.csr_array(
+            sparse.block_diag([sparse.csr_array(shares), [[1.0]]])
+        )
 
         lengths = np.diff(targets.offsets)
-        weights = np.repeat(targets.weights, lengths)
-        emissions = sparse.csr_array((weights, (word_ids, targets.rows)), (n_words, edge + 1))
+        weights = targets.token_weights
+        emissions = sparse.csr_array(
+            (weights, (word_ids, targets.rows)), (n_words, edge + 1)
+        )
         ends = targets.offsets[1:][lengths > 0]
         before = np.insert(targets.rows, ends - lengths[lengths > 0], edge)
         after = np.insert(targets.rows, ends, edge)
         weights = np.insert(weights, ends, weights[ends - 1])
         moves = sparse.csr_array((weights, (before, after)), (edge + 1, edge + 1))
-        return cls((emissions @ to_states)[:, :-1], (to_states.T @ moves @ to_states).toarray())
+        return cls(
+            (emissions @ to_states)[:, :-1], (to_states.T @ moves @ to_states).toarray()
+        )
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(self.emissions + other.emissions, self.moves + other.moves)
@@ -135,14 +137,24 @@ class HMMEstimator:
     """Turns counts over a fixed list of words into a model."""
 
     def __init__(
-        self, words: Sentences, states: StateSpace, alpha: float, backoff: float, max_suffix: int
+        self,
+        words: Sentences,
+        states: StateSpace,
+        alpha: float,
+        backoff: float,
+        max_suffix: int,
     ) -> None:
-        suffixes = [f"word.shape.prefix2[0]|word.norm.suffix{n + 1}[0]" for n in range(max_suffix)]
+        suffixes = [
+            f"word.shape.prefix2[0]|word.norm.suffix{n + 1}[0]"
+            for n in range(max_suffix)
+        ]
         ladder = ["bias", "word.shape.prefix2[0]", *suffixes, "word.norm[0]", "word[0]"]
         blank = Encoder(ladder, "word", [], Strings.pack([]))
         self._encoder, (rows,) = blank.learn([words], Workers(1))
         self._ladders = rows.ids.reshape(-1, len(ladder))
-        self._backoffs = np.float32([0, *[P()[1]] * (max_suffix + 1), backoff*P()[2], backoff])
+        self._backoffs = np.float32(
+            [0, *[_SUFFIX_BACKOFF] * (max_suffix + 1), backoff, backoff]
+        )
         self._rules, self._alpha = states.rules, alpha
         self.words = words
 
@@ -151,14 +163,18 @@ class HMMEstimator:
         frequency = counts.emissions.sum(axis=1)
         # On the lower rungs each rare word counts once; on the top two, each token does.
         votes = np.ones((n_words, n_rungs))
-        votes[:, :-2] = ((frequency <= P()[0]) / np.maximum(frequency, 1))[:, None]
+        votes[:, :-2] = ((frequency <= _RARE) / np.maximum(frequency, 1))[:, None]
         starts = np.arange(n_words + 1) * n_rungs
         shape = n_words, len(self._encoder.names)
-        ladders = sparse.csr_array((votes.ravel(), self._ladders.ravel(), starts), shape)
+        ladders = sparse.csr_array(
+            (votes.ravel(), self._ladders.ravel(), starts), shape
+        )
         # The bottom rung, attribute 0, also gets one vote shared among all states.
         prior = counts.emissions.sum(axis=0) + self._alpha
         prior /= prior.sum()
-        floor = sparse.csr_array((prior, ([0] * n_states, range(n_states))), (shape[1], n_states))
+        floor = sparse.csr_array(
+            (prior, ([0] * n_states, range(n_states))), (shape[1], n_states)
+        )
         table = sparse.coo_array(sparse.csr_array(ladders.T @ counts.emissions + floor))
 
         legal = np.zeros((n_states + 1, n_states + 1), bool)
@@ -168,10 +184,14 @@ class HMMEstimator:
         moves /= np.maximum(moves.sum(axis=1, keepdims=True), 1e-300)
         moves = np.log(moves, out=np.full_like(moves, -np.inf), where=legal)
 
-        weights, attributes = Weights.from_features(table.row, table.col, table.data, moves[:-1, :-1])
+        weights, attributes = Weights.from_features(
+            table.row, table.col, table.data, moves[:-1, :-1]
+        )
         edges = np.stack([moves[-1, :-1], moves[:-1, -1]])
         encoder = self._encoder.select(attributes)
-        return HMMModel(encoder, weights, edges, self._backoffs, prior.astype(np.float32))
+        return HMMModel(
+            encoder, weights, edges, self._backoffs, prior.astype(np.float32)
+        )
 
     def loss(self, model: HMMModel, counts: Counts) -> float:
         """Minus the log probability of the counted words and states."""
@@ -179,6 +199,10 @@ class HMMEstimator:
         frequency = counts.emissions.sum(axis=1)
         frequency = frequency[frequency > 0]
         total = (frequency * np.log(frequency / frequency.sum())).sum()
-        total += (cells.data * model.word_scores(self.words)[cells.row, cells.col]).sum()
+        total += (
+            cells.data * model.word_scores(self.words)[cells.row, cells.col]
+        ).sum()
         moves = model.moves
-        return -float(total + (counts.moves * np.where(np.isfinite(moves), moves, 0)).sum())
+        return -float(
+            total + (counts.moves * np.where(np.isfinite(moves), moves, 0)).sum()
+        )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Self
 
+from .._chain import Chain
 from .._compute import Array
 from .._data import Sentences
 
@@ -13,15 +14,19 @@ class Progress:
     Attributes
     ----------
     held_out : Sentences or None
-        The validation sentences, through which a trainer passes its best path.
+        The validation sentences. A trainer passes their scores to `record`.
     """
 
     def __init__(
-        self, title: str, verbose: bool, held_out: Sentences | None, score: Callable[[Array], float]
+        self,
+        title: str,
+        verbose: bool,
+        held_out: Sentences | None,
+        validate: Callable[[Chain, Array], float],
     ) -> None:
         self.history: list[dict[str, float]] = []
         self.held_out = held_out
-        self._score = score
+        self._validate = validate
         self._bar: Any = None
         if verbose:
             from tqdm.auto import tqdm
@@ -35,11 +40,11 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
 
-    def record(self, loss: float, path: Array | None = None) -> None:
+    def record(self, loss: float, scores: tuple[Chain, Array] | None = None) -> None:
         """Note one iteration."""
         measures = {"loss": float(loss)}
-        if path is not None:
-            measures["val_score"] = self._score(path)
+        if scores is not None:
+            measures["val_score"] = self._validate(*scores)
         self.history.append({"iteration": len(self.history) + 1, **measures})
         if self._bar is not None:
             self._bar.set_postfix(measures, refresh=False)

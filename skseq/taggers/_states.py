@@ -43,7 +43,9 @@ class StateSpace(Record):
     last: Array
 
     @classmethod
-    def build(cls, labels: list[Any], scheme: str | None, label_names: dict[Any, str]) -> Self:
+    def build(
+        cls, labels: list[Any], scheme: str | None, label_names: dict[Any, str]
+    ) -> Self:
         """The states of these labels. The earlier of two states wins a tie."""
         classes = sorted(labels)
         index = {label_names.get(label, label): i for i, label in enumerate(classes)}
@@ -51,10 +53,18 @@ class StateSpace(Record):
         if scheme is not None:
             kinds = sorted({_kind(tag) for tag in index if tag != OUTSIDE})
             states = [(OUTSIDE, True, True)] + [
-                (join_tag(prefix_for(scheme, first, last, first and adjacent), kind), first, last)
+                (
+                    join_tag(prefix_for(scheme, first, last, first and adjacent), kind),
+                    first,
+                    last,
+                )
                 for kind, first, last, adjacent in product(kinds, *[[False, True]] * 3)
             ]
-        rows = [(index[tag], *flags) for tag, *flags in dict.fromkeys(states) if tag in index]
+        rows = [
+            (index[tag], *flags)
+            for tag, *flags in dict.fromkeys(states)
+            if tag in index
+        ]
         state_class, first, last = np.array(rows).T.copy()
         return cls(scheme, label_names, classes, state_class, first > 0, last > 0)
 
@@ -87,7 +97,9 @@ class StateSpace(Record):
     def names(self) -> list[Any]:
         """A distinct name for each state: its label, and its place where that adds to it."""
         shared = np.bincount(self.state_class)[self.state_class] > 1
-        places = np.array(["inner", "last", "first", "only"])[2 * self.first + self.last]
+        places = np.array(["inner", "last", "first", "only"])[
+            2 * self.first + self.last
+        ]
         return [
             f"{label} ({place})" if several else label
             for label, place, several in zip(self.labels, places, shared, strict=True)
@@ -113,7 +125,9 @@ class StateSpace(Record):
         same = (kinds[:, None] == kinds) & self.inside[:, None] & self.inside
         opens = np.where(same, may_open(adjacent=True), may_open(adjacent=False))
         legal = np.where(self.last[:, None], opens, same & ~self.first)
-        return Chain(*(np.where(ok, 0, -np.inf) for ok in (legal, may_open(False), self.last)))
+        return Chain(
+            *(np.where(ok, 0, -np.inf) for ok in (legal, may_open(False), self.last))
+        )
 
     @cached_property
     def membership(self) -> Array:
@@ -124,14 +138,18 @@ class StateSpace(Record):
     def masks(self) -> Array:
         """The masks that `rows` refers to: each state, each class, and last all states."""
         everything = np.ones((1, len(self)), bool)
-        return as_mask(np.vstack([np.eye(len(self), dtype=bool), self.membership, everything]))
+        return as_mask(
+            np.vstack([np.eye(len(self), dtype=bool), self.membership, everything])
+        )
 
     def rows(self, tags: Labels) -> Array:
         """The row of `masks` for each token, given legal tags."""
         index = {tag: c for c, tag in enumerate(self.tags)}
         classes = tags.recode([index[tag] for tag in tags.values], len(self.classes))
         # For each class, and for no label: the row at each place in a span, then if unsure.
-        table = np.repeat(len(self) + np.arange(len(self.classes) + 1)[:, None], 5, axis=1)
+        table = np.repeat(
+            len(self) + np.arange(len(self.classes) + 1)[:, None], 5, axis=1
+        )
         table[self.state_class, 2 * self.first + self.last] = np.arange(len(self))
         alone = np.bincount(self.state_class)[self.state_class] == 1
         table[self.state_class[alone]] = np.flatnonzero(alone)[:, None]

@@ -2,15 +2,13 @@
 
 import reprlib
 import warnings
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._chain import Targets, viterbi
 from .._compute import Array, split_by_size
-from .._data import Labels, check_number
+from .._data import Labels
 from .._tags import (
     OUTSIDE,
     LabelNames,
@@ -45,17 +43,25 @@ def learn_states(
         needed = [*needed, *tags.values, *_fillers(needed + tags.values, scheme)]
 
     # Where several labels share a tag, the most frequent one is given back.
-    label_of = {tag: label for label, tag in names.items() if not isinstance(label, str)}
+    label_of = {
+        tag: label for label, tag in names.items() if not isinstance(label, str)
+    }
     for code in np.argsort(labels.counts(), kind="stable"):
-        label_of[names.get(labels.values[code], labels.values[code])] = labels.values[code]
+        label_of[names.get(labels.values[code], labels.values[code])] = labels.values[
+            code
+        ]
     if isinstance(labels.values[0], str):
-        label_of = {tag: tag for tag in needed} | {t: k for k, t in names.items()} | label_of
+        label_of = (
+            {tag: tag for tag in needed} | {t: k for k, t in names.items()} | label_of
+        )
     if previous is not None:
         _check_continues(previous, labels, scheme, names)
         label_of |= dict(zip(previous.tags, previous.classes, strict=True))
         needed = previous.tags + needed
     for tag in set(needed) - set(label_of):
-        raise ValueError(f"Legal {scheme} sequences need {tag!r}; add it to label_names.")
+        raise ValueError(
+            f"Legal {scheme} sequences need {tag!r}; add it to label_names."
+        )
     classes = [label_of[tag] for tag in dict.fromkeys(needed)]
     _check_count(classes)
     return StateSpace.build(classes, scheme, names), tags
@@ -72,7 +78,9 @@ def _check_count(labels: list[Any]) -> None:
 def _check_continues(
     previous: StateSpace, labels: Labels, scheme: str | None, names: dict[Any, str]
 ) -> None:
-    same_type = isinstance(previous.classes[0], str) == isinstance(labels.values[0], str)
+    same_type = isinstance(previous.classes[0], str) == isinstance(
+        labels.values[0], str
+    )
     same_tags = previous.tags == [names.get(label, label) for label in previous.classes]
     if not (same_type and same_tags and scheme == previous.scheme):
         raise ValueError(
@@ -111,10 +119,9 @@ def _fillers(tags: list[str], scheme: str) -> list[str]:
 
 
 def make_targets(states: StateSpace, tags: Labels, weights: Array) -> Targets:
-    """Targets without class weights. Partial labels must leave a legal path."""
+    """What a loss aims at. Partial labels must leave a legal path."""
     targets = Targets(tags.offsets, states.rows(tags), states.masks, weights)
-    labelled = np.repeat(weights, np.diff(tags.offsets))[tags.codes >= 0]
-    if not labelled.any():
+    if not targets.token_weights[tags.codes >= 0].any():
         raise ValueError("Every labelled sentence has a sample_weight of zero.")
     if not targets.are_complete(len(states)):
         for first, stop in split_by_size(targets.offsets, 2**21 // states.rules.width):
@@ -127,48 +134,3 @@ def make_targets(states: StateSpace, tags: Labels, weights: Array) -> Targets:
                     "Label its spans whole."
                 )
     return targets
-
-
-def weigh_classes(targets: Targets, states: StateSpace, class_weight: Any) -> Targets:
-    """Add class weights, keyed by span type and "O", or by label without a scheme."""
-    if class_weight is None:
-        return targets
-    kinds = list(dict.fromkeys(states.kinds))
-    index = {kind: k for k, kind in enumerate(kinds)}
-    row_kinds = np.array([index[kind] for kind in states.kinds])[targets.masks.argmax(axis=1)]
-    row_kinds[-1] = len(kinds)  # unlabelled
-    if isinstance(class_weight, Mapping):
-        _check_class_weights(class_weight, states)
-        weights = np.array([class_weight.get(kind, 1) for kind in kinds], float)
-    elif isinstance(class_weight, str) and class_weight == "balanced":
-        token_weights = np.repeat(targets.weights, np.diff(targets.offsets))
-        counts = np.bincount(row_kinds[targets.rows], token_weights, len(kinds) + 1)[:-1]
-        weights = 1 / np.where(counts > 0, counts, counts.max())
-    else:
-        raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}.")
-    if not weights.any():
-        raise ValueError("class_weight is zero for every class; one must be positive.")
-    # Only ratios count. A weight below one would reward long runs of mistakes.
-    weights /= weights[weights > 0].min()
-    with np.errstate(divide="ignore"):
-        costs = np.log(np.append(weights, 1)).astype(np.float32)
-    return replace(targets, costs=costs[row_kinds])
-
-
-def _check_class_weights(class_weight: Mapping[Any, Any], states: StateSpace) -> None:
-    for key, weight in class_weight.items():
-        check_number(weight, f"class_weight[{key!r}]", 0)
-    # A fold may lack a rare class, so an unknown key is an error only where it is a tag
-    # rather than a type, or a known key in another form.
-    known = set(states.kinds)
-    forms = {str(kind).strip().casefold() for kind in known}
-    for key in set(class_weight) - known:
-        is_tag = states.scheme is not None and (
-            not isinstance(key, str) or key in states.classes or (split_tag(key) or "  ")[1].strip()
-        )
-        if key != OUTSIDE and (is_tag or str(key).strip().casefold() in forms):
-            raise ValueError(
-                f"class_weight has the key {key!r}, but its keys must be among "
-                f"{reprlib.repr(sorted(known))}."
-            )
-        warnings.warn(f"class_weight has the key {key!r}, which y lacks.", stacklevel=5)

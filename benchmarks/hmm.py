@@ -1,0 +1,39 @@
+"""HMMTagger.predict beside hmmlearn and rustling. Usage: hmm.py [corpus ...]
+
+hmmlearn is timed on its batched call alone, from ids to state numbers. The other two
+go from tokens to labels.
+"""
+
+import sys
+import warnings
+
+from corpora import CORPORA, SPEED
+from peers import HmmlearnTagger, words_of
+from rustling.hmm import HiddenMarkovModel
+from timing import fastest, table
+
+from skseq.taggers import HMMTagger
+
+warnings.filterwarnings("ignore", ".*are illegal in")
+
+
+def compare(name: str) -> list[str]:
+    X, y = CORPORA[name]("train")
+    X, test = list(map(words_of, X)), list(map(words_of, CORPORA[name]("test")[0]))
+    ours, hmmlearn = HMMTagger().fit(X, y), HmmlearnTagger(X, y)
+    rustling = HiddenMarkovModel(n_states=len(hmmlearn.labels))
+    rustling.fit(X, y)
+    encoded = hmmlearn.encode(test)
+    own, *others = fastest(
+        lambda: ours.predict(test),
+        lambda: hmmlearn.model.predict(*encoded),
+        lambda: rustling.predict(test),
+        rounds=10,
+    )
+    rate = sum(map(len, test)) / own
+    return [name, f"{rate / 1e6:.1f}", *(f"{other / own:.1f}x" for other in others)]
+
+
+if __name__ == "__main__":
+    header = ["Corpus", "Million tokens/s", "Against hmmlearn", "Against rustling"]
+    table(header, map(compare, sys.argv[1:] or SPEED))
