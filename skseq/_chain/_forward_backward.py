@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._compute import LANES, Array, aligned_empty, kernel, simd
-from ._scores import Chain, log_sum, relative_scores, weighted_rows
+from ._scores import Chain, four_sources, log_sum, relative_scores, weighted_rows
 
 # A term that underflows is below 1e-36, and it changes the result by its own size times
 # the backward message that it meets. So the result stands if no message tops _CEILING.
@@ -50,11 +50,12 @@ def forward_backward(
     sums.fill(0)
     alpha, ahead = aligned_empty(2, longest + 1, chain.width)
     _scaled(
-        chain.factors[0], chain.factors[1], chain.shift, chain.edges,
+        chain.factors, chain.sources, chain.reversed.factors, chain.reversed.sources,
+        chain.shift, chain.edges,
         emissions, offsets, weights, path,
         alpha, ahead, marginals, log_z, sums, steps,
     )  # fmt: skip
-    pairs = np.multiply(sums, chain.factors[0], dtype=np.float64)
+    pairs = np.multiply(sums, chain.factors, dtype=np.float64)
 
     for s in np.flatnonzero(np.isnan(log_z)):
         first, stop = offsets[s : s + 2]
@@ -85,7 +86,9 @@ def segment_probabilities(
 @kernel
 def _scaled(
     factors: Array,
+    sources: Array,
     transposed: Array,
+    successors: Array,
     shift: float,
     edges: Array,
     emissions: Array,
@@ -99,7 +102,7 @@ def _scaled(
     sums: Array,
     steps: Array,
 ) -> None:
-    n_states, width = factors.shape
+    width = factors.shape[1]
     for s in range(len(offsets) - 1):
         first, length = offsets[s], offsets[s + 1] - offsets[s]
         log_z[s] = 0.0
@@ -118,7 +121,7 @@ def _scaled(
             for b in range(0, width, LANES):
                 vector = simd.load(ahead, t * width + b)
                 if t:
-                    vector = vector * weighted_rows(alpha, t - 1, factors, b)
+                    vector = vector * weighted_rows(alpha, t - 1, factors, sources, b)
                 simd.store(alpha, t * width + b, vector)
                 mass = mass + vector
             c = simd.total(mass)
@@ -143,7 +146,7 @@ def _scaled(
             for b in range(0, width, LANES):
                 beta = simd.splat(1.0)
                 if t + 1 < length:
-                    beta = weighted_rows(ahead, t + 1, transposed, b) + simd.splat(
+                    beta = weighted_rows(ahead, t + 1, transposed, successors, b) + simd.splat(
                         _LEAK
                     )
                 top = simd.maximum(top, beta)
@@ -170,29 +173,29 @@ def _scaled(
             continue
         log_z[s] = removed + np.log(product) + (length - 1) * shift
         if len(weights):
-            _add_pairs(alpha, ahead, length, weight, sums)
+            _add_pairs(alpha, ahead, length, weight, sources, sums)
 
 
 @kernel
 def _add_pairs(
-    alpha: Array, ahead: Array, length: int, weight: float, sums: Array
+    alpha: Array, ahead: Array, length: int, weight: float, sources: Array, sums: Array
 ) -> None:
-    """sums += weight * alpha[:length - 1].T @ ahead[1:length]."""
-    n_states, width = sums.shape
-    for i in range(0, n_states, 4):  # rows past the last state are padding: zeros
-        for b in range(0, width, LANES):
+    """sums += weight * alpha[:length - 1].T @ ahead[1:length], where moves are allowed."""
+    width = sums.shape[1]
+    for b in range(0, width, LANES):
+        own = sources[b // LANES]
+        for n in range(0, own[0], 4):
+            i, j, k, m = four_sources(own, n)
             s0 = s1 = s2 = s3 = simd.splat(0.0)
             for row in range(0, (length - 1) * width, width):
                 vector = simd.load(ahead, row + width + b)
                 s0 = simd.fma(simd.spread(alpha, row + i), vector, s0)
-                s1 = simd.fma(simd.spread(alpha, row + i + 1), vector, s1)
-                s2 = simd.fma(simd.spread(alpha, row + i + 2), vector, s2)
-                s3 = simd.fma(simd.spread(alpha, row + i + 3), vector, s3)
-            for k in range(i, min(i + 4, n_states)):
-                cell = k * width + b
-                simd.store(
-                    sums, cell, simd.fma(simd.splat(weight), s0, simd.load(sums, cell))
-                )
+                s1 = simd.fma(simd.spread(alpha, row + j), vector, s1)
+                s2 = simd.fma(simd.spread(alpha, row + k), vector, s2)
+                s3 = simd.fma(simd.spread(alpha, row + m), vector, s3)
+            for done in range(n, min(n + 4, own[0])):
+                cell = own[done + 1] * width + b
+                simd.store(sums, cell, simd.fma(simd.splat(weight), s0, simd.load(sums, cell)))
                 s0, s1, s2 = s1, s2, s3
 
 

@@ -64,7 +64,7 @@ def _flip(rows: Array) -> Array:
 def _normalize_forward(chain: Chain, emissions: Array, offsets: Array) -> Array:
     out = aligned_empty(*emissions.shape)
     _normalize(
-        chain.transitions, chain.factors[1], chain.shift, chain.edges,
+        chain.transitions, chain.reversed.factors, chain.reversed.sources, chain.shift, chain.edges,
         emissions, offsets, aligned_empty(2, chain.width), out,
     )  # fmt: skip
     return out
@@ -96,6 +96,7 @@ def _forward_loss(
 def _normalize(
     transitions: Array,
     transposed: Array,
+    successors: Array,
     shift: float,
     edges: Array,
     emissions: Array,
@@ -120,7 +121,7 @@ def _normalize(
                     out[t, j] -= np.log(total)
                 continue
             for b in range(0, width, LANES):
-                simd.store(scratch, width + b, weighted_rows(scratch, 0, transposed, b))
+                simd.store(scratch, width + b, weighted_rows(scratch, 0, transposed, successors, b))
             for i in range(n_states):
                 if scratch[1, i] > 1e-25:
                     normalizer = np.log(scratch[1, i]) + shift

@@ -21,14 +21,14 @@ def nbest(chain: Chain, emissions: Array, n: int) -> tuple[Array, Array]:
     if n:
         paths[0], gaps[0] = best, 0.0
         n = _enumerate(
-            chain.transitions, lattice, paths, gaps, np.empty((n, 3), np.int64)
+            chain.reversed.transitions, lattice, paths, gaps, np.empty((n, 3), np.int64)
         )
     return paths[:n], gaps[:n]
 
 
 @kernel
 def _enumerate(
-    transitions: Array, lattice: Array, paths: Array, gaps: Array, forks: Array
+    transposed: Array, lattice: Array, paths: Array, gaps: Array, forks: Array
 ) -> int:
     # Every other path has one parent: it equals the parent after some token t, takes
     # another state at t, and reaches that state in the best way. Its own children fork
@@ -44,13 +44,13 @@ def _enumerate(
             for t in range(limit + 1, length):
                 path[t] = paths[parent, t]
             path[limit] = forks[rank, 2]
-            backtrack(transitions, lattice, path, limit)
+            backtrack(transposed, lattice, path, limit)
         for t in range(limit):
-            for state in range(len(transitions)):
+            for state in range(len(transposed)):
                 taken, other = lattice[t, path[t]], lattice[t, state]
                 if t + 1 < length:
-                    taken += transitions[path[t], path[t + 1]]
-                    other += transitions[state, path[t + 1]]
+                    taken += transposed[path[t + 1], path[t]]
+                    other += transposed[path[t + 1], state]
                 gap = gaps[rank] + (np.float64(taken) - other)
                 if state == path[t] or not gap < gaps[n - 1]:
                     continue

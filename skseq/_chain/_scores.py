@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._compute import LANES, Array, aligned_empty, kernel, padded_width, simd
+from .._compute import LANES, Array, aligned_empty, inline_kernel, kernel, padded_width, simd
 
 
 def pad(scores: Array, fill: float = -np.inf) -> Array:
@@ -26,8 +26,11 @@ class Chain:
         The start scores and the end scores.
     shift : float
         The largest transition score.
-    factors : array of shape (2, K, W)
-        ``exp(transitions - shift)``, and its transpose.
+    factors : array of shape (K, W)
+        ``exp(transitions - shift)``.
+    sources : uint32 array of shape (W / LANES, K + 4)
+        For each vector of states, how many states can move to any of them, then those
+        states. A tag scheme forbids most moves, so this skips about half of the work.
     """
 
     def __init__(self, transitions: Array, start: Array, end: Array) -> None:
@@ -41,7 +44,11 @@ class Chain:
         factors = np.exp(
             scores, out=np.zeros_like(scores), where=scores > simd.EXP_FLOOR
         )
-        self.factors = pad(np.stack([factors, factors.T]), 0.0)
+        self.factors = pad(factors, 0.0)
+        allowed = (self.transitions > -np.inf).reshape(self.n_states, -1, LANES).any(axis=2).T
+        self.sources = np.zeros((len(allowed), self.n_states + 4), np.uint32)
+        self.sources[:, 0] = allowed.sum(axis=1)
+        self.sources[:, 1 : self.n_states + 1] = np.argsort(~allowed, axis=1, kind="stable")
 
     @cached_property
     def reversed(self) -> "Chain":
@@ -86,28 +93,29 @@ def relative_scores(
     return removed
 
 
-@kernel
-def weighted_rows(weights: Array, row: int, matrix: Array, b: int) -> simd.Vector:
+@inline_kernel
+def weighted_rows(weights: Array, row: int, matrix: Array, sources: Array, b: int) -> simd.Vector:
     """The vector at column `b` of ``weights[row] @ matrix``."""
-    n_states, width = matrix.shape
-    # Four sums, so that each addition need not wait for the one before.
-    s0 = s1 = s2 = s3 = simd.splat(0.0)
-    whole = n_states & ~3
-    for i in range(0, whole, 4):
-        at, cell = row * width + i, i * width + b
-        s0 = simd.fma(simd.spread(weights, at), simd.load(matrix, cell), s0)
-        s1 = simd.fma(simd.spread(weights, at + 1), simd.load(matrix, cell + width), s1)
-        s2 = simd.fma(
-            simd.spread(weights, at + 2), simd.load(matrix, cell + 2 * width), s2
-        )
-        s3 = simd.fma(
-            simd.spread(weights, at + 3), simd.load(matrix, cell + 3 * width), s3
-        )
-    for i in range(whole, n_states):
-        s0 = simd.fma(
-            simd.spread(weights, row * width + i), simd.load(matrix, i * width + b), s0
-        )
+    width, own = matrix.shape[1], sources[np.uint64(b) // np.uint64(LANES)]
+    at, count = row * width, np.int64(own[0])
+    s0 = s1 = s2 = s3 = simd.splat(0.0)  # four, so that each need not wait for the last
+    for n in range(0, count & ~3, 4):
+        i, j, k, m = four_sources(own, n)
+        s0 = simd.fma(simd.spread(weights, at + i), simd.load(matrix, i * width + b), s0)
+        s1 = simd.fma(simd.spread(weights, at + j), simd.load(matrix, j * width + b), s1)
+        s2 = simd.fma(simd.spread(weights, at + k), simd.load(matrix, k * width + b), s2)
+        s3 = simd.fma(simd.spread(weights, at + m), simd.load(matrix, m * width + b), s3)
+    for n in range(count & ~3, count):
+        i = own[np.uint64(n + 1)]
+        s0 = simd.fma(simd.spread(weights, at + i), simd.load(matrix, i * width + b), s0)
     return (s0 + s1) + (s2 + s3)
+
+
+@inline_kernel
+def four_sources(own: Array, n: int) -> tuple[int, int, int, int]:
+    """States n to n + 3 in a row of `Chain.sources`. Past its count, they are others."""
+    four = own[np.uint64(n + 1) :]
+    return np.int64(four[0]), np.int64(four[1]), np.int64(four[2]), np.int64(four[3])
 
 
 @kernel

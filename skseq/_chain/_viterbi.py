@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from .._compute import LANES, Array, aligned_empty, kernel, simd
-from ._scores import Chain, relative_scores
+from .._compute import LANES, Array, aligned_empty, inline_kernel, kernel, simd
+from ._scores import Chain, four_sources, relative_scores
+
+_DRIFT = 32
 
 
 def viterbi(chain: Chain, emissions: Array, offsets: Array) -> Array:
@@ -14,29 +16,57 @@ def viterbi(chain: Chain, emissions: Array, offsets: Array) -> Array:
 def decode(chain: Chain, emissions: Array, offsets: Array, lattice: Array) -> Array:
     """`viterbi`, leaving the last sentence's best prefix scores in `lattice`."""
     path = np.empty(len(emissions), np.int32)
-    _viterbi(chain.transitions, chain.edges, emissions, offsets, lattice, path)
+    _viterbi(chain.transitions, chain.reversed.transitions, chain.sources, chain.edges, emissions, offsets, lattice, path)
     return path
 
 
+@inline_kernel
+def _best_arrivals(lattice: Array, t: int, transitions: Array, sources: Array, b: int) -> simd.Vector:
+    """For the states from `b` on, the best score with which to come from token t."""
+    width, own = transitions.shape[1], sources[np.uint64(b) // np.uint64(LANES)]
+    at = t * width
+    m0 = m1 = m2 = m3 = simd.splat(-np.inf)
+    for n in range(0, own[0], 4):
+        i, j, k, m = four_sources(own, n)
+        m0 = simd.maximum(m0, simd.spread(lattice, at + i) + simd.load(transitions, i * width + b))
+        m1 = simd.maximum(m1, simd.spread(lattice, at + j) + simd.load(transitions, j * width + b))
+        m2 = simd.maximum(m2, simd.spread(lattice, at + k) + simd.load(transitions, k * width + b))
+        m3 = simd.maximum(m3, simd.spread(lattice, at + m) + simd.load(transitions, m * width + b))
+    return simd.maximum(simd.maximum(m0, m1), simd.maximum(m2, m3))
+
+
+@inline_kernel
+def _best_state(lattice: Array, t: int, bonuses: Array, row: int) -> int:
+    """The first argmax of ``lattice[t] + bonuses[row]``."""
+    width = lattice.shape[1]
+    top = simd.splat(-np.inf)
+    for b in range(0, width, LANES):
+        scores = simd.load(lattice, t * width + b) + simd.load(bonuses, row * width + b)
+        top = simd.maximum(top, scores)
+    largest, best = simd.largest(top), 0
+    for b in range(width - LANES, -1, -LANES):
+        scores = simd.load(lattice, t * width + b) + simd.load(bonuses, row * width + b)
+        lane = simd.find(scores, largest)
+        best = b + lane if lane < LANES else best
+    return best
+
+
 @kernel
-def backtrack(transitions: Array, lattice: Array, path: Array, t: int) -> None:
+def backtrack(transposed: Array, lattice: Array, path: Array, t: int) -> None:
     """Fill ``path[:t]`` with the best way to reach ``path[t]``.
 
     Finding each predecessor again costs K steps a token; storing them all costs K * K.
     """
+    state = np.int64(path[t])
     for before in range(t - 1, -1, -1):
-        following = np.uint32(path[before + 1])
-        best, best_score = 0, np.float32(-np.inf)
-        for i in range(len(transitions)):
-            score = lattice[np.uint64(before), i] + transitions[i, following]
-            if score > best_score:
-                best, best_score = i, score
-        path[before] = best
+        path[before] = state = _best_state(lattice, before, transposed, state)
 
 
 @kernel
 def _viterbi(
     transitions: Array,
+    transposed: Array,
+    sources: Array,
     edges: Array,
     emissions: Array,
     offsets: Array,
@@ -50,27 +80,17 @@ def _viterbi(
             continue
         relative_scores(emissions, edges, first, stop, lattice)
 
-        # lattice[t, j] += max over i of lattice[t - 1, i] + transitions[i, j], with
-        # each row then lowered to a best of zero, so that length costs no precision.
-        for row in range(width, (stop - first) * width, width):
-            top = simd.splat(-np.inf)
+        # lattice[t, j] += max over i of lattice[t - 1, i] + transitions[i, j], and
+        # a row that has drifted is moved back to zero, so that length costs no precision.
+        for t in range(1, stop - first):
+            row, top = t * width, simd.splat(-np.inf)
             for b in range(0, width, LANES):
-                even = odd = simd.splat(-np.inf)
-                for i in range(0, n_states, 2):
-                    j = min(i + 1, n_states - 1)
-                    from_i = simd.spread(lattice, row - width + i)
-                    from_j = simd.spread(lattice, row - width + j)
-                    even = simd.maximum(
-                        even, from_i + simd.load(transitions, i * width + b)
-                    )
-                    odd = simd.maximum(
-                        odd, from_j + simd.load(transitions, j * width + b)
-                    )
-                scores = simd.maximum(even, odd) + simd.load(lattice, row + b)
+                scores = _best_arrivals(lattice, t - 1, transitions, sources, b)
+                scores = scores + simd.load(lattice, row + b)
                 simd.store(lattice, row + b, scores)
                 top = simd.maximum(top, scores)
             largest = simd.largest(top)
-            if largest > -np.inf:
+            if _DRIFT < abs(largest) < np.inf:
                 for b in range(row, row + width, LANES):
                     simd.store(lattice, b, simd.load(lattice, b) - simd.splat(largest))
 
@@ -80,7 +100,7 @@ def _viterbi(
                 best = j
         if lattice[last, best] > -np.inf:
             path[stop - 1] = best
-            backtrack(transitions, lattice, path[first:stop], last)
+            backtrack(transposed, lattice, path[first:stop], last)
         else:
             for t in range(first, stop):
                 path[t] = -1

@@ -2,7 +2,7 @@
 
 from . import _simd as simd
 from ._arrays import LANES, Array, aligned_empty, offsets_of, padded_width
-from ._jit import kernel, reduction_kernel
+from ._jit import inline_kernel, kernel, reduction_kernel
 from ._threads import Workers, split_by_size
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "Array",
     "Workers",
     "aligned_empty",
+    "inline_kernel",
     "kernel",
     "offsets_of",
     "padded_width",

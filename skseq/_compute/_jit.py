@@ -28,6 +28,11 @@ def kernel(function: Function, **options: Any) -> Function:
     return compiled
 
 
+def inline_kernel(function: Function) -> Function:
+    """A step of an inner loop, for which passing the arrays would cost more than the work."""
+    return kernel(function, forceinline=True)
+
+
 def reduction_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that they vectorise.
 

@@ -85,22 +85,6 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     )
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start fetching an element of any type into the cache. Any index is safe."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
-        integer = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, integer, integer, integer])
-        function = cgutils.get_or_insert_function(
-            builder.module, kind, "llvm.prefetch.p0"
-        )
-        builder.call(function, [address, integer(0), integer(3), integer(1)])
-
-    return types.void(array, types.int64), emit
-
-
 def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(_INTEGERS, lanes))
 
@@ -205,6 +189,18 @@ def total(_: Any, x: Any) -> Any:
 def largest(_: Any, x: Any) -> Any:
     """The largest lane."""
     return _lower(types.float32(_vector), lambda b, v: _reduce(b, v, _maximum))
+
+
+@intrinsic
+def find(_: Any, x: Any, value: Any) -> Any:
+    """The first lane that holds `value`, or `LANES`."""
+
+    def build(builder: Any, vector: Any, number: Any) -> Any:
+        equal = builder.fcmp_ordered("==", vector, _splat(builder, number))
+        lane = builder.cttz(builder.bitcast(equal, ir.IntType(LANES)), ir.IntType(1)(0))
+        return builder.zext(lane, ir.IntType(64))
+
+    return _lower(types.int64(_vector, types.float32), build)
 
 
 def _define_operator(function: Callable[..., Any], build: Callable[..., Any]) -> None:

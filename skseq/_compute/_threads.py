@@ -4,6 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
 from typing import Self, TypeVar
 
 import joblib
@@ -15,10 +17,15 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+@cache
+def _cores() -> int:
+    return joblib.cpu_count()
+
+
 def available_threads() -> int:
     """All usable cores, or the share that joblib has given this worker."""
     share = os.environ.get("OMP_NUM_THREADS", "")
-    cores = joblib.cpu_count()
+    cores = _cores()
     return max(1, min(cores, int(share))) if share.isdecimal() else cores
 
 
@@ -29,7 +36,7 @@ def split_by_size(offsets: Array, size: int) -> list[tuple[int, int]]:
         return [(0, n_runs)]
     cuts = np.searchsorted(offsets, np.arange(offsets[0] + size, offsets[-1], size))
     bounds = sorted({0, *cuts.tolist(), n_runs})
-    return list(zip(bounds, bounds[1:], strict=False))
+    return list(pairwise(bounds))
 
 
 class Workers:

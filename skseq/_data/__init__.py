@@ -12,7 +12,7 @@ from ._sentences import (
     ragged,
     split_ragged,
 )
-from ._strings import Strings, hash_bytes, join_hashes
+from ._strings import Strings, join_hashes
 from ._table import Table
 from ._views import AFTER, BEFORE, View, apply_views, parse_view
 
@@ -36,7 +36,6 @@ __all__ = [
     "check_number",
     "check_sample_weight",
     "check_sentences",
-    "hash_bytes",
     "join_hashes",
     "list_rows",
     "parse_view",

@@ -2,13 +2,14 @@
 
 import reprlib
 from dataclasses import dataclass
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from .._compute import Array
-from ._sentences import flatten, list_rows, locate
+from ._sentences import list_rows, locate, row_offsets
 
 Label = str | int
 
@@ -67,7 +68,7 @@ def check_labels(
         rows = [
             [None] * lengths[s] if row is None else row for s, row in enumerate(rows)
         ]
-    flat, offsets = flatten(rows, name, example)
+    offsets, flat = row_offsets(rows, name, example), list(chain.from_iterable(rows))
     if like is not None:
         for s in np.flatnonzero(np.diff(offsets) != lengths):
             raise ValueError(

@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, pairwise, repeat
 from operator import le
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._compute import Array, offsets_of
+from ._strings import Strings
 
 #: The key of a token's text.
 WORD = "word"
@@ -19,9 +21,10 @@ WORD = "word"
 class Sentences:
     """Checked sentences. `name` and `first` say where the user will find them."""
 
-    tokens: list[Any]
+    #: The tokens; packed, if all are strings.
+    source: Strings | list[Any]
     offsets: Array
-    token_types: set[type]
+    token_types: Set[type] = frozenset([str])
     name: str = "X"
     first: int = 0
 
@@ -29,22 +32,26 @@ class Sentences:
         return len(self.offsets) - 1
 
     @property
+    def n_tokens(self) -> int:
+        return len(self.source)
+
+    @property
     def are_strings(self) -> bool:
         """Whether no token has columns."""
-        return self.token_types <= {str}
+        return isinstance(self.source, Strings)
+
+    def tokens(self) -> list[Any]:
+        """All tokens, as Python objects."""
+        return self.source.unpack() if isinstance(self.source, Strings) else self.source
 
     def part(self, first: int, stop: int) -> "Sentences":
         """Sentences ``first:stop``."""
         if stop - first == len(self):
             return self
         offsets = self.offsets[first : stop + 1]
-        tokens = self.tokens[offsets[0] : offsets[-1]]
+        source = self.source[offsets[0] : offsets[-1]]
         return Sentences(
-            tokens,
-            offsets - offsets[0],
-            self.token_types,
-            self.name,
-            self.first + first,
+            source, offsets - offsets[0], self.token_types, self.name, self.first + first
         )
 
     def locate(self, token: int) -> str:
@@ -54,10 +61,10 @@ class Sentences:
     def mappings(self) -> list[Mapping[str, Any]]:
         """Every token as a mapping; a list of attribute names has no columns."""
         if self.token_types <= {dict}:
-            return self.tokens
+            return self.tokens()
         return [
             {WORD: t} if isinstance(t, str) else t if isinstance(t, Mapping) else {}
-            for t in self.tokens
+            for t in self.tokens()
         ]
 
     def columns(self) -> list[str]:
@@ -96,13 +103,13 @@ class Sentences:
             )
         raise ValueError(f"{self.locate(t)} lacks {missing}, which {why}. {advice}")
 
-    def column(self, key: str) -> list[str]:
+    def column(self, key: str) -> Strings:
         """Each token's text under `key`, or an empty string where it has none."""
-        if self.are_strings:
-            return self.tokens if key == WORD else [""] * len(self.tokens)
+        if isinstance(self.source, Strings) and key == WORD:
+            return self.source
         values = [token.get(key, "") for token in self.mappings()]
-        if set(map(type, values)) <= {str}:
-            return values
+        with suppress(TypeError):
+            return Strings.pack(values)
         for t, value in enumerate(values):
             if not isinstance(
                 value, str if key == WORD else (str, int, np.integer, np.bool_)
@@ -110,7 +117,7 @@ class Sentences:
                 raise TypeError(
                     f"{self.locate(t)}[{key!r}] is {reprlib.repr(value)}; it must be a string."
                 )
-        return list(map(str, values))
+        return Strings.pack(list(map(str, values)))
 
 
 def locate(name: str, offsets: Array, token: int, first: int = 0) -> str:
@@ -138,8 +145,8 @@ def list_rows(data: Any, name: str) -> list[Any]:
     return data.tolist() if isinstance(data, np.ndarray) else list(data)
 
 
-def flatten(rows: list[Any], name: str, example: str) -> tuple[list[Any], Array]:
-    """The items of all rows, and the rows' offsets."""
+def row_offsets(rows: list[Any], name: str, example: str) -> Array:
+    """The offsets of rows, which must be sequences."""
     for kind in set(map(type, rows)) - {list}:
         if not _is_sequence(kind):
             s = next(s for s, row in enumerate(rows) if not _is_sequence(type(row)))
@@ -148,16 +155,19 @@ def flatten(rows: list[Any], name: str, example: str) -> tuple[list[Any], Array]
                 f"with one item per token, such as {example}. Split text into tokens, "
                 "and wrap a single sentence in a list."
             )
-    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
-    return list(chain.from_iterable(rows)), offsets_of(lengths)
+    return offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
 
 
 def check_sentences(
     X: Any, name: str = "X", *, attribute_lists: bool = False
 ) -> Sentences:
     """Check sentences of strings or mappings, or also of lists of attribute names."""
-    example = "['Ada', 'lives', 'here']"
-    tokens, offsets = flatten(list_rows(X, name), name, example)
+    rows = list_rows(X, name)
+    offsets = row_offsets(rows, name, "['Ada', 'lives', 'here']")
+    try:
+        return Sentences(Strings.pack(*rows), offsets, name=name)
+    except TypeError:  # not all are strings
+        tokens = list(chain.from_iterable(rows))
     types = set(map(type, tokens))
     accepted = (str, Mapping, list, tuple, set) if attribute_lists else (str, Mapping)
     if not all(issubclass(kind, accepted) for kind in types):

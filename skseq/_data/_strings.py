@@ -10,7 +10,7 @@ import numpy as np
 from .._compute import Array, kernel, offsets_of
 from ._record import Record, are_offsets
 
-_BASE = np.uint64(0xD6E8FEB86659FD93)
+_POWERS = np.array([pow(0xD6E8FEB86659FD93, n, 2**64) for n in range(9)], np.uint64)
 
 
 @dataclass(eq=False, repr=False)
@@ -27,15 +27,15 @@ class Strings(Record):
         return are_offsets(self.offsets, len(self.data), least=1)
 
     @classmethod
-    def pack(cls, strings: Sequence[str]) -> Self:
-        """From Python strings, which may hold any code points."""
-        encoded = bytearray("\0".join(strings), "utf-8", "surrogatepass")
-        encoded.append(0)
-        data = np.frombuffer(encoded, np.uint8)[: None if strings else 0]
-        offsets = np.zeros(len(strings) + 2, np.int64)
-        if _find_ends(data, offsets) == len(strings):
+    def pack(cls, *rows: Sequence[str]) -> Self:
+        """From lists of Python strings, which may hold any code points."""
+        pieces = [*map("\0".join, filter(len, rows)), ""]
+        data = np.frombuffer(bytearray("\0".join(pieces), "utf-8", "surrogatepass"), np.uint8)
+        count = sum(map(len, rows))
+        offsets = np.zeros(count + 2, np.int64)
+        if _find_ends(data, offsets) == count:
             return cls(data, offsets[:-1])
-        sizes = [len(s.encode("utf-8", "surrogatepass")) + 1 for s in strings]
+        sizes = [len(s.encode("utf-8", "surrogatepass")) + 1 for row in rows for s in row]
         return cls(data, offsets_of(sizes))
 
     @classmethod
@@ -47,10 +47,16 @@ class Strings(Record):
     def unpack(self) -> list[str]:
         """As Python strings."""
         data = self.data.tobytes()
+        if data.count(0) == len(self):
+            return data.decode("utf-8", "surrogatepass").split("\0")[:-1]
         return [
             data[a : b - 1].decode("utf-8", "surrogatepass")
             for a, b in pairwise(self.offsets.tolist())
         ]
+
+    def __getitem__(self, bounds: slice) -> "Strings":
+        offsets = self.offsets[bounds.start : bounds.stop + 1]
+        return Strings(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
 
     def take(self, indices: Array) -> "Strings":
         """The strings at these indices."""
@@ -84,19 +90,18 @@ def join_hashes(left: np.uint64, right: np.uint64, right_power: np.uint64) -> np
 
 
 @kernel
-def hash_bytes(data: Array, start: int, stop: int) -> tuple[np.uint64, np.uint64]:
-    """The hash and power of ``data[start:stop]``."""
-    value, power = np.uint64(0), np.uint64(1)
-    for i in range(np.uint64(start), np.uint64(stop)):
-        value = join_hashes(value, np.uint64(data[i]) + np.uint64(1), _BASE)
-        power *= _BASE
-    return value, power
-
-
-@kernel
 def _hash_all(data: Array, offsets: Array, out: Array) -> None:
-    for i in range(len(offsets) - 1):
-        out[0, i], out[1, i] = hash_bytes(data, offsets[i], offsets[i + 1] - 1)
+    for s in range(len(offsets) - 1):
+        value, power, stop = np.uint64(0), np.uint64(1), offsets[s + 1] - 1
+        # Eight bytes a round, so that the loop's length is easy to predict.
+        for start in range(offsets[s], stop, 8):
+            size, term = min(stop - start, 8), np.uint64(0)
+            for i in range(8):
+                byte = data[np.uint64(max(start + size - 1 - i, start))]
+                term += (np.uint64(byte) + np.uint64(1)) * _POWERS[i] * np.uint64(i < size)
+            value = join_hashes(value, term, _POWERS[np.uint64(size)])
+            power *= _POWERS[np.uint64(size)]
+        out[0, s], out[1, s] = value, power
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._compute import Array, kernel
+from .._compute import Array, inline_kernel, kernel
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -56,7 +56,7 @@ class Table:
         return ids
 
 
-@kernel
+@inline_kernel
 def _probe(slots: Array, known: Array, bits: int, key: np.uint64) -> np.uint64:
     """The slot that holds `key`, or the empty one where it belongs."""
     slot = (key * _GOLDEN_RATIO) >> np.uint64(64 - bits)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compute import Array, kernel
+from .._compute import Array, inline_kernel, kernel
 from ._strings import Strings
 
 #: The rows of `apply_views` that stand for the places before and after a sentence.
@@ -79,7 +79,7 @@ def apply_views(words: Strings, chosen: Array, views: Array) -> Strings:
     return Strings(data[: offsets[-1]], offsets)
 
 
-@kernel
+@inline_kernel
 def _cut(data: Array, start: int, stop: int, cut: int) -> tuple[int, int]:
     """Narrow a range of bytes to a prefix or suffix."""
     left = abs(cut)
@@ -96,7 +96,7 @@ def _cut(data: Array, start: int, stop: int, cut: int) -> tuple[int, int]:
     return start, stop
 
 
-@kernel
+@inline_kernel
 def _decode(data: Array, i: int) -> tuple[int, int]:
     """The code point at byte `i`, and where the next one starts."""
     code = np.int64(data[np.uint64(i)])
@@ -109,7 +109,7 @@ def _decode(data: Array, i: int) -> tuple[int, int]:
     return code, i + size
 
 
-@kernel
+@inline_kernel
 def _encode(code: int, out: Array, i: int) -> int:
     """Write a code point at byte `i`; return where the next one starts."""
     if code < 0x80:

@@ -7,7 +7,7 @@ from ._templates import BIAS, parse_template
 
 WORDS = """
     word[0] word.longshape[0]
-    word.prefix1[0] word.prefix2[0] word.prefix3[0]
+    word.prefix1[0] word.prefix2[0]
     word.suffix1[0] word.suffix2[0] word.suffix3[0]
     word.norm.prefix3[0] word.norm.prefix4[0] word.norm.prefix5[0]
     word.norm.suffix3[0] word.norm.suffix4[0] word.norm.suffix5[0]
@@ -15,7 +15,11 @@ WORDS = """
     word.shape[-1] word.shape[0] word.shape[1]
     word.norm.suffix3[-1] word.norm.suffix3[1]
     word.norm[-1]|word.norm[0] word.norm[0]|word.norm[1]
+    word.shape[-2]|word.shape[-1]|word.shape[0]
     word.shape[-1]|word.shape[0]|word.shape[1]
+    word.shape[0]|word.shape[1]|word.shape[2]
+    word.shape[-2]|word.norm[-1]|word.shape[0]
+    word.shape[0]|word.norm[1]|word.shape[2]
 """
 
 CHARACTERS = """
@@ -70,7 +74,7 @@ def resolve_templates(templates: Any, sentences: Sentences) -> list[str]:
 
 
 def _defaults(sentences: Sentences, columns: list[str]) -> list[str]:
-    words = sentences.column(WORD)
+    words = sentences.column(WORD).unpack()
     # Chinese split into words has about half of its tokens one character long.
     by_character = list(map(len, words)).count(1) > 0.8 * len(words)
     text = f"{BIAS} {CHARACTERS if by_character else WORDS}"

@@ -98,7 +98,7 @@ class Encoder(Record):
             rows = Rows(extras.starts, extras.names.hashes()[0], extras.values)
             return _Hashed(rows, None, extras)
 
-        starts = np.arange(len(sentences.tokens) + 1) * n_templates
+        starts = np.arange(sentences.n_tokens + 1) * n_templates
         if extras is None:
             rows = Rows(starts, np.empty(starts[-1], np.uint64))
         else:
@@ -115,8 +115,8 @@ class Encoder(Record):
 
     def _own_features(self, sentences: Sentences) -> list[Any] | None:
         """The tokens, less what the templates consume; None if nothing is left."""
-        tokens = sentences.tokens
         if self.strings != "word":
+            tokens = sentences.tokens()
             if str not in sentences.token_types:
                 return tokens
             bags = self.strings == "characters"

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from .._compute import Array, kernel
+from .._compute import Array, inline_kernel, kernel
 from .._data import Sentences, Strings
 
 #: Squares of larger values, summed over a corpus, could overflow float32.
@@ -111,7 +111,7 @@ def _explain(token: Any, place: str, depth: int = 0) -> Exception | None:
     )
 
 
-@kernel
+@inline_kernel
 def _header(data: Array, i: int) -> tuple[int, int, float, int]:
     """Read the start of a MessagePack item: its kind, size and value, and what follows."""
     tag = np.int64(data[np.uint64(i)])
@@ -146,7 +146,7 @@ def _header(data: Array, i: int) -> tuple[int, int, float, int]:
     return kind, 0, value, i + size
 
 
-@kernel
+@inline_kernel
 def _copy(source: Array, start: int, size: int, target: Array, at: int) -> int:
     i = 0
     while i < size:  # a few bytes: a vectorised loop would be slower

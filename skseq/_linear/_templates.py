@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,9 +107,9 @@ class Templates:
     def read(self, sentences: Sentences) -> Context:
         """Compute the views."""
         columns = [sentences.column(key) for key in self.columns]
-        texts = Strings.pack(columns[0] if len(columns) == 1 else list(chain(*columns)))
+        texts = columns[0] if len(columns) == 1 else Strings.concatenate([Strings.pack(), *columns])
         kinds, firsts = Table(len(texts) // 4).add(texts.hashes()[0])
-        rows = np.empty((len(sentences.tokens), len(self._places)), np.uint32)
+        rows = np.empty((sentences.n_tokens, len(self._places)), np.uint32)
         _gather(kinds, sentences.offsets, self._places, len(self._views), rows)
         return Context(apply_views(texts, firsts, self._views), rows)
 

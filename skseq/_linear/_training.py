@@ -185,14 +185,14 @@ def _choose(
     ).ravel()
 
     # Frequent features have the most curvature at the start, and lose much of it as the
-    # model learns them: the fourth root of their count evens that out best. Values of
+    # model learns them: the count to the power 0.6 stands for it best. Values of
     # another size than one are scaled in full.
     own, anywhere, size = own[free], anywhere[free], np.float32(1)
     if corpus.has_values:
         present = total(lambda values: np.sign(values) ** 2, any_state=True)[free]
         size = np.maximum(anywhere / np.maximum(present, np.float32(1e-30)), 1)
     counts = np.sqrt((own / size + 1) * (anywhere / size + 1))
-    return free, 1 / np.sqrt(size * np.sqrt(counts))
+    return free, 1 / np.sqrt(size * counts**0.6)
 
 
 @kernel

@@ -106,7 +106,7 @@ class Gazetteer(SentenceTransformer, auto_wrap_output_keys=None):
                 f"The tokens already have a column {self.column!r}. Choose another with "
                 "column=, such as 'gazetteer2'."
             )
-        words = sentences.column(WORD)
+        words = sentences.column(WORD).unpack()
         folded = {word: "".join(self._fold(word).split()) for word in set(words)}
         openings = {piece: self._seek(piece, 0) for piece in folded.values()}
         tags = []

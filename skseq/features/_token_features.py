@@ -55,7 +55,7 @@ class TokenFeatures(SentenceTransformer, auto_wrap_output_keys=None):
         features = []
         for bounds in split_by_size(sentences.offsets, 8192):
             part = sentences.part(*bounds)
-            cells = np.indices((len(part.tokens), len(templates))).reshape(2, -1)
+            cells = np.indices((part.n_tokens, len(templates))).reshape(2, -1)
             names = iter(templates.spell(templates.read(part), *cells).unpack())
             for token in part.mappings():
                 row = zip(self.templates_, heads, names, strict=False)

@@ -1,7 +1,7 @@
 """Column files as sentences of rows; what the two CoNLL readers share."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,8 @@ class Blocks:
     documents: list[int] = field(default_factory=list)
     is_open: bool = False
     _document: int = 0
+    #: One object for each distinct text, which saves memory and cache misses.
+    _cells: dict[str, str] = field(default_factory=dict)
 
     def add(self, row: list[str]) -> None:
         """Take a token's row."""
@@ -44,7 +46,7 @@ class Blocks:
             self.sentences.append([])
             self.documents.append(self._document)
             self.is_open = True
-        self.sentences[-1].append(row)
+        self.sentences[-1].append(list(map(self._cells.setdefault, row, row)))
 
     def close(self, line: str = "") -> None:
         """End the sentence at a line that is no token, and perhaps the document too."""
@@ -65,7 +67,7 @@ class Blocks:
         word: int,
         label: int,
         extra: Mapping[str, int],
-        unlabelled: Iterable[str],
+        unlabelled: str | None,
         return_groups: bool,
     ) -> tuple[Any, ...]:
         """X and y, and the documents if asked."""
@@ -80,7 +82,7 @@ class Blocks:
                 [{key: row[i] for key, i in keys} for row in rows]
                 for rows in self.sentences
             ]
-        # One object for each distinct label saves memory, and time in hashing.
-        labels: dict[str, str | None] = dict.fromkeys(unlabelled)
-        y = [list(map(labels.setdefault, cells, cells)) for cells in self.column(label)]
+        y: list[list[Any]] = self.column(label)
+        if unlabelled is not None:
+            y = [[None if cell == unlabelled else cell for cell in cells] for cells in y]
         return (X, y, np.array(self.documents)) if return_groups else (X, y)

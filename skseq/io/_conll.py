@@ -123,8 +123,7 @@ def read_conll(
             raise ValueError(
                 f"{name} is the label column, {label}, which would give y away."
             )
-    marks = [] if unlabelled is None else [unlabelled]
-    return blocks.corpus(word, label, extra, marks, return_groups)
+    return blocks.corpus(word, label, extra, unlabelled, return_groups)
 
 
 def _splitter(lines: list[str], delimiter: str | None) -> Callable[[str], list[str]]:

@@ -82,6 +82,6 @@ def read_conllu(
         _FIELDS.index("form"),
         _FIELDS.index(label),
         {key: _FIELDS.index(name) for key, name in extra.items()},
-        ["_"] if label in ("upos", "xpos", "deprel") else [],
+        "_" if label in ("upos", "xpos", "deprel") else None,
         return_groups,
     )

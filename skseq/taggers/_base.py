@@ -376,8 +376,8 @@ class BaseTagger(BaseEstimator, ABC):
         self, function: Callable[[Sentences], Iterable[Any]], sentences: Sentences
     ) -> Iterable[Any]:
         """Apply to blocks that are small enough for the cache, and join the results."""
-        size = min(8192, 2**21 // len(self.states_))
-        if len(sentences.tokens) <= size:
+        size = min(12_000, 2**21 // len(self.states_))
+        if sentences.n_tokens <= size:
             return function(sentences)
         with Workers(self.n_threads) as workers:
             ranges = split_by_size(sentences.offsets, size)
@@ -389,7 +389,7 @@ class BaseTagger(BaseEstimator, ABC):
 
 def _check_lengths(sentences: Sentences, states: StateSpace) -> None:
     longest = MAX_CELLS // len(states.classes)
-    if len(sentences.tokens) > longest:
+    if sentences.n_tokens > longest:
         lengths = np.diff(sentences.offsets)
         for s in np.flatnonzero(lengths > longest):
             raise ValueError(

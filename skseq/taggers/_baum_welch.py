@@ -9,7 +9,6 @@ from scipy import sparse
 
 from .._chain import Targets
 from .._compute import Array
-from .._data import Sentences
 from ._hmm_model import Counts, HMMModel
 
 
@@ -27,9 +26,9 @@ class BaumWelch(BaseHMM):
     followed by an observation of -1, which only one more state can emit.
     """
 
-    def __init__(self, words: Sentences, word_ids: Array, targets: Targets) -> None:
+    def __init__(self, word_ids: Array, targets: Targets) -> None:
         super().__init__(params="st", init_params="", implementation="scaling")
-        self._words, self._word_ids, self._targets = words, word_ids, targets
+        self._word_ids, self._targets = word_ids, targets
         self._weights = targets.token_weights
 
     def run(
@@ -51,7 +50,7 @@ class BaumWelch(BaseHMM):
         )
         self.transmat_ = moves / moves.sum(axis=1, keepdims=True)
         self.startprob_, self.n_components = self.transmat_[-1], len(moves)
-        self._scores = model.word_scores(self._words)
+        self._scores = model.known_scores
 
     def _get_n_fit_scalars_per_param(self) -> None:
         """None: the labelled counts keep the solution from being degenerate."""

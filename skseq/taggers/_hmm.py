@@ -6,9 +6,9 @@ import numpy as np
 
 from .._chain import Chain, Targets
 from .._compute import Array, offsets_of
-from .._data import Sentences, check_number
+from .._data import Sentences, Table, check_number
 from ._base import BaseTagger
-from ._hmm_model import Counts, HMMEstimator, HMMModel, distinct_words
+from ._hmm_model import Counts, HMMEstimator, HMMModel, words_of
 from ._progress import Progress
 
 
@@ -63,7 +63,9 @@ class HMMTagger(BaseTagger):
         check_number(self.unlabelled_weight, "unlabelled_weight", 0)
         check_number(self.max_iterations, "max_iterations", 0, integer=True)
         states, held_out = self.states_, progress.held_out
-        words, word_ids = distinct_words(sentences)
+        tokens = words_of(sentences)
+        word_ids, firsts = Table().add(tokens.hashes()[0])
+        words = tokens.take(firsts)
         estimate = HMMEstimator(
             words, states, self.alpha, self.backoff, self.max_suffix
         )
@@ -72,7 +74,7 @@ class HMMTagger(BaseTagger):
             return Counts.of(
                 replace(targets, weights=weights),
                 word_ids,
-                len(words.tokens),
+                len(words),
                 len(states),
             )
 
@@ -95,7 +97,7 @@ class HMMTagger(BaseTagger):
             from ._baum_welch import BaumWelch
 
             complete = count(targets.weights * ~incomplete)
-            BaumWelch(words, word_ids, replace(targets, weights=weights)).run(
+            BaumWelch(word_ids, replace(targets, weights=weights)).run(
                 self.model_,
                 lambda expected: update(complete + expected),
                 self.max_iterations,

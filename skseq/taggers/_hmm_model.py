@@ -26,13 +26,14 @@ _RARE = 10
 _SUFFIX_BACKOFF = 5.0
 
 
-def distinct_words(sentences: Sentences) -> tuple[Sentences, Array]:
-    """The distinct words, as one sentence, and each token's index among them."""
+def words_of(sentences: Sentences) -> Strings:
+    """The text of every token."""
     sentences.require({WORD}, "an HMM reads")
-    words = sentences.column(WORD)
-    ids, firsts = Table(len(words) // 4).add(Strings.pack(words).hashes()[0])
-    distinct = list(map(words.__getitem__, firsts.tolist()))
-    return Sentences(distinct, np.array([0, len(distinct)]), {str}), ids
+    return sentences.column(WORD)
+
+
+def _as_sentence(words: Strings) -> Sentences:
+    return Sentences(words, np.array([0, len(words)]))
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class HMMModel(Record):
 
     Attributes
     ----------
+    words : Strings
+        The distinct words of the training data.
     encoder : Encoder
         One template for each rung of the ladder, from the bottom.
     counts : Weights
@@ -87,6 +90,7 @@ class HMMModel(Record):
         P(state).
     """
 
+    words: Strings
     encoder: Encoder
     counts: Weights
     edges: Array
@@ -112,9 +116,18 @@ class HMMModel(Record):
         totals = np.bincount(self.counts.attributes, self.counts.values)
         return np.append(totals, 0).astype(np.float32)
 
-    def word_scores(self, words: Sentences) -> Array:
+    @cached_property
+    def _table(self) -> Table:
+        return Table.of(self.words.hashes()[0])
+
+    @cached_property
+    def known_scores(self) -> Array:
+        """The emissions of `words`."""
+        return self._word_scores(self.words)
+
+    def _word_scores(self, words: Strings) -> Array:
         """``log P(state | word) - log P(state)`` for each word, padded."""
-        rows = self.encoder.encode(words)
+        rows = self.encoder.encode(_as_sentence(words))
         # With p = (counts + backoff * p_below) / (total + backoff) on each rung, a rung's
         # counts are multiplied by 1 / (total + backoff) and by what those above pass on.
         sums = self._totals[rows.ids].reshape(-1, len(self.backoffs)) + self.backoffs
@@ -129,17 +142,21 @@ class HMMModel(Record):
 
     def scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         """The chain, and the emissions of these sentences."""
-        words, word_ids = distinct_words(sentences)
-        return self.chain, self.word_scores(words).take(word_ids, axis=0)
+        words = words_of(sentences)
+        keys = words.hashes()[0]
+        ids = self._table.find(keys)
+        emissions = self.known_scores.take(ids, axis=0)
+        unknown = np.flatnonzero(ids < 0)
+        if len(unknown):
+            emissions[unknown] = self._word_scores(words.take(unknown))
+        return self.chain, emissions
 
 
 class HMMEstimator:
     """Turns counts over a fixed list of words into a model."""
 
     def __init__(
-        self,
-        words: Sentences,
-        states: StateSpace,
+        self, words: Strings, states: StateSpace,
         alpha: float,
         backoff: float,
         max_suffix: int,
@@ -150,13 +167,13 @@ class HMMEstimator:
         ]
         ladder = ["bias", "word.shape.prefix2[0]", *suffixes, "word.norm[0]", "word[0]"]
         blank = Encoder(ladder, "word", [], Strings.pack([]))
-        self._encoder, (rows,) = blank.learn([words], Workers(1))
+        self._encoder, (rows,) = blank.learn([_as_sentence(words)], Workers(1))
         self._ladders = rows.ids.reshape(-1, len(ladder))
         self._backoffs = np.float32(
             [0, *[_SUFFIX_BACKOFF] * (max_suffix + 1), backoff, backoff]
         )
         self._rules, self._alpha = states.rules, alpha
-        self.words = words
+        self._words = words
 
     def __call__(self, counts: Counts) -> HMMModel:
         n_states, (n_words, n_rungs) = self._rules.n_states, self._ladders.shape
@@ -189,8 +206,7 @@ class HMMEstimator:
         )
         edges = np.stack([moves[-1, :-1], moves[:-1, -1]])
         encoder = self._encoder.select(attributes)
-        return HMMModel(
-            encoder, weights, edges, self._backoffs, prior.astype(np.float32)
+        return HMMModel(self._words, encoder, weights, edges, self._backoffs, prior.astype(np.float32)
         )
 
     def loss(self, model: HMMModel, counts: Counts) -> float:
@@ -200,7 +216,7 @@ class HMMEstimator:
         frequency = frequency[frequency > 0]
         total = (frequency * np.log(frequency / frequency.sum())).sum()
         total += (
-            cells.data * model.word_scores(self.words)[cells.row, cells.col]
+            cells.data * model.known_scores[cells.row, cells.col]
         ).sum()
         moves = model.moves
         return -float(

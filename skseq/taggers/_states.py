@@ -60,8 +60,10 @@ class StateSpace(Record):
                 )
                 for kind, first, last, adjacent in product(kinds, *[[False, True]] * 3)
             ]
-        rows = [
-            (index[tag], *flags)
+            # B, then S and O, E, I: the states that open, and those that close, stand
+            # together, so that whole vectors of moves are forbidden and can be skipped.
+            states.sort(key=lambda state: (not state[1], state[1] == state[2]))
+        rows = [(index[tag], *flags)
             for tag, *flags in dict.fromkeys(states)
             if tag in index
         ]
