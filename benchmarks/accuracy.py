@@ -1,15 +1,12 @@
 """Test scores with default parameters. Usage: accuracy.py [corpus ...]"""
 
 import sys
-import warnings
 
 from corpora import CORPORA
 from timing import table
 
 from skseq.metrics import span_precision_recall_f1_support
 from skseq.taggers import CRFTagger, HMMTagger, MEMMTagger
-
-warnings.filterwarnings("ignore", ".*are illegal in")
 
 
 def scores(name: str) -> list[str]:

@@ -1,11 +1,14 @@
 """The corpora that the benchmarks use, read from the folder named by SKSEQ_DATA."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
 from skseq.io import read_conll, read_conllu
 from skseq.spans import spans_to_tags
+
+warnings.filterwarnings("ignore", ".*are illegal in")  # real files have a few such tags
 
 Corpus = tuple[list[Any], list[Any]]
 
@@ -35,8 +38,9 @@ def ewt(split: str, label: str = "upos") -> Corpus:
 
 
 def ewt_morphology(split: str) -> Corpus:
-    """English morphological features: well over 100 labels."""
-    return ewt(split, "feats")
+    """English morphology: 129 labels. Only 2,000 sentences train, for CRFsuite's sake."""
+    X, y = ewt(split, "feats")
+    return (X[:2000], y[:2000]) if split == "train" else (X, y)
 
 
 def resume(split: str) -> Corpus:

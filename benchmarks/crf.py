@@ -5,15 +5,12 @@ CRFsuite's run also serves as the one without c1 in the comparison on the same d
 """
 
 import sys
-import warnings
 from functools import cache, partial
 from typing import Any
 
 from corpora import CORPORA, SPEED
 from peers import CRFSUITE, featurize
 from timing import fastest, in_new_process, memory, table, timed
-
-warnings.filterwarnings("ignore", ".*are illegal in|.*stopped at max_iterations")
 
 
 def fit_crfsuite(train: Any, c1: float = 0.0) -> dict[str, Any]:

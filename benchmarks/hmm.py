@@ -5,7 +5,6 @@ go from tokens to labels.
 """
 
 import sys
-import warnings
 
 from corpora import CORPORA, SPEED
 from peers import HmmlearnTagger, words_of
@@ -13,8 +12,6 @@ from rustling.hmm import HiddenMarkovModel
 from timing import fastest, table
 
 from skseq.taggers import HMMTagger
-
-warnings.filterwarnings("ignore", ".*are illegal in")
 
 
 def compare(name: str) -> list[str]:

@@ -45,7 +45,7 @@ class CRF(CRFTagger):
     model_filename: str | None = None
     trainer_cls: Any = None
 
-    def fit(  # type: ignore[override]
+    def fit(
         self,
         X: Any,
         y: Any,

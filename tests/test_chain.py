@@ -1,5 +1,6 @@
 """The chain core against enumeration of all paths and numerical gradients."""
 
+from functools import partial
 from itertools import pairwise, product
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.special import log_softmax, logsumexp
 
 from skseq._chain import (
+    DIRECTIONS,
     Chain,
     Targets,
     crf_loss,
@@ -45,16 +47,28 @@ def enumerate_paths(transitions, start, end, emissions):
     return paths, scores
 
 
-def enumerate_locally(transitions, start, end, emissions):
+def enumerate_locally(transitions, start, end, emissions, direction):
     paths, _ = enumerate_paths(transitions, start, end, emissions)
-    emissions = emissions.copy()
-    emissions[-1] += end
-    scores = log_softmax(start + emissions[0])[paths[:, 0]]
-    for t in range(1, len(emissions)):
-        scores += log_softmax(transitions + emissions[t], axis=1)[
-            paths[:, t - 1], paths[:, t]
-        ]
-    return paths, scores
+
+    def read(transitions, start, end, emissions, paths):
+        emissions = np.vstack([emissions[:-1], emissions[-1] + end])
+        scores = log_softmax(start + emissions[0])[paths[:, 0]]
+        for t in range(1, len(emissions)):
+            with np.errstate(invalid="ignore"):  # a state that leads nowhere
+                steps = log_softmax(transitions + emissions[t], axis=1)
+            scores += np.where(np.isnan(steps), -np.inf, steps)[
+                paths[:, t - 1], paths[:, t]
+            ]
+        return scores
+
+    forward = read(transitions, start, end, emissions, paths)
+    backward = read(transitions.T, end, start, emissions[::-1], paths[:, ::-1])
+    scores = {
+        "forward": forward,
+        "backward": backward,
+        "both": (forward + backward) / 2,
+    }
+    return paths, scores[direction]
 
 
 @pytest.mark.parametrize("scale", [0.1, 3, 15, 60, 1000])
@@ -151,34 +165,39 @@ def test_a_long_sentence_keeps_its_precision():
 
 @pytest.mark.parametrize("scale", [2, 80])
 @pytest.mark.parametrize(("n_states", "length"), SHAPES)
-def test_local_normalisation_gives_products_of_softmaxes(n_states, length, scale):
+@pytest.mark.parametrize("direction", DIRECTIONS)
+def test_local_normalisation_gives_products_of_softmaxes(
+    direction, n_states, length, scale
+):
     *fixed, emissions = random_problem(1, n_states, length, scale)
-    local = normalize_locally(Chain(*fixed), pad(emissions), np.array([0, length]))
+    local = normalize_locally(
+        Chain(*fixed), pad(emissions), np.array([0, length]), direction
+    )
     _, scores = enumerate_paths(*fixed, local[:, :n_states].astype(float))
-    assert_allclose(scores, enumerate_locally(*fixed, emissions)[1], atol=1e-5 * scale)
+    assert_allclose(
+        scores, enumerate_locally(*fixed, emissions, direction)[1], atol=1e-5 * scale
+    )
 
 
-@pytest.mark.parametrize("class_weights", [None, [3.0, 0.2, 0.0, 7.0, 1.0]])
 @pytest.mark.parametrize("rows", [[0, 0, 0, 0], [0, 3, 4, 0], [4, 4, 4, 4]])
-@pytest.mark.parametrize(
-    ("loss", "scorer"), [(crf_loss, enumerate_paths), (memm_loss, enumerate_locally)]
-)
-def test_losses_and_gradients(loss, scorer, rows, class_weights):
-    transitions, start, end, emissions = random_problem(5, 3, 4)
+@pytest.mark.parametrize("direction", [None, *DIRECTIONS])
+def test_losses_and_gradients(direction, rows):
+    transitions, start, end, emissions = problem = random_problem(5, 3, 4)
     admitted = np.vstack([np.eye(3), [1, 1, 0], [1, 1, 1]]) > 0
-    with np.errstate(divide="ignore"):
-        masks = pad(np.log(admitted))
-        costs = None if class_weights is None else np.log(np.float32(class_weights))
+
+    def minus_log(paths, scores):
+        return -2.5 * logsumexp(scores[admitted[rows, paths].all(axis=1)])
 
     def reference():
-        scores = emissions
-        if costs is not None:
-            scores = emissions + np.where(admitted[rows], 0, costs[rows, None])
-        paths, scores = scorer(transitions, start, end, scores)
-        right = admitted[rows, paths].all(axis=1)
-        return 2.5 * (logsumexp(scores) - logsumexp(scores[right]))
+        if direction is None:
+            paths, scores = enumerate_paths(*problem)
+            return minus_log(paths, scores - logsumexp(scores))
+        ways = ["forward", "backward"] if direction == "both" else [direction]
+        return np.mean([minus_log(*enumerate_locally(*problem, way)) for way in ways])
 
-    targets = Targets(np.array([0, 4]), np.int32(rows), masks, np.array([2.5]), costs)
+    masks = pad(np.where(admitted, 0, -np.inf))
+    targets = Targets(np.array([0, 4]), np.int32(rows), masks, np.array([2.5]))
+    loss = crf_loss if direction is None else partial(memm_loss, direction=direction)
     value, *gradients = loss(Chain(transitions, start, end), pad(emissions), targets)
     assert value == pytest.approx(reference(), abs=1e-5)
     for scores, gradient in zip([emissions, transitions], gradients, strict=True):

@@ -146,9 +146,9 @@ def _scaled(
             for b in range(0, width, LANES):
                 beta = simd.splat(1.0)
                 if t + 1 < length:
-                    beta = weighted_rows(ahead, t + 1, transposed, successors, b) + simd.splat(
-                        _LEAK
-                    )
+                    beta = weighted_rows(
+                        ahead, t + 1, transposed, successors, b
+                    ) + simd.splat(_LEAK)
                 top = simd.maximum(top, beta)
                 simd.store(ahead, row + b, simd.load(ahead, row + b) * beta)
                 simd.store(alpha, length * width + b, beta)
@@ -195,7 +195,9 @@ def _add_pairs(
                 s3 = simd.fma(simd.spread(alpha, row + m), vector, s3)
             for done in range(n, min(n + 4, own[0])):
                 cell = own[done + 1] * width + b
-                simd.store(sums, cell, simd.fma(simd.splat(weight), s0, simd.load(sums, cell)))
+                simd.store(
+                    sums, cell, simd.fma(simd.splat(weight), s0, simd.load(sums, cell))
+                )
                 s0, s1, s2 = s1, s2, s3
 
 

@@ -121,7 +121,11 @@ def _normalize(
                     out[t, j] -= np.log(total)
                 continue
             for b in range(0, width, LANES):
-                simd.store(scratch, width + b, weighted_rows(scratch, 0, transposed, successors, b))
+                simd.store(
+                    scratch,
+                    width + b,
+                    weighted_rows(scratch, 0, transposed, successors, b),
+                )
             for i in range(n_states):
                 if scratch[1, i] > 1e-25:
                     normalizer = np.log(scratch[1, i]) + shift

@@ -4,7 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from .._compute import LANES, Array, aligned_empty, inline_kernel, kernel, padded_width, simd
+from .._compute import (
+    LANES,
+    Array,
+    aligned_empty,
+    inline_kernel,
+    kernel,
+    padded_width,
+    simd,
+)
 
 
 def pad(scores: Array, fill: float = -np.inf) -> Array:
@@ -45,10 +53,14 @@ class Chain:
             scores, out=np.zeros_like(scores), where=scores > simd.EXP_FLOOR
         )
         self.factors = pad(factors, 0.0)
-        allowed = (self.transitions > -np.inf).reshape(self.n_states, -1, LANES).any(axis=2).T
+        allowed = (
+            (self.transitions > -np.inf).reshape(self.n_states, -1, LANES).any(axis=2).T
+        )
         self.sources = np.zeros((len(allowed), self.n_states + 4), np.uint32)
         self.sources[:, 0] = allowed.sum(axis=1)
-        self.sources[:, 1 : self.n_states + 1] = np.argsort(~allowed, axis=1, kind="stable")
+        self.sources[:, 1 : self.n_states + 1] = np.argsort(
+            ~allowed, axis=1, kind="stable"
+        )
 
     @cached_property
     def reversed(self) -> "Chain":
@@ -94,20 +106,32 @@ def relative_scores(
 
 
 @inline_kernel
-def weighted_rows(weights: Array, row: int, matrix: Array, sources: Array, b: int) -> simd.Vector:
+def weighted_rows(
+    weights: Array, row: int, matrix: Array, sources: Array, b: int
+) -> simd.Vector:
     """The vector at column `b` of ``weights[row] @ matrix``."""
     width, own = matrix.shape[1], sources[np.uint64(b) // np.uint64(LANES)]
     at, count = row * width, np.int64(own[0])
     s0 = s1 = s2 = s3 = simd.splat(0.0)  # four, so that each need not wait for the last
     for n in range(0, count & ~3, 4):
         i, j, k, m = four_sources(own, n)
-        s0 = simd.fma(simd.spread(weights, at + i), simd.load(matrix, i * width + b), s0)
-        s1 = simd.fma(simd.spread(weights, at + j), simd.load(matrix, j * width + b), s1)
-        s2 = simd.fma(simd.spread(weights, at + k), simd.load(matrix, k * width + b), s2)
-        s3 = simd.fma(simd.spread(weights, at + m), simd.load(matrix, m * width + b), s3)
+        s0 = simd.fma(
+            simd.spread(weights, at + i), simd.load(matrix, i * width + b), s0
+        )
+        s1 = simd.fma(
+            simd.spread(weights, at + j), simd.load(matrix, j * width + b), s1
+        )
+        s2 = simd.fma(
+            simd.spread(weights, at + k), simd.load(matrix, k * width + b), s2
+        )
+        s3 = simd.fma(
+            simd.spread(weights, at + m), simd.load(matrix, m * width + b), s3
+        )
     for n in range(count & ~3, count):
         i = own[np.uint64(n + 1)]
-        s0 = simd.fma(simd.spread(weights, at + i), simd.load(matrix, i * width + b), s0)
+        s0 = simd.fma(
+            simd.spread(weights, at + i), simd.load(matrix, i * width + b), s0
+        )
     return (s0 + s1) + (s2 + s3)
 
 

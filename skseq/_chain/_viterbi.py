@@ -16,22 +16,41 @@ def viterbi(chain: Chain, emissions: Array, offsets: Array) -> Array:
 def decode(chain: Chain, emissions: Array, offsets: Array, lattice: Array) -> Array:
     """`viterbi`, leaving the last sentence's best prefix scores in `lattice`."""
     path = np.empty(len(emissions), np.int32)
-    _viterbi(chain.transitions, chain.reversed.transitions, chain.sources, chain.edges, emissions, offsets, lattice, path)
+    _viterbi(
+        chain.transitions,
+        chain.reversed.transitions,
+        chain.sources,
+        chain.edges,
+        emissions,
+        offsets,
+        lattice,
+        path,
+    )
     return path
 
 
 @inline_kernel
-def _best_arrivals(lattice: Array, t: int, transitions: Array, sources: Array, b: int) -> simd.Vector:
+def _best_arrivals(
+    lattice: Array, t: int, transitions: Array, sources: Array, b: int
+) -> simd.Vector:
     """For the states from `b` on, the best score with which to come from token t."""
     width, own = transitions.shape[1], sources[np.uint64(b) // np.uint64(LANES)]
     at = t * width
     m0 = m1 = m2 = m3 = simd.splat(-np.inf)
     for n in range(0, own[0], 4):
         i, j, k, m = four_sources(own, n)
-        m0 = simd.maximum(m0, simd.spread(lattice, at + i) + simd.load(transitions, i * width + b))
-        m1 = simd.maximum(m1, simd.spread(lattice, at + j) + simd.load(transitions, j * width + b))
-        m2 = simd.maximum(m2, simd.spread(lattice, at + k) + simd.load(transitions, k * width + b))
-        m3 = simd.maximum(m3, simd.spread(lattice, at + m) + simd.load(transitions, m * width + b))
+        m0 = simd.maximum(
+            m0, simd.spread(lattice, at + i) + simd.load(transitions, i * width + b)
+        )
+        m1 = simd.maximum(
+            m1, simd.spread(lattice, at + j) + simd.load(transitions, j * width + b)
+        )
+        m2 = simd.maximum(
+            m2, simd.spread(lattice, at + k) + simd.load(transitions, k * width + b)
+        )
+        m3 = simd.maximum(
+            m3, simd.spread(lattice, at + m) + simd.load(transitions, m * width + b)
+        )
     return simd.maximum(simd.maximum(m0, m1), simd.maximum(m2, m3))
 
 
@@ -57,7 +76,7 @@ def backtrack(transposed: Array, lattice: Array, path: Array, t: int) -> None:
 
     Finding each predecessor again costs K steps a token; storing them all costs K * K.
     """
-    state = np.int64(path[t])
+    state = int(path[t])
     for before in range(t - 1, -1, -1):
         path[before] = state = _best_state(lattice, before, transposed, state)
 

@@ -12,10 +12,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.extending import (
-    intrinsic,
     lower_builtin,
     models,
     register_model,
@@ -47,6 +46,8 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _vector = _VectorType()
+#: Untyped, since a caller does not pass the first argument, numba's typing context.
+intrinsic: Any = extending.intrinsic
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -51,7 +51,11 @@ class Sentences:
         offsets = self.offsets[first : stop + 1]
         source = self.source[offsets[0] : offsets[-1]]
         return Sentences(
-            source, offsets - offsets[0], self.token_types, self.name, self.first + first
+            source,
+            offsets - offsets[0],
+            self.token_types,
+            self.name,
+            self.first + first,
         )
 
     def locate(self, token: int) -> str:
@@ -90,8 +94,8 @@ class Sentences:
         if not columns or (self.are_strings and columns <= {WORD}):
             return
         tokens = self.mappings()
-        keys = dict.keys if self.token_types <= {dict} else set
-        if all(map(le, repeat(columns), map(keys, tokens))):  # type: ignore[call-overload]
+        keys: Any = dict.keys if self.token_types <= {dict} else set
+        if all(map(le, repeat(columns), map(keys, tokens))):
             return
         t = next(t for t, token in enumerate(tokens) if not columns <= set(token))
         missing = reprlib.repr(sorted(columns - set(tokens[t])))

@@ -30,12 +30,16 @@ class Strings(Record):
     def pack(cls, *rows: Sequence[str]) -> Self:
         """From lists of Python strings, which may hold any code points."""
         pieces = [*map("\0".join, filter(len, rows)), ""]
-        data = np.frombuffer(bytearray("\0".join(pieces), "utf-8", "surrogatepass"), np.uint8)
+        data = np.frombuffer(
+            bytearray("\0".join(pieces), "utf-8", "surrogatepass"), np.uint8
+        )
         count = sum(map(len, rows))
         offsets = np.zeros(count + 2, np.int64)
         if _find_ends(data, offsets) == count:
             return cls(data, offsets[:-1])
-        sizes = [len(s.encode("utf-8", "surrogatepass")) + 1 for row in rows for s in row]
+        sizes = [
+            len(s.encode("utf-8", "surrogatepass")) + 1 for row in rows for s in row
+        ]
         return cls(data, offsets_of(sizes))
 
     @classmethod
@@ -98,7 +102,9 @@ def _hash_all(data: Array, offsets: Array, out: Array) -> None:
             size, term = min(stop - start, 8), np.uint64(0)
             for i in range(8):
                 byte = data[np.uint64(max(start + size - 1 - i, start))]
-                term += (np.uint64(byte) + np.uint64(1)) * _POWERS[i] * np.uint64(i < size)
+                term += (
+                    (np.uint64(byte) + np.uint64(1)) * _POWERS[i] * np.uint64(i < size)
+                )
             value = join_hashes(value, term, _POWERS[np.uint64(size)])
             power *= _POWERS[np.uint64(size)]
         out[0, s], out[1, s] = value, power

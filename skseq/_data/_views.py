@@ -99,7 +99,7 @@ def _cut(data: Array, start: int, stop: int, cut: int) -> tuple[int, int]:
 @inline_kernel
 def _decode(data: Array, i: int) -> tuple[int, int]:
     """The code point at byte `i`, and where the next one starts."""
-    code = np.int64(data[np.uint64(i)])
+    code = int(np.int64(data[np.uint64(i)]))
     if code < 0x80:
         return code, i + 1
     size = 2 + (code >= 0xE0) + (code >= 0xF0)
@@ -149,9 +149,7 @@ def _apply(
             while i < stop:
                 code, i = _decode(data, i)
                 if mapping == _SHAPE or (mapping >= 0 and code < _MAPPED):
-                    code = np.int64(
-                        mappings[np.uint64(mapping), np.uint64(min(code, _MAPPED))]
-                    )
+                    code = mappings[np.uint64(mapping), np.uint64(min(code, _MAPPED))]
                 if not (collapse and code == previous):
                     size = _encode(code, out, size)
                 previous = code

@@ -60,7 +60,10 @@ def read_extras(tokens: list[Any], sentences: Sentences) -> Extras:
         stack = np.empty((_MAX_DEPTH, 3), np.int64)
         outcome = _parse(data, prefix, stack, names, ends, values, starts)
     if outcome != _DONE:
-        raise _explain(tokens[outcome], sentences.locate(outcome))
+        place = sentences.locate(outcome)
+        raise _explain(tokens[outcome], place) or TypeError(
+            f"{place} is not made of features."
+        )
     count = starts[-1]
     return Extras(
         Strings(names[: ends[count]], ends[: count + 1]), values[:count], starts
@@ -74,7 +77,9 @@ def _plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, str):
         return value.encode("utf-8", "surrogatepass")
     if isinstance(value, int | float | np.integer | np.floating | np.bool_):
-        return float(value) if abs(value) < np.float64(1e300) else float("inf")
+        return float(
+            max(min(value, 10**300), -(10**300)) if isinstance(value, int) else value
+        )
     if isinstance(value, Mapping):
         return {_plain(k, depth + 1): _plain(v, depth + 1) for k, v in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
@@ -114,7 +119,7 @@ def _explain(token: Any, place: str, depth: int = 0) -> Exception | None:
 @inline_kernel
 def _header(data: Array, i: int) -> tuple[int, int, float, int]:
     """Read the start of a MessagePack item: its kind, size and value, and what follows."""
-    tag = np.int64(data[np.uint64(i)])
+    tag = int(np.int64(data[np.uint64(i)]))
     i += 1
     if 0xA0 <= tag < 0xC0:
         return _TEXT, tag & 0x1F, 1.0, i
@@ -137,7 +142,7 @@ def _header(data: Array, i: int) -> tuple[int, int, float, int]:
     for j in range(i, i + size):
         bits = bits << np.uint64(8) | np.uint64(data[j])
     if kind != _NUMBER:
-        return kind, np.int64(bits), 1.0, i + size
+        return kind, int(np.int64(bits)), 1.0, i + size
     value, spare = float(bits), 64 - 8 * size
     if tag == 0xCB:
         value = np.uint64(bits).view(np.float64)
@@ -200,7 +205,7 @@ def _parse(
                 if kind == _TEXT:
                     at = _copy(data, i, size, names, at + 1)
                     i += size
-                elif (kind == _MAP or kind == _ARRAY) and depth + 1 < _MAX_DEPTH:
+                elif _MAP <= kind <= _ARRAY and depth + 1 < _MAX_DEPTH:
                     depth += 1
                     stack[depth, 0], stack[depth, 1] = kind, size
                     stack[depth, 2] = _copy(names, start, at + 1 - start, prefix, 0)

@@ -52,7 +52,7 @@ class Layout:
         )
         counts = np.diff(starts)
         most_singles = min(self.width // LANES, 32)
-        n_dense = np.count_nonzero(counts > most_singles) * self.width
+        n_dense = int(np.count_nonzero(counts > most_singles)) * self.width
         self.size = padded_width(
             int(n_dense + counts.sum(where=counts <= most_singles))
         )
@@ -88,9 +88,9 @@ class Layout:
         design = Design(
             np.empty(len(rows.starts), np.uint32),
             np.empty(n_rows + 1, np.uint32),
-            np.empty(weighted * (n_rows + 1), np.float32),
+            np.zeros(weighted * (n_rows + 1), np.float32),
             np.empty((n_singles + 1, 2), np.uint32),
-            np.empty(weighted * (n_singles + 1), np.float32),
+            np.zeros(weighted * (n_singles + 1), np.float32),
         )
         _arrange(rows.starts, rows.values, heads, self._states, self.width, *design)
         return design

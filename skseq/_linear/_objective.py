@@ -61,7 +61,7 @@ class Corpus:
 class Objective:
     """``loss + c2 * sum(w ** 2)``, as a function of ``x = w / scale``.
 
-    Weight i stands at ``places[i]`` of the corpus's buffer; the rest of that is zero.
+    The model's weights are the buffer `base`, with ``w[i]`` added at ``places[i]``.
     """
 
     def __init__(
@@ -69,6 +69,7 @@ class Objective:
         corpus: Corpus,
         rules: Chain,
         loss: Loss,
+        base: Array,
         places: Array,
         scale: Array,
         c2: float,
@@ -76,13 +77,14 @@ class Objective:
         self._corpus, self._rules, self._loss = corpus, rules, loss
         self._places, self._scale, self._c2 = places, scale, c2
         self._slices = slices_of(len(places))
-        self._buffer = aligned_empty(corpus.size)
-        self._buffer.fill(0)
+        self._buffer, self._base = base, base[places] if base.any() else base[:0]
 
     def expand(self, x: Array) -> tuple[Array, Chain]:
         """The buffer of weights at `x`, and its chain. The buffer is reused."""
         self._corpus.workers.map(
-            lambda piece: _scatter(*piece, x, self._scale, self._places, self._buffer),
+            lambda piece: _scatter(
+                *piece, x, self._scale, self._base, self._places, self._buffer
+            ),
             self._slices,
         )
         return self._buffer, self._rules.plus(self._corpus.transitions(self._buffer))
@@ -110,10 +112,16 @@ class Objective:
 
 @reduction_kernel
 def _scatter(
-    first: int, stop: int, x: Array, scale: Array, places: Array, out: Array
+    first: int,
+    stop: int,
+    x: Array,
+    scale: Array,
+    base: Array,
+    places: Array,
+    out: Array,
 ) -> None:
     for i in range(np.uint64(first), np.uint64(stop)):
-        out[places[i]] = x[i] * scale[i]
+        out[places[i]] = x[i] * scale[i] + base[i] if len(base) else x[i] * scale[i]
 
 
 @reduction_kernel

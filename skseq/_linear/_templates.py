@@ -107,7 +107,11 @@ class Templates:
     def read(self, sentences: Sentences) -> Context:
         """Compute the views."""
         columns = [sentences.column(key) for key in self.columns]
-        texts = columns[0] if len(columns) == 1 else Strings.concatenate([Strings.pack(), *columns])
+        texts = (
+            columns[0]
+            if len(columns) == 1
+            else Strings.concatenate([Strings.pack(), *columns])
+        )
         kinds, firsts = Table(len(texts) // 4).add(texts.hashes()[0])
         rows = np.empty((sentences.n_tokens, len(self._places)), np.uint32)
         _gather(kinds, sentences.offsets, self._places, len(self._views), rows)

@@ -54,6 +54,7 @@ def train(
     penalty: Penalty,
     stopping: Stopping,
     start: Weights | None,
+    anchored: bool,
     held_out: Rows | None,
     report: Callable[[float, tuple[Chain, Array] | None], None],
     workers: Workers,
@@ -61,7 +62,7 @@ def train(
     """Minimise the loss plus the penalty. `blocks` is emptied, to save memory.
 
     `rules` forbids what is illegal and scores the rest zero. The search begins at
-    `start`, whose weights are kept as they are for attributes that the data lacks.
+    `start`. If `anchored`, the penalty is on the distance from there, not from zero.
     `report` gets each iteration's objective, and the scores of the `held_out` rows.
     """
     n_states = rules.n_states
@@ -89,7 +90,11 @@ def train(
         weights[len(states) :] = start.transitions.ravel()
     free, scale = _choose(corpus, places, weights != 0, rules, features)
 
-    objective = Objective(corpus, rules, loss, places[free], scale, penalty.c2)
+    base = aligned_empty(corpus.size)
+    base.fill(0)
+    if anchored:
+        base[places], weights = weights, np.zeros_like(weights)
+    objective = Objective(corpus, rules, loss, base, places[free], scale, penalty.c2)
     l1 = scale * np.float32(penalty.c1) if penalty.c1 else np.empty(0, np.float32)
     search = LBFGS(objective, weights[free] / scale, l1, stopping, workers)
     design = None if held_out is None else layout.arrange(held_out)
@@ -100,7 +105,7 @@ def train(
             buffer, chain = objective.expand(search.x)
             report(value, (chain, layout.score(design, buffer)))
 
-    weights[free] = search.x * scale
+    weights = objective.expand(search.x)[0][places]
     value, converged = search.value, search.converged
     del search, objective, corpus
     attributes = np.repeat(np.arange(n_attributes, dtype=np.int32), np.diff(starts))
@@ -187,7 +192,7 @@ def _choose(
     # Frequent features have the most curvature at the start, and lose much of it as the
     # model learns them: the count to the power 0.6 stands for it best. Values of
     # another size than one are scaled in full.
-    own, anywhere, size = own[free], anywhere[free], np.float32(1)
+    own, anywhere, size = own[free], anywhere[free], np.ones(1, np.float32)
     if corpus.has_values:
         present = total(lambda values: np.sign(values) ** 2, any_state=True)[free]
         size = np.maximum(anywhere / np.maximum(present, np.float32(1e-30)), 1)

@@ -99,6 +99,15 @@ class Reading:
         starts, stops = np.flatnonzero(self.first), np.flatnonzero(self.last) + 1
         if strict is None:
             return starts, stops
-        faults = np.append(0, np.cumsum(self.illegal(strict)))
+        illegal = self.illegal(strict)
+        if strict == "IOB1":
+            # As seqeval does: the span after a needless B still counts, and a lone B
+            # just before one does not.
+            starts = starts + (illegal[starts] & (stops - starts > 1))
+            follows = np.roll(illegal, -1) & ~np.isin(
+                np.arange(len(illegal)) + 1, self.labels.offsets
+            )
+            illegal |= follows & self.adjacent
+        faults = np.append(0, np.cumsum(illegal))
         legal = faults[starts] == faults[stops]
         return starts[legal], stops[legal]

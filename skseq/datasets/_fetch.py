@@ -13,14 +13,17 @@ from ..io import read_conll, read_conllu
 _SPLITS = ("train", "dev", "test")
 
 
+def _sources() -> dict[str, dict[str, str]]:
+    """Each file's repository, commit, path and checksum."""
+    table = files(__package__).joinpath("sources.tsv").read_text("utf-8").splitlines()
+    return {row["file"]: row for row in csv.DictReader(table, delimiter="\t")}
+
+
 def _download(name: str, data_home: StrPath | None) -> Path:
     """The path of a file from ``sources.tsv``, fetched unless a sound copy is there."""
     import pooch
 
-    table = files(__package__).joinpath("sources.tsv").read_text("utf-8").splitlines()
-    source = next(
-        row for row in csv.DictReader(table, delimiter="\t") if row["file"] == name
-    )
+    source = _sources()[name]
     server = os.environ.get("SKSEQ_MIRROR") or "https://raw.githubusercontent.com"
     url = "/".join(
         [server.rstrip("/"), source["repository"], source["commit"], source["path"]]

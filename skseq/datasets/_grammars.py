@@ -33,10 +33,9 @@ ENGLISH = {
     "GIVEN": "Ada/PROPN | Bob/PROPN | Chen/PROPN | Dina/PROPN | Omar/PROPN | May/PROPN"
     " | Ivan/PROPN | Mei/PROPN | Tom/PROPN | Sofia/PROPN",
     "CITY": "Paris/PROPN | London/PROPN | Cairo/PROPN | Lima/PROPN | Sofia/PROPN | Oslo/PROPN",
-    "ROOT": " | ".join(
-        f"{root}/PROPN"
-        for root in "Al Ash Bel Bran Cal Dor El Fen Gar Hal Kel Lin Mar Nor Pen Ros Tal Wes".split()
-    ),
+    "ROOT": "Al/PROPN | Ash/PROPN | Bel/PROPN | Bran/PROPN | Cal/PROPN | Dor/PROPN | El/PROPN"
+    " | Fen/PROPN | Gar/PROPN | Hal/PROPN | Kel/PROPN | Lin/PROPN | Mar/PROPN | Nor/PROPN"
+    " | Pen/PROPN | Ros/PROPN | Tal/PROPN | Wes/PROPN",
     "KIN": "son/PROPN | man/PROPN | ley/PROPN | ton/PROPN | ez/PROPN | ova/PROPN",
     "PLACE": "ville/PROPN | ford/PROPN | burg/PROPN | ton/PROPN | mouth/PROPN",
     "BRAND": "tech/PROPN | soft/PROPN | ex/PROPN | ford/PROPN",

@@ -25,7 +25,7 @@ _SPACED_WORD = re.compile(
 
 
 @dataclass(repr=False, eq=False)
-class Gazetteer(SentenceTransformer, auto_wrap_output_keys=None):
+class Gazetteer(SentenceTransformer):
     """Mark the entries of your dictionaries in each sentence.
 
     Every token gets a column with a BIOES tag, such as ``"B-company"`` or ``"O"``, which

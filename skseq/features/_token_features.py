@@ -14,7 +14,7 @@ from ._base import SentenceTransformer
 
 
 @dataclass(repr=False, eq=False)
-class TokenFeatures(SentenceTransformer, auto_wrap_output_keys=None):
+class TokenFeatures(SentenceTransformer):
     """Show what feature templates produce, as CRFsuite dicts.
 
     :class:`~skseq.taggers.CRFTagger` applies its templates itself, much faster. Use this

@@ -84,5 +84,7 @@ class Blocks:
             ]
         y: list[list[Any]] = self.column(label)
         if unlabelled is not None:
-            y = [[None if cell == unlabelled else cell for cell in cells] for cells in y]
+            y = [
+                [None if cell == unlabelled else cell for cell in cells] for cells in y
+            ]
         return (X, y, np.array(self.documents)) if return_groups else (X, y)

@@ -18,7 +18,7 @@ from .._data import (
 from .._tags import OUTSIDE, infer_scheme
 from ._blocks import Blocks, read_lines
 
-_METADATA = re.compile(r"#\s*([\w.-]+ )*[\w.-]+ = |#\s*new(doc|par)\b")
+_METADATA = re.compile(r"#\s*([\w.-]+ )*[\w.-]+ =( |$)|#\s*new(doc|par)\b")
 _CELL = re.compile(r" +|(?! )[^\t\n\r\0]+(?<! )")
 _WORD_TITLES = {
     "word",
@@ -163,14 +163,21 @@ def _read_blocks(
 
     blocks = Blocks()
     for number, row, line in zip(count(1), rows, lines):
-        if not row or row[0].upper() == "-DOCSTART-":
+        if not row or row[0].upper().startswith("-DOCSTART-"):
             blocks.close(row[0] if row else "")
-        elif row[0].startswith("#") and (len(row) != width or _METADATA.match(line)):
-            if blocks.is_open and " " not in line and "\t" not in line:
-                raise _ragged(
-                    path, number, line, len(row), width
-                )  # a hashtag with no label
-            blocks.note(row[0] if len(row) == 1 else line)
+        elif (
+            row[0].startswith("#")
+            and (
+                _METADATA.match(line)
+                # Otherwise it could be a hashtag, unless it has the wrong number of columns.
+                or (
+                    len(row) != width
+                    and not blocks.is_open
+                    and (line[1:2] == " " or "\t" not in line)
+                )
+            )
+        ):
+            blocks.note(line)
         elif len(row) != width or "" in row[:1]:
             raise _ragged(path, number, line, len(list(filter(None, row))), width)
         else:
@@ -269,7 +276,9 @@ def write_conll(
     for t, token in enumerate(sentences.mappings()):
         cells = [*(str(token[key]) for key in keys), names[labels.codes[t]] or ""]
         lines.append("\t".join(cells))
-        is_marker = cells[0].upper() == "-DOCSTART-" or _METADATA.match(lines[-1])
+        is_marker = cells[0].upper().startswith("-DOCSTART-") or _METADATA.match(
+            lines[-1]
+        )
         if is_marker or not cells[-1].strip() or not all(map(_CELL.fullmatch, cells)):
             raise ValueError(
                 f"{sentences.locate(t)} with its label is {cells}, which would not read back "

@@ -166,7 +166,7 @@ class BaseTagger(BaseEstimator, ABC):
         ) as progress:
             draft._fit(sentences, targets, progress)
         draft.history_, draft.n_iter_ = progress.history, len(progress.history)
-        vars(self).update(vars(draft))
+        self.__dict__.update(draft.__dict__)
         return self
 
     def _set_labels(

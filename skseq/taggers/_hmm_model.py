@@ -156,7 +156,9 @@ class HMMEstimator:
     """Turns counts over a fixed list of words into a model."""
 
     def __init__(
-        self, words: Strings, states: StateSpace,
+        self,
+        words: Strings,
+        states: StateSpace,
         alpha: float,
         backoff: float,
         max_suffix: int,
@@ -169,8 +171,8 @@ class HMMEstimator:
         blank = Encoder(ladder, "word", [], Strings.pack([]))
         self._encoder, (rows,) = blank.learn([_as_sentence(words)], Workers(1))
         self._ladders = rows.ids.reshape(-1, len(ladder))
-        self._backoffs = np.float32(
-            [0, *[_SUFFIX_BACKOFF] * (max_suffix + 1), backoff, backoff]
+        self._backoffs = np.array(
+            [0, *[_SUFFIX_BACKOFF] * (max_suffix + 1), backoff, backoff], np.float32
         )
         self._rules, self._alpha = states.rules, alpha
         self._words = words
@@ -206,7 +208,13 @@ class HMMEstimator:
         )
         edges = np.stack([moves[-1, :-1], moves[:-1, -1]])
         encoder = self._encoder.select(attributes)
-        return HMMModel(self._words, encoder, weights, edges, self._backoffs, prior.astype(np.float32)
+        return HMMModel(
+            self._words,
+            encoder,
+            weights,
+            edges,
+            self._backoffs,
+            prior.astype(np.float32),
         )
 
     def loss(self, model: HMMModel, counts: Counts) -> float:
@@ -215,9 +223,7 @@ class HMMEstimator:
         frequency = counts.emissions.sum(axis=1)
         frequency = frequency[frequency > 0]
         total = (frequency * np.log(frequency / frequency.sum())).sum()
-        total += (
-            cells.data * model.known_scores[cells.row, cells.col]
-        ).sum()
+        total += (cells.data * model.known_scores[cells.row, cells.col]).sum()
         moves = model.moves
         return -float(
             total + (counts.moves * np.where(np.isfinite(moves), moves, 0)).sum()

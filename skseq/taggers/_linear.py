@@ -1,6 +1,7 @@
 """What the log-linear taggers share: parameters, features and training."""
 
 import warnings
+import zlib
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -45,11 +46,18 @@ _DEFAULTS = {
 
 @dataclass(eq=False, repr=False)
 class LinearModel(Record):
-    """Everything that turns tokens into scores."""
+    """Everything that turns tokens into scores.
+
+    Attributes
+    ----------
+    origin : int or None
+        A checksum of the training labels, if one data set made the whole model.
+    """
 
     encoder: Encoder
     weights: Weights
     states: StateSpace
+    origin: int | None = None
 
     def _is_consistent(self) -> bool:
         sizes = len(self.weights), len(self.weights.transitions)
@@ -90,8 +98,9 @@ class LinearTagger(BaseTagger):
     all_possible_transitions : bool, default True (False)
         Also give weights to transitions that never occur.
     warm_start : bool, default=False
-        Go on from the last fit. New words and labels are added, earlier labels stay,
-        and attributes that the new data lacks keep their weights.
+        Go on from the last fit. On the data that it started from, that only saves
+        iterations. On other data, new words and labels are added, and the penalties pull
+        towards the earlier weights instead of zero, so that the model does not forget.
     max_iterations : int, default no limit
         Stopping for this reason gives a ``ConvergenceWarning``.
     delta : float, default 0.02 (1e-5)
@@ -190,6 +199,12 @@ class LinearTagger(BaseTagger):
     def _fit(self, sentences: Sentences, targets: Targets, progress: Progress) -> None:
         settings, states = self._settings(), self.states_
         ranges = split_by_size(targets.offsets, max(512, 2**17 // states.rules.width))
+        origin: int | None = zlib.crc32(
+            targets.rows.data, zlib.crc32(targets.offsets.data)
+        )
+        settings["anchored"] = self._continues() and origin != self.model_.origin
+        if settings["anchored"]:
+            origin = None
         with Workers(self.n_threads) as workers:
             encoder, rows = self._new_encoder(sentences).learn(
                 [sentences.part(*bounds) for bounds in ranges], workers
@@ -198,7 +213,7 @@ class LinearTagger(BaseTagger):
             weights, attributes = self._train(
                 blocks, encoder, settings, progress, workers
             )
-        self._adopt(LinearModel(encoder.select(attributes), weights, states))
+        self._adopt(LinearModel(encoder.select(attributes), weights, states, origin))
 
     def _adopt(self, model: LinearModel) -> None:
         self.model_: LinearModel = model
@@ -236,6 +251,7 @@ class LinearTagger(BaseTagger):
             penalty=pick(Penalty),
             stopping=pick(Stopping),
             start=self._start(self.states_) if self._continues() else None,
+            anchored=settings["anchored"],
             held_out=None if held_out is None else encoder.encode(held_out),
             report=report,
             workers=workers,

@@ -58,12 +58,14 @@ class StateSpace(Record):
                     first,
                     last,
                 )
-                for kind, first, last, adjacent in product(kinds, *[[False, True]] * 3)
+                for kind in kinds
+                for first, last, adjacent in product([False, True], repeat=3)
             ]
             # B, then S and O, E, I: the states that open, and those that close, stand
             # together, so that whole vectors of moves are forbidden and can be skipped.
             states.sort(key=lambda state: (not state[1], state[1] == state[2]))
-        rows = [(index[tag], *flags)
+        rows = [
+            (index[tag], *flags)
             for tag, *flags in dict.fromkeys(states)
             if tag in index
         ]

@@ -1,0 +1,588 @@
+"""What every public estimator promises. New ones are found and tested automatically."""
+
+import copy
+import importlib
+import inspect
+import os
+import pickle
+import pkgutil
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, product
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from sklearn import model_selection as ms
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import estimator_checks
+
+import skseq
+from skseq.datasets import make_ner, make_pos
+from skseq.features import Gazetteer
+from skseq.metrics import span_f1_score, span_f1_scorer, token_accuracy_score
+from skseq.spans import convert_scheme, tags_to_spans
+from skseq.taggers import BaseTagger, HMMTagger
+
+SCHEMES = ["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"]
+DATA_FREE_CHECKS = """
+    estimator_cloneable estimator_repr no_attributes_set_in_init set_params mixin_order
+    parameters_default_constructible get_params_invariance valid_tag_types
+    do_not_raise_errors_in_init_or_set_params estimator_tags_renamed
+"""
+#: What an estimator needs to do its job here. The stand-in CRF has the same contract
+#: once it is given templates and a scheme; test_crfsuite.py covers its own defaults.
+PARAMETERS = {
+    "Gazetteer": {"dictionaries": {"city": ["Paris", "Bank of Oslo"]}},
+    "CRF": {"templates": "auto", "scheme": "auto"},
+}
+
+
+def discover():
+    for module in pkgutil.iter_modules(skseq.__path__):
+        if not module.name.startswith("_"):
+            module = importlib.import_module(f"skseq.{module.name}")
+            for item in (getattr(module, name) for name in module.__all__):
+                is_estimator = inspect.isclass(item) and issubclass(item, BaseEstimator)
+                if is_estimator and not inspect.isabstract(item):
+                    yield item
+
+
+ESTIMATORS = list(discover())
+TAGGERS = [kind for kind in ESTIMATORS if issubclass(kind, BaseTagger)]
+
+
+def build(request):
+    return request.param(**PARAMETERS.get(request.param.__name__, {}))
+
+
+estimator = pytest.fixture(params=ESTIMATORS, name="estimator")(build)
+tagger = pytest.fixture(params=TAGGERS, name="tagger")(build)
+
+
+def apply(model, X):
+    return (model.predict if hasattr(model, "predict") else model.transform)(X)
+
+
+def same(first, second, X, atol=0.0):
+    assert list(apply(first, X)) == list(apply(second, X))
+    if hasattr(first, "predict_proba"):
+        assert_allclose(
+            *(np.vstack(m.predict_proba(X)) for m in (first, second)), atol=atol
+        )
+
+
+def in_pipeline(estimator):
+    last = [] if isinstance(estimator, BaseTagger) else [("tagger", HMMTagger())]
+    if type(estimator).__name__ == "TokenFeatures":
+        last = [("tagger", skseq.taggers.CRFTagger())]
+    return Pipeline([("step", estimator), *last])
+
+
+def with_column(X, **columns):
+    return [[{"word": word, **columns} for word in sentence] for sentence in X]
+
+
+def test_discovery_finds_the_estimators():
+    names = {kind.__name__ for kind in ESTIMATORS}
+    assert names >= {
+        "CRF",
+        "CRFTagger",
+        "HMMTagger",
+        "MEMMTagger",
+        "Gazetteer",
+        "TokenFeatures",
+    }
+
+
+class TestEveryEstimator:
+    @pytest.mark.parametrize("kind", ESTIMATORS)
+    def test_scikit_learns_checks_that_need_no_data(self, kind):
+        for name in DATA_FREE_CHECKS.split():
+            getattr(estimator_checks, f"check_{name}")(kind.__name__, kind())
+
+    def test_is_documented(self, estimator):
+        docs = "".join(kind.__doc__ or "" for kind in type(estimator).__mro__)
+        assert ">>>" in type(estimator).__doc__
+        assert [name for name in estimator.get_params() if name not in docs] == []
+
+    def test_needs_fitting(self, estimator, train):
+        with pytest.raises(NotFittedError):
+            apply(estimator, train[0])
+        assert estimator.fit(*train) is estimator
+        with pytest.raises(NotFittedError):
+            apply(clone(estimator), train[0])
+
+    def test_changes_no_input_parameter_or_random_state(self, estimator, train):
+        data = with_column(train[0], pos="X", size=0.5), train[1]
+
+        def snapshot():
+            return (
+                repr((data, estimator.get_params(), random.getstate())),
+                np.random.get_state()[  # noqa: NPY002
+                    1:3
+                ],
+            )
+
+        before = copy.deepcopy(snapshot())
+        apply(estimator.fit(*data), data[0])
+        np.testing.assert_equal(snapshot(), before)
+
+    def test_refitting_forgets(self, estimator, train, test):
+        fresh = clone(estimator).fit(*train)
+        other = make_ner(20, language="zh", scheme="BMES", random_state=0)
+        apply(estimator.fit(*other), other[0])
+        same(estimator.fit(*train), fresh, test[0])
+
+    def test_survives_pickle_and_save(self, estimator, train, test, tmp_path):
+        model = in_pipeline(estimator).fit(*train)
+        model.predict(test[0])
+        skseq.save(model, tmp_path / "model")
+        for twin in pickle.loads(pickle.dumps(model)), skseq.load(tmp_path / "model"):
+            same(model, twin, test[0])
+            assert vars(twin[0]).keys() == vars(model[0]).keys()
+            same(clone(twin).fit(*train), model, test[0])
+
+    @pytest.mark.parametrize("equal_lengths", [False, True])
+    def test_containers(self, estimator, train, equal_lengths):
+        X, y = ([row[: 3 if equal_lengths else None] for row in part] for part in train)
+        expected = list(apply(clone(estimator).fit(X, y), X))
+        containers = [
+            tuple,
+            lambda rows: np.array(rows, dtype=object),
+            lambda rows: pd.Series(rows, index=range(500, 500 + len(rows))),
+            lambda rows: [np.array(row) for row in rows],
+        ]
+        for wrap in containers:
+            result = apply(estimator.fit(wrap(X), wrap(y)), wrap(X))
+            assert (result.shape, result.dtype) == ((len(X),), object)
+            assert list(result) == expected
+
+    @pytest.mark.parametrize(
+        "X",
+        [[], [[]], [["Ada"]], [[], ["a", "b"], []], [["", " ", "\0", "\ud83d", "𠀀İ"]]],
+    )
+    def test_small_and_strange_input(self, estimator, train, X):
+        result = apply(estimator.fit(train[0] + [[]], train[1] + [[]]), X)
+        assert (result.shape, result.dtype) == ((len(X),), object)
+        assert list(map(len, result)) == list(map(len, X))
+
+    def test_samples_are_independent(self, estimator, train, test):
+        X = test[0] * 60  # enough for several blocks and threads
+        together = apply(estimator.fit(*train), X)
+        assert list(apply(estimator, X[::-1]))[::-1] == list(together)
+        with ThreadPoolExecutor(8) as pool:
+            fresh = copy.deepcopy(
+                estimator
+            )  # so that the threads race to fill its caches
+            alone = pool.map(lambda sentence: apply(fresh, [sentence])[0], X[-60:])
+        assert list(alone) == list(together[-60:])
+
+    @pytest.mark.parametrize(
+        ("X", "message"),
+        [
+            ("Ada lives here", "X is 'Ada lives here'.*list of sentences"),
+            (["Ada", "lives"], r"X\[0\] is 'Ada'.*must be a list"),
+            ([["Ada"], None], r"X\[1\] is None"),
+            ([["Ada"], ["b", np.nan]], r"X\[1\]\[1\] is nan"),
+            ([[("Ada", "NNP")]], r"X\[0\]\[0\] is \('Ada', 'NNP'\)"),
+            ([[{"word": 3}]], r"X\[0\]\[0\]\['word'\] is 3"),
+            ([[{"text": "Ada"}]], r"X\[0\]\[0\] lacks \['word'\]"),
+            (pd.DataFrame({"tokens": [["Ada"]]}), "is a table"),
+        ],
+    )
+    def test_bad_input_is_named(self, estimator, train, X, message):
+        with pytest.raises((TypeError, ValueError), match=message):
+            apply(estimator.fit(*train), X)
+
+    def test_searches(self, estimator, train):
+        pipeline = in_pipeline(estimator)
+        grid = {f"{pipeline.steps[-1][0]}__class_weight": [None, "balanced"]}
+        options = {"n_jobs": 2, "error_score": "raise"}
+        for search in (
+            ms.GridSearchCV(pipeline, grid, **options),
+            ms.RandomizedSearchCV(
+                pipeline, grid, n_iter=2, scoring=span_f1_scorer, **options
+            ),
+            ms.HalvingGridSearchCV(pipeline, grid, factor=2, random_state=0, **options),
+        ):
+            assert search.fit(*train).best_score_ > 0.7
+            assert list(map(len, search.predict(train[0]))) == list(map(len, train[0]))
+
+    def test_cross_validation(self, estimator, train):
+        X, y = train
+        # One fold has sentences of equal length.
+        X, y = ([row[:4] for row in part[:18]] + part[18:] for part in (X, y))
+        assert (
+            span_f1_score(y, ms.cross_val_predict(in_pipeline(estimator), X, y)) > 0.7
+        )
+        _, _, scores = ms.learning_curve(
+            in_pipeline(estimator), X, y, train_sizes=[5, 72]
+        )
+        assert scores[0].mean() < scores[1].mean()
+
+    def test_is_the_same_in_another_process(self, estimator, train, test, tmp_path):
+        (tmp_path / "job").write_bytes(pickle.dumps((estimator, train)))
+        code = (
+            "import pickle, sys; model, data = pickle.load(open('job', 'rb'));"
+            "pickle.dump(model.fit(*data), open('job', 'wb'));"
+            "assert not {'torch', 'gensim', 'hmmlearn', 'skops'} & set(sys.modules)"
+        )
+        variables = os.environ | {"PYTHONHASHSEED": "7"}
+        subprocess.run(
+            [sys.executable, "-c", code], check=True, cwd=tmp_path, env=variables
+        )
+        same(
+            pickle.loads((tmp_path / "job").read_bytes()),
+            estimator.fit(*train),
+            test[0],
+        )
+
+
+class TestEveryTagger:
+    def test_learns(self, tagger, train, test):
+        assert not is_classifier(tagger)
+        score = tagger.fit(*train).score(*test)
+        assert score == pytest.approx(span_f1_score(test[1], tagger.predict(test[0])))
+        assert score > 0.8
+        assert tagger.classes_.tolist() == sorted(set(chain(*train[1])))
+
+    def test_plain_labels_are_scored_by_token(self, tagger):
+        X, y = make_pos(150, random_state=0)
+        score = tagger.fit(X[:100], y[:100]).score(X[100:], y[100:])
+        assert tagger.scheme_ is None
+        assert score == token_accuracy_score(y[100:], tagger.predict(X[100:])) > 0.9
+        with pytest.raises(ValueError, match="mark no spans"):
+            tagger.predict_spans(X)
+
+    @pytest.mark.parametrize("class_weight", [None, {"LOC": 5, "O": 0.5}])
+    @pytest.mark.parametrize("scheme", SCHEMES)
+    def test_all_methods_describe_one_distribution(self, tagger, scheme, class_weight):
+        X, y = make_ner(25, scheme=scheme, random_state=3)
+        X += [["Ada", "Bob", "Ash", "Tom", "Lee", "Kim"]]
+        y += convert_scheme(
+            [["B-PER", "B-PER", "I-PER", "B-PER", "I-PER", "I-PER"]], scheme
+        )
+        tagger.set_params(class_weight=class_weight).fit(X, y)
+        assert tagger.scheme_ == scheme
+        X = [["Zed", "May", "Zork", "Group"]]
+        everything = tagger.predict_nbest(X, 10**9)[0]
+        sequences, chances = zip(*everything, strict=True)
+
+        candidates = list(map(list, product(tagger.classes_, repeat=4)))
+        converted = convert_scheme(candidates, scheme)
+        legal = [
+            tags
+            for tags, again in zip(candidates, converted, strict=True)
+            if tags == again
+        ]
+        assert sorted(sequences) == sorted(legal)
+        assert sum(chances) == pytest.approx(1, abs=1e-5)
+        assert list(chances) == sorted(chances, reverse=True)
+        assert tagger.predict(X)[0] == sequences[0]
+        assert tagger.predict_nbest(X, 3)[0] == everything[:3]
+
+        matches = np.array(sequences, dtype=object)[:, :, None] == tagger.classes_
+        assert_allclose(
+            tagger.predict_proba(X)[0], np.tensordot(chances, matches, 1), atol=1e-5
+        )
+        spans = tagger.predict_spans(X)[0]
+        assert [span[:3] for span in spans] == tags_to_spans(sequences[0]) != []
+        for span in spans:
+            holding = [
+                p
+                for tags, p in everything
+                if p > 1e-9 and span[:3] in tags_to_spans(tags)
+            ]
+            assert span.probability == pytest.approx(sum(holding), abs=1e-5)
+
+        inner = {label for label in tagger.classes_ if label.endswith("LOC")}
+        best = next(tags for tags in sequences if tags[0] == "O" and tags[2] in inner)
+        assert tagger.predict(X, [["O", None, inner, None]])[0] == best
+
+    def test_probabilities_do_not_depend_on_the_batch(self, tagger, train, test):
+        X = [[], *test[0] * 60, []]
+        tagger.fit(*train)
+        for method in (
+            tagger.predict_proba,
+            tagger.predict_spans,
+            lambda X: tagger.predict_nbest(X, 2),
+        ):
+            together = method(X)
+            assert together.shape == (len(X),)
+            for s in 0, 5, -3, -1:
+                np.testing.assert_equal(together[s], method([X[s]])[0])
+            assert method([]).shape == (0,)
+        assert tagger.predict_proba([[]])[0].shape == (0, 7)
+        constraints = [None] * (len(X) - 2) + [["B-ORG"] * len(X[-2]), []]
+        assert tagger.predict(X, constraints)[-2] == constraints[-2]
+
+    def test_threads_change_nothing(self, tagger, test):
+        data = make_ner(2500, random_state=0)
+        one, three = (clone(tagger).set_params(n_threads=n).fit(*data) for n in (1, 3))
+        same(one, three, test[0] * 60)
+
+    def test_a_sentence_of_100_000_tokens(self, tagger):
+        X, y = (list(chain(*part)) * 26 for part in make_ner(420, random_state=0))
+        assert len(X) > 100_000
+        assert tagger.fit([X], [y]).score([X], [y]) > 0.95
+        assert_allclose(tagger.predict_proba([X])[0].sum(axis=1), 1)
+        assert (
+            np.median([span.probability for span in tagger.predict_spans([X])[0]]) > 0.9
+        )
+        assert tagger.predict_nbest([X], 2)[0][0][0] == tagger.predict([X])[0]
+
+    @pytest.mark.parametrize("kind", TAGGERS)
+    @given(data=st.data())
+    def test_any_tokens_and_labels(self, kind, data):
+        labels = data.draw(
+            st.sampled_from([st.integers(-2, 2), st.sampled_from("甲乙xy")])
+        )
+        pairs = st.tuples(st.text(st.characters(), max_size=4), labels)
+        rows = data.draw(
+            st.lists(st.lists(pairs, max_size=4), min_size=1, max_size=4).filter(any)
+        )
+        X, y = ([[pair[i] for pair in row] for row in rows] for i in (0, 1))
+        model = kind(**PARAMETERS.get(kind.__name__, {})).fit(X, y)
+        assert list(model.predict(X, y)) == y
+        assert_allclose(np.vstack(model.predict_proba(X)).sum(axis=1), 1)
+
+    def test_integer_labels(self, tagger, train, test):
+        names = ["O", "B-PER", "I-PER", "B-ORG", "I-ORG", "B-LOC", "I-LOC"]
+        y, y_test = (
+            [[names.index(t) for t in row] for row in part[1]] for part in (train, test)
+        )
+        expected = clone(tagger).fit(*train)
+        predicted = (
+            tagger.set_params(label_names=names).fit(train[0], y).predict(test[0])
+        )
+        assert {type(label) for label in chain(*predicted)} == {int}
+        assert [[names[i] for i in row] for row in predicted] == list(
+            expected.predict(test[0])
+        )
+        assert tagger.classes_.tolist() == list(range(7))
+        assert tagger.score(test[0], y_test) == expected.score(*test)
+        assert tagger.set_params(label_names=None).fit(train[0], y).scheme_ is None
+        with pytest.raises(TypeError, match="labels of that type"):
+            tagger.score(*test)
+
+    def test_a_mistyped_label(self, tagger, train, test):
+        X, y = train
+        clean = clone(tagger).fit(X, y)
+        s = next(s for s, row in enumerate(y) if row[0] == "B-PER")
+        y[s][0] = "B_PER"
+        with pytest.raises(
+            ValueError, match=rf"'B_PER' \(1 times, first at y\[{s}\]\[0\]"
+        ):
+            tagger.fit(X, y)
+        same(
+            tagger.set_params(label_names={"B_PER": "B-PER"}).fit(X, y), clean, test[0]
+        )
+
+    def test_illegal_sequences_are_read_as_conlleval_does(self, tagger, train, test):
+        X, y = train[0] + [["in", "Oslo"]] * 2, train[1]
+        with pytest.warns(
+            UserWarning, match=r"2 tag.*y\[90\]\[1\] \(I-LOC read as B-LOC"
+        ) as caught:
+            tagger.fit(X, y + [["O", "I-LOC"]] * 2)
+        assert len(caught) == 1
+        same(tagger, clone(tagger).fit(X, y + [["O", "B-LOC"]] * 2), test[0])
+
+    def test_every_length_has_a_legal_answer(self, tagger):
+        tagger.fit([list("中国人民")], [list("BEBE")])
+        for tags in tagger.predict([list("中国人民好")[:n] for n in range(1, 6)]):
+            assert convert_scheme([tags], "BMES") == [tags]
+
+    def test_unseen_labels_are_missed(self, tagger, train):
+        X = [["Ada", "visited", "Paris", "."]]
+        assert tagger.fit(*train).score(X, [["B-PER", "O", "B-PLANET", "O"]]) == 0.5
+        assert tagger.fit(X, [["O"] * 4]).score(X, [["B-PER", "O", "O", "O"]]) == 0
+
+    def test_partial_labels(self, tagger, train, test):
+        rng = np.random.default_rng(0)
+        y = [
+            [None if rng.random() < 0.4 else label for label in row] for row in train[1]
+        ]
+        assert tagger.fit(train[0], [None, *y[1:]]).score(*test) > 0.75
+        assert None not in tagger.classes_
+        assert tagger.score(train[0], y) > 0.9
+
+    def test_sample_weight_is_repetition(self, tagger, train, test):
+        if "delta" in tagger.get_params():
+            tagger.set_params(delta=0, c1=0, c2=1, all_possible_states=False)
+        weights = np.random.default_rng(0).integers(0, 3, len(train[0]))
+        repeated = ([part[s] for s in np.repeat(range(90), weights)] for part in train)
+        tagger.set_params(class_weight="balanced")
+        expected = clone(tagger).fit(*repeated)
+        same(tagger.fit(*train, sample_weight=weights), expected, test[0], atol=5e-3)
+        chosen = [1] * 10 + [0] * 20
+        assert tagger.score(*test, chosen) == tagger.score(test[0][:10], test[1][:10])
+
+    def test_class_weight_multiplies_the_odds_of_spans(self, tagger, train, test):
+        plain = clone(tagger).fit(*train)
+        ones = dict.fromkeys(["O", "PER", "LOC", "ORG"], 1)
+        same(tagger.set_params(class_weight=ones).fit(*train), plain, test[0])
+
+        tagger.set_params(class_weight={"PER": 6, "O": 2}).fit(*train)
+        factor = {"PER": 3, "LOC": 0.5, "ORG": 0.5}
+        X = [["Zed", "Zork"]]
+        expected = {
+            tuple(tags): p * np.prod([factor[span[2]] for span in tags_to_spans(tags)])
+            for tags, p in plain.predict_nbest(X, 100)[0]
+        }
+        for tags, p in tagger.predict_nbest(X, 100)[0]:
+            assert p == pytest.approx(
+                expected[tuple(tags)] / sum(expected.values()), rel=1e-4
+            )
+
+    @pytest.mark.parametrize(
+        "weights", [{"B-PER": 2}, {"per": 2}, {"PER": 0}, {1: 2}, "auto"]
+    )
+    def test_bad_class_weight(self, tagger, train, weights):
+        with pytest.raises(ValueError, match="class_weight"):
+            tagger.set_params(class_weight=weights).fit(*train)
+
+    def test_history_and_progress_bar(self, tagger, train, test, capsys):
+        tagger.set_params(class_weight="balanced").fit(
+            *train, X_val=test[0], y_val=test[1]
+        )
+        assert capsys.readouterr() == ("", "")
+        assert (
+            tagger.history_[-1]["iteration"] == tagger.n_iter_ == len(tagger.history_)
+        )
+        assert tagger.history_[-1]["val_score"] == tagger.score(*test)
+        assert 0 < tagger.history_[-1]["loss"] <= tagger.history_[0]["loss"]
+        tagger.set_params(verbose=True).fit(*train)
+        assert "loss=" in capsys.readouterr().err
+
+    def test_metadata_routing(self, tagger, train, test):
+        weights = np.linspace(0.1, 2, 90)
+        expected = clone(tagger).fit(*train, sample_weight=weights)
+        with sklearn.config_context(enable_metadata_routing=True):
+            tagger.set_fit_request(sample_weight=True).set_score_request(
+                sample_weight=True
+            )
+            search = ms.GridSearchCV(
+                tagger, {"n_threads": [1]}, cv=2, error_score="raise"
+            )
+            same(search.fit(*train, sample_weight=weights), expected, test[0])
+
+            steps = Gazetteer(["Paris"]), tagger
+            pipeline = make_pipeline(*steps).set_params(transform_input=["X_val"])
+            search = ms.GridSearchCV(pipeline, {}, cv=2, error_score="raise")
+            best = search.fit(*train, X_val=test[0], y_val=test[1]).best_estimator_
+            assert best[-1].history_[-1]["val_score"] == best.score(*test)
+
+    def test_columns(self, tagger, train, test):
+        same(
+            clone(tagger).fit(with_column(train[0]), train[1]),
+            tagger.fit(*train),
+            test[0],
+        )
+        X = with_column(train[0], pos="X")
+        if isinstance(tagger, HMMTagger):
+            same(clone(tagger).fit(X, train[1]), tagger, test[0])
+            return
+        with pytest.raises(ValueError, match=r"X\[0\]\[0\] lacks \['pos'\]"):
+            tagger.fit(X, train[1]).predict(test[0])
+        with pytest.raises(ValueError, match="X_val.*transform_input"):
+            tagger.fit(X, train[1], X_val=test[0], y_val=test[1])
+
+    @pytest.mark.parametrize(
+        "value", [np.nan, -np.inf, 1e30, 10**400, None, [0.5], np.ones(2)]
+    )
+    def test_bad_feature_values(self, tagger, train, value):
+        if isinstance(tagger, HMMTagger):
+            pytest.skip("it reads the word alone")
+        X, bad = with_column(train[0], size=1), with_column(train[0], size=1)
+        bad[4][1]["size"] = value
+        for call in (
+            lambda: tagger.fit(bad, train[1]),
+            lambda: tagger.fit(X, train[1]).predict(bad),
+        ):
+            with pytest.raises((TypeError, ValueError), match=r"X\[4\]\[1\]\['size'\]"):
+                call()
+
+    @pytest.mark.parametrize("size", [1e-30, 1e6, -1e14])
+    def test_huge_feature_values(self, tagger, train, test, size):
+        rng = np.random.default_rng(0)
+        X, X_test = (
+            [
+                [{"word": word, "noise": size * rng.random()} for word in row]
+                for row in part[0]
+            ]
+            for part in (train, test)
+        )
+        assert tagger.fit(X, train[1]).score(X_test, test[1]) > 0.8
+        marginals = tagger.predict_proba(with_column(test[0], noise=1e15))
+        assert_allclose(np.vstack(marginals).sum(axis=1), 1)
+
+    @pytest.mark.parametrize(
+        ("change", "message"),
+        [
+            ({"y": [["O", "O"]]}, "X has 2 sentences but y has 1"),
+            ({"y": [["O", "O"], []]}, r"X\[1\] has 1 tokens but y\[1\] has 0"),
+            ({"y": ["O", "O"]}, r"y\[0\] is 'O'"),
+            ({"y": [["O", 1], ["O"]]}, r"y\[0\]\[1\] is 1 but"),
+            ({"y": [["O", np.nan], ["O"]]}, r"y\[0\]\[1\] is nan.*None"),
+            ({"y": [[None, None], [None]]}, "no labelled token"),
+            ({"y": [["B-X", None], ["S-X"]]}, r"No legal BIOES sequence.*y\[0\]"),
+            ({"X": [], "y": []}, "no labelled token"),
+            ({"sample_weight": [1]}, "sample_weight has shape"),
+            ({"sample_weight": [1, -1]}, r"sample_weight\[1\]"),
+            ({"sample_weight": [0, 0]}, "zero for every sentence"),
+            ({"X_val": [["a"]]}, "both X_val and y_val"),
+            ({"X_val": [["a"]], "y_val": [[1]]}, r"y_val\[0\]\[0\] is 1"),
+            ({"X": [["a"] * 5000], "y": [range(5000)]}, "5,000 distinct labels"),
+            ({"X": [["a"] * 64_000], "y": [list(range(4000)) * 16]}, "limit is 62,500"),
+        ],
+    )
+    def test_a_failed_fit_changes_nothing(self, tagger, train, test, change, message):
+        arguments = {"X": [["a", "b"], ["c"]], "y": [["B-X", "O"], ["O"]]} | change
+        with pytest.raises((TypeError, ValueError), match=message):
+            tagger.fit(**arguments)
+        assert vars(tagger).keys() == vars(clone(tagger)).keys()
+        before = copy.deepcopy(tagger.fit(*train))
+        with pytest.raises((TypeError, ValueError), match=message):
+            tagger.fit(**arguments)
+        same(tagger, before, test[0])
+
+    def test_bad_constraints(self, tagger, train):
+        X = [["Ada"], ["in", "Oslo"]]
+        tagger.fit(*train)
+        with pytest.raises(ValueError, match=r"No legal sequence.*X\[1\]"):
+            tagger.predict(X, [None, ["O", "I-LOC"]])
+        with pytest.raises(ValueError, match=r"constraints\[1\]\[0\] asks for 'B-X'"):
+            tagger.predict(X, [None, [{"O", "B-X"}, None]])
+
+    def test_is_reached_through_pipelines_and_searches(self, tagger, train, test):
+        from imblearn import FunctionSampler
+        from imblearn.pipeline import make_pipeline as make_sampling_pipeline
+
+        shout = FunctionTransformer(
+            lambda X: [[word.upper() for word in row] for row in X]
+        )
+        sampler = FunctionSampler(
+            func=lambda X, y: (X[:50], np.fromiter(y, object)[:50]), validate=False
+        )
+        pipeline = make_sampling_pipeline(shout, "passthrough", sampler, tagger)
+        search = ms.GridSearchCV(pipeline, {}, cv=2).fit(
+            train[0], np.fromiter(train[1], object)
+        )
+        inner, X = search.best_estimator_[-1], shout.transform(test[0])
+        assert list(skseq.predict_spans(search, test[0])) == list(
+            inner.predict_spans(X)
+        )
+        assert list(skseq.predict_nbest(search, test[0], 2)) == list(
+            inner.predict_nbest(X, 2)
+        )

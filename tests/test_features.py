@@ -1,0 +1,171 @@
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+
+import skseq
+from skseq.datasets import make_ner, make_pos
+from skseq.features import Gazetteer, TokenFeatures
+from skseq.spans import tags_to_spans
+from skseq.taggers import CRFTagger
+
+
+@given(
+    st.lists(st.text(st.characters(exclude_characters="Σİ")), min_size=1, max_size=5)
+)
+def test_views_are_pythons_slices_and_lower_case(words):
+    templates = ["word[0]", "word.lower[1]", "word.prefix2[-1]|word.lower.suffix3[0]"]
+    tokens = TokenFeatures(templates).fit_transform([words, ["next"]])[0]
+    for t, token in enumerate(tokens):
+        before = words[t - 1][:2] if t else "<s>"
+        after = words[t + 1].lower() if t + 1 < len(words) else "</s>"
+        assert list(token.values()) == [
+            words[t],
+            after,
+            f"{before}|{words[t][-3:].lower()}",
+        ]
+
+
+@pytest.mark.parametrize(
+    ("word", "expected"),
+    [
+        ("McDonald's", ["XxXx'x", "XxXxxxxx'x", "mcdonald's"]),
+        ("Ｂ２０年", ["XdC", "XddC", "ｂ00年"]),
+        ("三十𠀀😀", ["nC😀", "nnC😀", "三十𠀀😀"]),
+        ("İÉ", ["X", "XX", "ié"]),
+    ],
+)
+def test_shapes(word, expected):
+    features = TokenFeatures(["word.shape[0]", "word.longshape[0]", "word.norm[0]"])
+    assert list(features.fit_transform([[word]])[0][0].values()) == expected
+
+
+def test_columns_and_extras():
+    X = [[{"word": "a", "pos": "DT", "chunk": 7, "n": 0.5}, {"word": "b", "chunk": 8}]]
+    tokens = TokenFeatures(["bias", "pos[0]", "chunk[1]|pos[0]"]).fit_transform(X)[0]
+    assert tokens == [
+        {"bias": 1.0, "pos[0]": "DT", "chunk[1]|pos[0]": "8|DT", "chunk": 7, "n": 0.5},
+        {"bias": 1.0, "pos[0]": "", "chunk[1]|pos[0]": "</s>|", "chunk": 8},
+    ]
+
+
+def test_the_tagger_sees_what_token_features_shows(train):
+    X = [
+        [{"word": w, "pos": w[-1], "n": len(w) / 9, "l": [w[0]]} for w in s]
+        for s in train[0]
+    ]
+    direct = CRFTagger().fit(X, train[1])
+    shown = CRFTagger(templates=[]).fit(TokenFeatures().fit_transform(X), train[1])
+    assert direct.state_features_ == shown.state_features_
+
+
+def test_default_templates_follow_the_data():
+    def chosen(X, templates="auto"):
+        return TokenFeatures(templates).fit(X).templates_
+
+    words = chosen([["some", "words"]])
+    assert "word.suffix3[0]" in words
+    assert chosen(make_pos(20, language="zh", random_state=0)[0]) == words
+    assert "word.suffix3[0]" not in chosen(
+        make_ner(20, language="zh", random_state=0)[0]
+    )
+    assert {"pos[-1]|pos[0]", "gazetteer2[1]"} < set(
+        chosen([[{"word": "word", "pos": "X", "gazetteer2": "O"}]])
+    )
+    assert chosen([[{"word": "word", "pos": 0.5}]]) == words
+    assert chosen([["some", "words"]], ["auto", "word[3]"]) == [*words, "word[3]"]
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("word", "not a template"),
+        ("word[0]|", "not a template"),
+        ("word.upper[0]", "no token has"),
+    ],
+)
+def test_bad_templates(template, message):
+    with pytest.raises(ValueError, match=message):
+        TokenFeatures([template]).fit([["a"]])
+
+
+def matches(dictionaries, tokens, **parameters):
+    tokens = Gazetteer(dictionaries, **parameters).fit_transform([tokens])[0]
+    return tags_to_spans([token["gazetteer"] for token in tokens])
+
+
+@pytest.mark.parametrize(
+    ("entries", "tokens", "expected"),
+    [
+        (
+            ["New York", "New York Times", "York"],
+            "New York Times of York",
+            [(0, 3), (4, 5)],
+        ),
+        (["New York Times"], "New York City", []),
+        (["AT&T", ["Yahoo", "!"]], "AT & T at&t Yahoo!", [(0, 3), (3, 4), (4, 5)]),
+        (["notable", "a part"], "no table apart", []),
+        (["中国", "中国银行"], "在 中 国 银 行 中国 银行 中国人", [(1, 5), (5, 7)]),
+        (
+            ["TCL集团", "Big Co"],
+            "Ｔ C L 集 团 B i g C o TCL 集团",
+            [(0, 5), (5, 10), (10, 12)],
+        ),
+        (["", " ", "\ufeffOslo\r\n"], "Oslo", [(0, 1)]),
+    ],
+)
+def test_gazetteer_matches(entries, tokens, expected):
+    assert [span[:2] for span in matches(entries, tokens.split())] == expected
+
+
+@given(
+    st.sets(st.text("甲乙丙", min_size=1, max_size=4)), st.text("甲乙丙", max_size=12)
+)
+def test_gazetteer_is_the_leftmost_longest_match(entries, text):
+    expected, start = [], 0
+    while start < len(text):
+        size = max((len(e) for e in entries if text.startswith(e, start)), default=0)
+        expected += [(start, start + size, "entry")] * bool(size)
+        start += size or 1
+    assert matches(entries, list(text)) == expected
+
+
+def test_gazetteer_options():
+    both = {"person": ["Jordan"], "country": ["jordan"]}
+    assert matches(both, ["Jordan"]) == [(0, 1, "country+person")]
+    assert matches(both, ["Jordan"], lowercase=False) == [(0, 1, "person")]
+    with pytest.raises(TypeError, match="Read a file"):
+        Gazetteer({"city": "cities.txt"}).fit()
+    with pytest.raises(TypeError, match="'city' holds nan"):
+        Gazetteer({"city": ["Oslo", float("nan")]}).fit()
+    with pytest.raises(ValueError, match="already have a column"):
+        make_pipeline(Gazetteer(["a"]), Gazetteer(["b"])).fit_transform([["a"]])
+
+
+def test_half_a_million_entries_are_shared_and_saved(tmp_path):
+    names = pd.Series([f"Firm {n} Ltd" for n in range(500_000)])
+    gazetteer = Gazetteer({"company": names})
+    assert clone(gazetteer).dictionaries["company"] is names
+    skseq.save(gazetteer.fit(), tmp_path / "model")
+    tokens = skseq.load(tmp_path / "model").transform(
+        [["Firm", "499999", "Ltd", "Firm"]]
+    )[0]
+    assert [token["gazetteer"][0] for token in tokens] == list("BIEO")
+
+
+def test_a_gazetteer_finds_names_that_training_never_saw():
+    firms, others = (
+        [f"{chr(0x4E00 + n)}{chr(0x5E00 + n)}" for n in range(k, 80, 2)] for k in (0, 1)
+    )
+    X = [
+        list(f"去{word}了") for pair in zip(firms, others, strict=True) for word in pair
+    ]
+    y = [["O", "B-ORG", "I-ORG", "O"], ["O"] * 4] * 40
+    model = make_pipeline(Gazetteer({"firm": firms}), CRFTagger()).fit(X[:40], y[:40])
+    assert (
+        model.score(X[40:], y[40:])
+        == 1
+        > CRFTagger().fit(X[:40], y[:40]).score(X[40:], y[40:])
+    )

@@ -1,0 +1,204 @@
+"""The CRF and MEMM beyond the common contract, and their optimiser."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from pycrfsuite import ItemSequence
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import ElasticNet
+
+from skseq._compute import Workers
+from skseq._data import check_sentences
+from skseq._linear._extras import read_extras
+from skseq._linear._lbfgs import LBFGS, Stopping
+from skseq.datasets import make_ner
+from skseq.taggers import CRFTagger, MEMMTagger
+
+both = pytest.mark.parametrize("kind", [CRFTagger, MEMMTagger])
+
+
+@pytest.mark.parametrize("c1", [0.0, 8.0])
+def test_the_optimiser_solves_an_elastic_net(c1):
+    rng = np.random.default_rng(0)
+    A, b = rng.normal(size=(60, 30)), rng.normal(size=60)
+
+    def function(x, gradient):
+        residual = A @ x - b
+        gradient[:] = A.T @ residual + x
+        return (residual @ residual + x @ x) / 2
+
+    l1 = np.full(30 if c1 else 0, c1, np.float32)
+    stopping = Stopping(None, 1e-7, 10, 0, 6, 20)
+    search = LBFGS(function, np.zeros(30, np.float32), l1, stopping, Workers(1))
+    values = list(search)
+    assert search.converged
+    assert values == sorted(values, reverse=True)
+    if c1:
+        net = ElasticNet(
+            (c1 + 1) / 60, l1_ratio=c1 / (c1 + 1), fit_intercept=False, tol=1e-12
+        )
+        expected = net.fit(A, b).coef_
+        assert ((search.x == 0) == (expected == 0)).all()
+    else:
+        expected = np.linalg.solve(A.T @ A + np.eye(30), A.T @ b)
+    assert_allclose(search.x, expected, atol=1e-3)
+
+
+texts = st.text(st.characters(exclude_characters="\0", codec="utf-8"), max_size=300)
+keys = st.text("ab:é中", min_size=1, max_size=40)
+leaves = texts | st.booleans() | st.integers(-(2**40), 2**40) | st.floats(-1e9, 1e9)
+values = st.recursive(
+    leaves | st.lists(texts, max_size=20), lambda v: st.dictionaries(keys, v)
+)
+
+
+@given(
+    st.lists(st.dictionaries(keys, values, max_size=20) | st.lists(texts), max_size=4)
+)
+def test_extra_features_mean_what_they_do_in_crfsuite(tokens):
+    extras = read_extras(tokens, check_sentences([tokens], attribute_lists=True))
+    pairs = list(zip(extras.names.unpack(), extras.values.tolist(), strict=True))
+    for t, expected in enumerate(ItemSequence(tokens).items()):
+        found = dict(pairs[extras.starts[t] : extras.starts[t + 1]])
+        assert found == pytest.approx(expected, rel=1e-6, abs=1e-30)
+
+
+def test_extra_features_of_unusual_size_and_type():
+    many = {str(n): n for n in range(-40_000, 40_000)}
+    tokens = [
+        many,
+        {"k" * 70_000: ["a"] * 20},
+        {np.str_("a"): np.float32(2), "\ud83d": "x"},
+    ]
+    extras = read_extras(tokens, check_sentences([tokens]))
+    assert extras.names.unpack() == [
+        *many,
+        *["k" * 70_000 + ":a"] * 20,
+        "a",
+        "\ud83d:x",
+    ]
+    assert extras.values.tolist() == [*many.values(), *[1] * 20, 2, 1]
+
+
+@both
+def test_loss_is_the_objective(kind):
+    X, y = [["a", "b"], ["b", "a", "c"], ["c"]], [["x", "y"], ["y", None, "z"], ["x"]]
+    tagger = kind(c1=0.02, c2=0.3)
+    if kind is MEMMTagger:
+        tagger.direction = "forward"
+    tagger.fit(X, y, sample_weight=[1, 2, 3])
+    chances = [
+        sum(
+            p
+            for tags, p in ranked
+            if all(t in (None, u) for t, u in zip(row, tags, strict=True))
+        )
+        for ranked, row in zip(tagger.predict_nbest(X, 27), y, strict=True)
+    ]
+    w = np.array(
+        [*tagger.state_features_.values(), *tagger.transition_features_.values()]
+    )
+    expected = -np.log(chances) @ [1, 2, 3] + 0.02 * abs(w).sum() + 0.3 * w @ w
+    assert (
+        tagger.loss_ == tagger.history_[-1]["loss"] == pytest.approx(expected, rel=1e-5)
+    )
+
+
+@both
+def test_penalties_and_min_freq_shrink_the_model(kind, train):
+    def size(**parameters):
+        return len(kind(**parameters).fit(*train).state_features_)
+
+    assert size(c1=1) < size() < size(c1=0) < size(c1=0, all_possible_states=True)
+    assert size(c1=0, min_freq=3) < size(c1=0, all_possible_states=False) < size(c1=0)
+    empty = kind(c1=1e6).fit(*train)
+    assert empty.state_features_ == {}
+    assert len(empty.predict([["Ada"]])[0]) == 1
+
+
+@both
+def test_negative_values_are_features_too(kind):
+    X, y = [[{"x": -1.0}], [{"x": 1.0}], [{"x": -2.0}]], [["low"], ["high"], ["low"]]
+    tagger = kind().fit(X, y)
+    assert tagger.state_features_["x", "low"] < 0 < tagger.state_features_["x", "high"]
+    assert tagger.templates_ == ["bias"]
+
+
+@both
+def test_convergence_warning(kind, train, recwarn):
+    n_iter = kind().fit(*train).n_iter_
+    kind(max_iterations=n_iter).fit(*train)
+    assert not recwarn
+    with pytest.warns(ConvergenceWarning, match="max_iterations=3"):
+        assert kind(max_iterations=3).fit(*train).n_iter_ == 3
+
+
+@both
+def test_warm_start_on_the_same_data_reaches_the_same_optimum(kind, train):
+    cold = kind(c2=0.5, delta=1e-6).fit(*train)
+    warm = (
+        kind(c2=0.3, delta=1e-6, warm_start=True)
+        .fit(*train)
+        .set_params(c2=0.5)
+        .fit(*train)
+    )
+    assert warm.loss_ == pytest.approx(cold.loss_, rel=1e-3)
+    assert warm.history_[0]["loss"] < cold.history_[0]["loss"] / 5
+
+
+@both
+def test_warm_start_takes_new_words_and_labels(kind, train, test):
+    tagger = kind(warm_start=True).fit(*train)
+    before, score = tagger.state_features_, tagger.score(*test)
+    X, y = make_ner(30, random_state=2)
+    X += [["we", "drank", "Earl", "Grey", "."]] * 3
+    y += [["O", "O", "B-DRINK", "I-DRINK", "O"]] * 3
+    assert tagger.fit(X, y).predict(X[-1:])[0] == y[-1]
+    assert tagger.score(*test) >= score > kind().fit(X, y).score(*test)
+    absent = {word for row in train[0] for word in row} - {
+        word for row in X for word in row
+    }
+    kept = {
+        key: w for key, w in before.items() if key[0].removeprefix("word[0]:") in absent
+    }
+    assert kept
+    assert kept.items() <= tagger.state_features_.items()
+
+    assert "B-DRINK" in tagger.fit(*train).classes_
+    with pytest.raises(ValueError, match="warm_start needs the templates"):
+        tagger.set_params(templates=["word[0]"]).fit(*train)
+
+
+def test_label_bias():
+    """Only the last token tells the type, and no template looks ahead."""
+    X = [["a", "a", "a", "x"]] * 12 + [["a", "a", "a", "y"]] * 8
+    y = [["B-X", "I-X", "I-X", "I-X"]] * 12 + [["B-Y", "I-Y", "I-Y", "I-Y"]] * 8
+    assert (
+        MEMMTagger(templates=["word[0]"], direction="forward").fit(X, y).score(X, y)
+        == 0.6
+    )
+    for tagger in CRFTagger(), MEMMTagger(), MEMMTagger(direction="backward"):
+        assert tagger.set_params(templates=["word[0]"]).fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"c1": -1},
+        {"c2": "big"},
+        {"c2": np.nan},
+        {"max_iterations": 0},
+        {"period": 1.5},
+        {"algorithm": "sgd"},
+        {"scheme": "BIEO"},
+        {"n_threads": 0},
+        {"all_possible_states": "some"},
+        {"templates": "word[0]"},
+        {"label_names": "O"},
+    ],
+)
+def test_bad_parameters_are_named(train, parameters):
+    with pytest.raises((TypeError, ValueError), match=next(iter(parameters))):
+        CRFTagger(**parameters).fit(*train)
