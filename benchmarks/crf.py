@@ -16,6 +16,7 @@ from timing import fastest, in_new_process, memory, table, timed
 def fit_crfsuite(train: Any, c1: float = 0.0) -> dict[str, Any]:
     from sklearn_crfsuite import CRF
 
+    before = memory("VmRSS")
     building, features = timed(featurize, train[0])
     fitting, model = timed(CRF(c1=c1, **CRFSUITE).fit, features, train[1])
     return {
@@ -29,8 +30,9 @@ def fit_crfsuite(train: Any, c1: float = 0.0) -> dict[str, Any]:
 def fit_skseq(train: Any) -> dict[str, Any]:
     from skseq.taggers import CRFTagger
 
+    before = memory("VmRSS")
     fitting, model = timed(CRFTagger().fit, *train)
-    return {"fitting": fitting, "memory": memory(), "model": model}
+    return {"fitting": fitting, "memory": (before, memory()), "model": model}
 
 
 @cache
@@ -57,7 +59,10 @@ def from_tokens(name: str) -> list[str]:
         "{:.1f} / {:.2f}".format(*seconds),
         f"{seconds[0] / seconds[1]:.1f}x",
         f"{100 * scores[0]:.2f} / {100 * scores[1]:.2f}",
-        f"{peer['memory']:.0f} / {ours['memory']:.0f}",
+        " / ".join(f"{peak:.0f}" for _, peak in (peer["memory"], ours["memory"])),
+        " / ".join(
+            f"{peak - before:.0f}" for before, peak in (peer["memory"], ours["memory"])
+        ),
     ]
 
 
@@ -106,7 +111,7 @@ def prediction(name: str) -> list[str]:
 if __name__ == "__main__":
     names = sys.argv[1:] or SPEED
     table(
-        ["Corpus (labels)", "Seconds", "Speed", "Score", "Peak MB"],
+        ["Corpus (labels)", "Seconds", "Speed", "Score", "Peak MB", "MB added by fit"],
         map(from_tokens, names),
     )
     table(

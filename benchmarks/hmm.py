@@ -1,7 +1,7 @@
 """HMMTagger.predict beside hmmlearn and rustling. Usage: hmm.py [corpus ...]
 
-hmmlearn is timed on its batched call alone, from ids to state numbers. The other two
-go from tokens to labels.
+All go from tokens to labels. hmmlearn's batched call is also timed alone, from word ids
+to state numbers.
 """
 
 import sys
@@ -23,6 +23,7 @@ def compare(name: str) -> list[str]:
     encoded = hmmlearn.encode(test)
     own, *others = fastest(
         lambda: ours.predict(test),
+        lambda: hmmlearn.predict(test),
         lambda: hmmlearn.model.predict(*encoded),
         lambda: rustling.predict(test),
         rounds=10,
@@ -32,5 +33,5 @@ def compare(name: str) -> list[str]:
 
 
 if __name__ == "__main__":
-    header = ["Corpus", "Million tokens/s", "Against hmmlearn", "Against rustling"]
+    header = ["Corpus", "Million tokens/s", "hmmlearn", "Its call alone", "rustling"]
     table(header, map(compare, sys.argv[1:] or SPEED))

@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from itertools import chain, repeat
+from itertools import accumulate, chain, pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -91,3 +91,9 @@ class HmmlearnTagger:
         """The arguments of the batched call."""
         words = np.fromiter(map(self.ids.get, chain(*X), repeat(0)), int)
         return words[:, None], list(map(len, X))
+
+    def predict(self, X: list[list[str]]) -> list[list[str]]:
+        """One batched call, from tokens to labels."""
+        words, lengths = self.encode(X)
+        labels = self.labels.astype(object)[self.model.predict(words, lengths)].tolist()
+        return [labels[a:b] for a, b in pairwise(accumulate(lengths, initial=0))]

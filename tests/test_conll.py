@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skseq.io import read_conll, read_conllu, write_conll
@@ -51,6 +51,7 @@ def test_files_as_people_save_them(write, text):
         (CLEAN + "#tag\tO\n", {}, "line 6"),
         (CLEAN + "\tX\tO\n", {}, "line 6"),
         (CLEAN.replace("\t", ";"), {}, "delimiter="),
+        ("B-PER Ada\nO sings\n", {}, "label_column=0.*word_column"),
         ("\n \n", {}, "no tokens"),
         (CLEAN, {"label_column": 3}, "columns 0 to 2"),
         (CLEAN, {"columns": {"ner": -1}}, "give y away"),
@@ -68,6 +69,13 @@ def test_other_encodings(write, encoding):
     with pytest.raises(ValueError, match="encoding="):
         read_conll(write(CLEAN, encoding))
     assert read_conll(write(CLEAN, encoding), encoding=encoding) == EXPECTED
+
+
+def test_quotation_marks(write):
+    assert read_conll(write('"\tO\n"a"\tO\n""""\tO\n'))[0] == [['"', '"a"', '""""']]
+    assert read_conll(write('"a"\tO\n'))[0] == [['"a"']]
+    assert read_conll(write('""""\tO\n","\tO\nb\tO\n'))[0] == [['"', ",", "b"]]
+    assert read_conll(write('"a"\t"O"\n')) == ([["a"]], [["O"]])
 
 
 def test_options(write):
@@ -104,6 +112,7 @@ cells = st.text(st.characters(codec="utf-8"), min_size=1, max_size=4) | st.sampl
 )
 
 
+@settings(max_examples=400)
 @given(
     st.lists(
         st.lists(st.tuples(cells, cells), min_size=1, max_size=3),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compute import LANES, Array, aligned_empty, kernel, simd
+from .._compute import LANES, Array, aligned_empty, kernel, longest_run, simd
 from ._scores import Chain, four_sources, log_sum, relative_scores, weighted_rows
 
 # A term that underflows is below 1e-36, and it changes the result by its own size times
@@ -42,13 +42,12 @@ def forward_backward(
     path: Array = _NO_PATH,
 ) -> Posterior:
     """The posterior of every sentence; `weights` holds one float64 for each."""
-    longest = int((offsets[1:] - offsets[:-1]).max(initial=0))
     marginals = aligned_empty(*emissions.shape)
     log_z = np.empty(len(offsets) - 1)
     steps = np.ones(len(path))
     sums = aligned_empty(*chain.transitions.shape)
     sums.fill(0)
-    alpha, ahead = aligned_empty(2, longest + 1, chain.width)
+    alpha, ahead = aligned_empty(2, longest_run(offsets) + 1, chain.width)
     _scaled(
         chain.factors, chain.sources, chain.reversed.factors, chain.reversed.sources,
         chain.shift, chain.edges,

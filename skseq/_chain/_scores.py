@@ -56,7 +56,7 @@ class Chain:
         allowed = (
             (self.transitions > -np.inf).reshape(self.n_states, -1, LANES).any(axis=2).T
         )
-        self.sources = np.zeros((len(allowed), self.n_states + 4), np.uint32)
+        self.sources = np.zeros((self.width // LANES, self.n_states + 4), np.uint32)
         self.sources[:, 0] = allowed.sum(axis=1)
         self.sources[:, 1 : self.n_states + 1] = np.argsort(
             ~allowed, axis=1, kind="stable"
@@ -136,7 +136,7 @@ def weighted_rows(
 
 
 @inline_kernel
-def four_sources(own: Array, n: int) -> tuple[int, int, int, int]:
+def four_sources(own: Array, n: int) -> tuple[np.int64, ...]:
     """States n to n + 3 in a row of `Chain.sources`. Past its count, they are others."""
     four = own[np.uint64(n + 1) :]
     return np.int64(four[0]), np.int64(four[1]), np.int64(four[2]), np.int64(four[3])

@@ -2,15 +2,25 @@
 
 import numpy as np
 
-from .._compute import LANES, Array, aligned_empty, inline_kernel, kernel, simd
-from ._scores import Chain, four_sources, relative_scores
+from .._compute import (
+    LANES,
+    Array,
+    aligned_empty,
+    inline_kernel,
+    kernel,
+    longest_run,
+    simd,
+)
+from ._scores import Chain, four_sources
 
 _DRIFT = 32
 
 
 def viterbi(chain: Chain, emissions: Array, offsets: Array) -> Array:
     """The best state of each token, or -1 throughout a sentence with no legal path."""
-    return decode(chain, emissions, offsets, aligned_empty(*emissions.shape))
+    return decode(
+        chain, emissions, offsets, aligned_empty(longest_run(offsets), chain.width)
+    )
 
 
 def decode(chain: Chain, emissions: Array, offsets: Array, lattice: Array) -> Array:
@@ -97,15 +107,22 @@ def _viterbi(
         first, stop = offsets[s], offsets[s + 1]
         if first == stop:
             continue
-        relative_scores(emissions, edges, first, stop, lattice)
 
-        # lattice[t, j] += max over i of lattice[t - 1, i] + transitions[i, j], and
-        # a row that has drifted is moved back to zero, so that length costs no precision.
-        for t in range(1, stop - first):
+        # lattice[t, j] = emissions[t, j] + max over i of lattice[t - 1, i] + transitions[i, j].
+        # A row that has drifted is moved back to zero, so that neither length nor a huge
+        # score costs the later tokens any precision.
+        for t in range(stop - first):
             row, top = t * width, simd.splat(-np.inf)
             for b in range(0, width, LANES):
-                scores = _best_arrivals(lattice, t - 1, transitions, sources, b)
-                scores = scores + simd.load(lattice, row + b)
+                scores = simd.load(emissions, first * width + row + b)
+                if t:
+                    scores = scores + _best_arrivals(
+                        lattice, t - 1, transitions, sources, b
+                    )
+                else:
+                    scores = scores + simd.load(edges, b)
+                if first + t + 1 == stop:
+                    scores = scores + simd.load(edges, width + b)
                 simd.store(lattice, row + b, scores)
                 top = simd.maximum(top, scores)
             largest = simd.largest(top)

@@ -1,7 +1,7 @@
 """What every numba kernel shares: compilation, SIMD vectors and threads."""
 
 from . import _simd as simd
-from ._arrays import LANES, Array, aligned_empty, offsets_of, padded_width
+from ._arrays import LANES, Array, aligned_empty, longest_run, offsets_of, padded_width
 from ._jit import inline_kernel, kernel, reduction_kernel
 from ._threads import Workers, split_by_size
 
@@ -12,6 +12,7 @@ __all__ = [
     "aligned_empty",
     "inline_kernel",
     "kernel",
+    "longest_run",
     "offsets_of",
     "padded_width",
     "reduction_kernel",

@@ -32,3 +32,10 @@ def offsets_of(lengths: ArrayLike) -> Array:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     offsets[1:] = lengths.cumsum()
     return offsets
+
+
+def longest_run(offsets: Array) -> int:
+    """The greatest distance between neighbouring offsets."""
+    if len(offsets) == 2:  # one sentence a call must not pay for array operations
+        return int(offsets[1] - offsets[0])
+    return int(np.diff(offsets).max(initial=0))

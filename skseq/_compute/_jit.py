@@ -15,14 +15,13 @@ def kernel(function: Function, **options: Any) -> Function:
     Kernels allocate nothing: callers pass outputs and scratch space in. That lets
     numba drop reference counts, whose atomic updates make threads wait for each other.
     """
-    compiled = numba.njit(
-        function,
-        nogil=True,
-        error_model="numpy",
-        no_cfunc_wrapper=True,
-        _nrt=False,
-        **options,
-    )
+    options |= {
+        "nogil": True,
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+        "_nrt": False,
+    }
+    compiled: Any = numba.njit(function, **options)
     with suppress(RuntimeError):  # no writable folder: compile in each process instead
         compiled.enable_caching()
     return compiled

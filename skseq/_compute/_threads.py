@@ -30,11 +30,11 @@ def available_threads() -> int:
 
 
 def split_by_size(offsets: Array, size: int) -> list[tuple[int, int]]:
-    """Ranges of whole runs that hold about `size` elements each."""
-    n_runs = len(offsets) - 1
-    if offsets[-1] - offsets[0] <= size:
+    """Ranges of whole runs of about equal size, up to about `size` elements."""
+    n_runs, n_pieces = len(offsets) - 1, -(-offsets[-1] // size)
+    if n_pieces <= 1:
         return [(0, n_runs)]
-    cuts = np.searchsorted(offsets, np.arange(offsets[0] + size, offsets[-1], size))
+    cuts = np.searchsorted(offsets, np.arange(1, n_pieces) * offsets[-1] // n_pieces)
     bounds = sorted({0, *cuts.tolist(), n_runs})
     return list(pairwise(bounds))
 

@@ -222,8 +222,8 @@ def _move(
             size += costs[i] * abs(there[i])
         for i in range(b - a):
             predicted += slope[i] * (there[i] - here[i])
-        penalty += size
-        change += predicted
+        penalty += float(size)
+        change += float(predicted)
     return penalty, change
 
 

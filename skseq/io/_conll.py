@@ -15,11 +15,12 @@ from .._data import (
     check_sentences,
     split_ragged,
 )
-from .._tags import OUTSIDE, infer_scheme
+from .._tags import infer_scheme
 from ._blocks import Blocks, read_lines
 
 _METADATA = re.compile(r"#\s*([\w.-]+ )*[\w.-]+ =( |$)|#\s*new(doc|par)\b")
 _CELL = re.compile(r" +|(?! )[^\t\n\r\0]+(?<! )")
+_QUOTED = re.compile(r'"([^"]|"")*"')
 _WORD_TITLES = {
     "word",
     "token",
@@ -129,15 +130,25 @@ def read_conll(
 def _splitter(lines: list[str], delimiter: str | None) -> Callable[[str], list[str]]:
     if delimiter is not None:
         return lambda line: next(csv.reader([line], delimiter=delimiter), [])
-    filled = [
-        line for line in lines if line.strip() and not line.startswith("#")
-    ] or lines
+    filled = [line for line in lines if line.strip()]
+    filled = [line for line in filled if not line.startswith("#")] or filled
     if 2 * sum("\t" in line.rstrip() for line in filled) < len(filled):
         # Only ASCII blanks separate: an ideographic or no-break space can be a token.
         return lambda line: [
             cell for cell in line.replace("\t", " ").split(" ") if cell
         ]
-    return lambda line: line.split("\t")
+    return (
+        _splitter(lines, "\t") if _is_quoted(lines) else lambda line: line.split("\t")
+    )
+
+
+def _is_quoted(lines: list[str]) -> bool:
+    """Whether tab-separated lines come from a spreadsheet, which doubles quotation marks."""
+    cells = [cell for line in lines if '"' in line for cell in line.split("\t") if cell]
+    quoted = [cell for cell in cells if '"' in cell]
+    if not quoted or not all(map(_QUOTED.fullmatch, quoted)):
+        return False
+    return len(quoted) == len(cells) or any('""' in cell[1:-1] for cell in quoted)
 
 
 def _read_blocks(
@@ -219,20 +230,24 @@ def _numbers_tokens(blocks: Blocks) -> bool:
 def _check_last_column(path: StrPath, blocks: Blocks, width: int, word: int) -> None:
     def has_spans(index: int) -> bool:
         labels = check_labels(blocks.column(index))
-        return labels.values != [OUTSIDE] and infer_scheme(labels) is not None
+        return len(labels.values) > 1 and infer_scheme(labels) is not None
 
-    others = [index for index in range(width - 1) if index != word % width]
-    if not others or infer_scheme(check_labels(blocks.column(-1))):
+    if infer_scheme(check_labels(blocks.column(-1))):
         return
-    for index in filter(has_spans, others):
+    for index in filter(has_spans, range(width - 1)):
+        words = ", and word_column for the words" if index == word % width else ""
         raise ValueError(
             f"The last column of {path} holds no span tags, but column {index} does. Pass "
-            f"label_column={index} for those, or label_column=-1 for the last."
+            f"label_column={index} for those{words}, or label_column=-1 for the last."
         )
     if width == 10 and blocks.sentences[0][0][0] in ("1", "1-2", "1-3"):
         raise ValueError(
             f"{path} looks like CoNLL-U. Use read_conllu, or pass label_column."
         )
+
+
+def _quote(cell: str) -> str:
+    return '"{}"'.format(cell.replace('"', '""'))
 
 
 def write_conll(
@@ -276,10 +291,7 @@ def write_conll(
     for t, token in enumerate(sentences.mappings()):
         cells = [*(str(token[key]) for key in keys), names[labels.codes[t]] or ""]
         lines.append("\t".join(cells))
-        is_marker = cells[0].upper().startswith("-DOCSTART-") or _METADATA.match(
-            lines[-1]
-        )
-        if is_marker or not cells[-1].strip() or not all(map(_CELL.fullmatch, cells)):
+        if not cells[-1].strip() or not all(map(_CELL.fullmatch, cells)):
             raise ValueError(
                 f"{sentences.locate(t)} with its label is {cells}, which would not read back "
                 "the same. Remove tabs, line breaks, outer spaces and empty cells."
@@ -289,6 +301,16 @@ def write_conll(
         raise ValueError(
             f"X[{blocks.index([])}] is empty; a column file cannot show that."
         )
+    for t, line in enumerate(lines):
+        is_marker = line.upper().startswith("-DOCSTART-") or _METADATA.match(line)
+        if is_marker or (t == 0 and line.startswith("\ufeff")):
+            raise ValueError(
+                f"{sentences.locate(t)} would read back as a marker: {line!r}."
+            )
+    if _is_quoted(lines):
+        blocks = [
+            ["\t".join(map(_quote, line.split("\t"))) for line in b] for b in blocks
+        ]
     with atomic_write(path) as file:
         file.write(
             "".join("\n".join(block) + "\n\n" for block in blocks).encode(encoding)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain as concatenate
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -87,6 +87,8 @@ class BaseTagger(BaseEstimator, ABC):
     n_threads: int | None = None
     verbose: bool = False
 
+    #: Tokens that one thread takes at a time: few enough for their features to stay in cache.
+    _block_size: ClassVar[int] = 8192
     __metadata_request__fit = {"X_val": True, "y_val": True}  # noqa: RUF012
 
     @abstractmethod
@@ -376,7 +378,7 @@ class BaseTagger(BaseEstimator, ABC):
         self, function: Callable[[Sentences], Iterable[Any]], sentences: Sentences
     ) -> Iterable[Any]:
         """Apply to blocks that are small enough for the cache, and join the results."""
-        size = min(12_000, 2**21 // len(self.states_))
+        size = min(self._block_size, 2**21 // len(self.states_))
         if sentences.n_tokens <= size:
             return function(sentences)
         with Workers(self.n_threads) as workers:

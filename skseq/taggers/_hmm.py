@@ -53,6 +53,10 @@ class HMMTagger(BaseTagger):
     unlabelled_weight: float = 0.1
     max_iterations: int = 1
 
+    _block_size = (
+        24_000  # its kernels are so short that threads would wait on each other
+    )
+
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         return self.model_.scores(sentences)
 
