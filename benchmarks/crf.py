@@ -22,7 +22,7 @@ def fit_crfsuite(train: Any, c1: float = 0.0) -> dict[str, Any]:
     return {
         "building": building,
         "fitting": fitting,
-        "memory": memory(),
+        "memory": (before, memory()),
         "model": model,
     }
 
