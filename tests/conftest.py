@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from string import ascii_letters
 
 import pytest
 from hypothesis import settings
@@ -33,3 +34,39 @@ def train():
 @pytest.fixture
 def test():
     return make_ner(30, random_state=1)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("no CUDA device")
+
+
+@pytest.fixture
+def vector_file(tmp_path):
+    (tmp_path / "vectors.txt").write_text("ada 1 2\noslo 2 -1\n")
+    return tmp_path / "vectors.txt"
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """The folder of a small encoder with random weights, for the synthetic English."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = {word for sentence in make_ner(90, random_state=0)[0] for word in sentence}
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *ascii_letters]
+    pieces += [f"##{letter}" for letter in ascii_letters] + sorted(words)
+    vocabulary = {piece: i for i, piece in enumerate(dict.fromkeys(pieces))}
+    folder = tmp_path_factory.mktemp("bert")
+    BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "max_position_embeddings": 64}
+    config = BertConfig(
+        vocab_size=len(vocabulary), num_hidden_layers=2, num_attention_heads=2, **sizes
+    )
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        BertModel(config).save_pretrained(folder)
+    return folder

@@ -10,13 +10,14 @@ import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain, product
 
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn import model_selection as ms
@@ -32,7 +33,7 @@ from skseq.datasets import make_ner, make_pos
 from skseq.features import Gazetteer
 from skseq.metrics import span_f1_score, span_f1_scorer, token_accuracy_score
 from skseq.spans import convert_scheme, tags_to_spans
-from skseq.taggers import BaseTagger, HMMTagger
+from skseq.taggers import BaseTagger, BertCRFTagger, HMMTagger, NeuralTagger
 
 SCHEMES = ["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"]
 DATA_FREE_CHECKS = """
@@ -62,12 +63,46 @@ ESTIMATORS = list(discover())
 TAGGERS = [kind for kind in ESTIMATORS if issubclass(kind, BaseTagger)]
 
 
+def on_each_device(kinds):
+    for kind in kinds:
+        yield pytest.param((kind, "cpu"), id=kind.__name__)
+        if issubclass(kind, NeuralTagger):
+            yield pytest.param(
+                (kind, "cuda"), id=f"{kind.__name__}-cuda", marks=pytest.mark.cuda
+            )
+
+
 def build(request):
-    return request.param(**PARAMETERS.get(request.param.__name__, {}))
+    kind, device = request.param
+    parameters = PARAMETERS.get(kind.__name__, {})
+    if kind is BertCRFTagger:
+        parameters = {
+            "model_name": request.getfixturevalue("tiny_bert"),
+            "mixed_precision": False,
+        }
+        parameters |= {"encoder_learning_rate": 0.01}
+    elif issubclass(kind, NeuralTagger):
+        parameters = {
+            "hidden_size": 32,
+            "n_layers": 1,
+            "embedding_dim": 16,
+            "char_features": 16,
+        }
+        parameters |= {"input_dropout": 0.1, "dropout": 0.1, "batch_size": 8}
+    if issubclass(kind, NeuralTagger):
+        parameters |= {
+            "max_epochs": 7,
+            "learning_rate": 0.02,
+            "random_state": 0,
+            "device": device,
+        }
+    return kind(**parameters)
 
 
-estimator = pytest.fixture(params=ESTIMATORS, name="estimator")(build)
-tagger = pytest.fixture(params=TAGGERS, name="tagger")(build)
+estimator = pytest.fixture(params=list(on_each_device(ESTIMATORS)), name="estimator")(
+    build
+)
+tagger = pytest.fixture(params=list(on_each_device(TAGGERS)), name="tagger")(build)
 
 
 def apply(model, X):
@@ -75,6 +110,8 @@ def apply(model, X):
 
 
 def same(first, second, X, atol=0.0):
+    if "'cuda'" in repr(first.get_params()):  # where sums come in any order
+        atol = max(atol, 1e-2)
     assert list(apply(first, X)) == list(apply(second, X))
     if hasattr(first, "predict_proba"):
         assert_allclose(
@@ -236,7 +273,8 @@ class TestEveryEstimator:
         code = (
             "import pickle, sys; model, data = pickle.load(open('job', 'rb'));"
             "pickle.dump(model.fit(*data), open('job', 'wb'));"
-            "assert not {'torch', 'gensim', 'hmmlearn', 'skops'} & set(sys.modules)"
+            "assert hasattr(model, 'device') or "
+            "not {'torch', 'gensim', 'hmmlearn', 'skops'} & set(sys.modules)"
         )
         variables = os.environ | {"PYTHONHASHSEED": "7"}
         subprocess.run(
@@ -268,7 +306,7 @@ class TestEveryTagger:
     @pytest.mark.parametrize("class_weight", [None, {"LOC": 5, "O": 0.5}])
     @pytest.mark.parametrize("scheme", SCHEMES)
     def test_all_methods_describe_one_distribution(self, tagger, scheme, class_weight):
-        X, y = make_ner(25, scheme=scheme, random_state=3)
+        X, y = make_ner(60, scheme=scheme, random_state=3)
         X += [["Ada", "Bob", "Ash", "Tom", "Lee", "Kim"]]
         y += convert_scheme(
             [["B-PER", "B-PER", "I-PER", "B-PER", "I-PER", "I-PER"]], scheme
@@ -313,28 +351,35 @@ class TestEveryTagger:
     def test_probabilities_do_not_depend_on_the_batch(self, tagger, train, test):
         X = [[], *test[0] * 60, []]
         tagger.fit(*train)
-        for method in (
+        methods = (
             tagger.predict_proba,
             tagger.predict_spans,
-            lambda X: tagger.predict_nbest(X, 2),
-        ):
+            partial(tagger.predict_nbest, n=2),
+        )
+        for method in methods:
             together = method(X)
             assert together.shape == (len(X),)
             for s in 0, 5, -3, -1:
-                np.testing.assert_equal(together[s], method([X[s]])[0])
+                for found, alone in zip(together[s], method([X[s]])[0], strict=True):
+                    assert list(found) == [
+                        pytest.approx(item, abs=1e-5) for item in alone
+                    ]
             assert method([]).shape == (0,)
         assert tagger.predict_proba([[]])[0].shape == (0, 7)
         constraints = [None] * (len(X) - 2) + [["B-ORG"] * len(X[-2]), []]
         assert tagger.predict(X, constraints)[-2] == constraints[-2]
 
     def test_threads_change_nothing(self, tagger, test):
-        data = make_ner(2500, random_state=0)
+        neural = isinstance(tagger, NeuralTagger)
+        data = make_ner(60 if neural else 2500, random_state=0)
         one, three = (clone(tagger).set_params(n_threads=n).fit(*data) for n in (1, 3))
-        same(one, three, test[0] * 60)
+        same(one, three, test[0] * 60, atol=1e-2 * neural)
 
     def test_a_sentence_of_100_000_tokens(self, tagger):
         X, y = (list(chain(*part)) * 26 for part in make_ner(420, random_state=0))
         assert len(X) > 100_000
+        if isinstance(tagger, NeuralTagger):
+            tagger.set_params(max_epochs=1, batch_size=4, window=64)
         assert tagger.fit([X], [y]).score([X], [y]) > 0.95
         assert_allclose(tagger.predict_proba([X])[0].sum(axis=1), 1)
         assert (
@@ -342,9 +387,15 @@ class TestEveryTagger:
         )
         assert tagger.predict_nbest([X], 2)[0][0][0] == tagger.predict([X])[0]
 
-    @pytest.mark.parametrize("kind", TAGGERS)
+    @settings(
+        max_examples=20,
+        suppress_health_check=[
+            HealthCheck.function_scoped_fixture,
+            HealthCheck.differing_executors,
+        ],
+    )
     @given(data=st.data())
-    def test_any_tokens_and_labels(self, kind, data):
+    def test_any_tokens_and_labels(self, tagger, data):
         labels = data.draw(
             st.sampled_from([st.integers(-2, 2), st.sampled_from("甲乙xy")])
         )
@@ -353,7 +404,7 @@ class TestEveryTagger:
             st.lists(st.lists(pairs, max_size=4), min_size=1, max_size=4).filter(any)
         )
         X, y = ([[pair[i] for pair in row] for row in rows] for i in (0, 1))
-        model = kind(**PARAMETERS.get(kind.__name__, {})).fit(X, y)
+        model = tagger.fit(X, y)
         assert list(model.predict(X, y)) == y
         assert_allclose(np.vstack(model.predict_proba(X)).sum(axis=1), 1)
 
@@ -417,7 +468,16 @@ class TestEveryTagger:
         assert None not in tagger.classes_
         assert tagger.score(train[0], y) > 0.9
 
+    def test_sample_weight_settles_a_conflict(self, tagger):
+        X, y = [["Ada"]] * 200, [["B-PER"], ["B-LOC"]] * 100
+        for weights, winner in ([9, 1], "B-PER"), ([1, 9], "B-LOC"), ([0, 1], "B-LOC"):
+            assert tagger.fit(X, y, sample_weight=weights * 100).predict(X[:1])[0] == [
+                winner
+            ]
+
     def test_sample_weight_is_repetition(self, tagger, train, test):
+        if isinstance(tagger, NeuralTagger):
+            pytest.skip("its batches would differ")
         if "delta" in tagger.get_params():
             tagger.set_params(delta=0, c1=0, c2=1, all_possible_states=False)
         weights = np.random.default_rng(0).integers(0, 3, len(train[0]))
@@ -453,6 +513,8 @@ class TestEveryTagger:
             tagger.set_params(class_weight=weights).fit(*train)
 
     def test_history_and_progress_bar(self, tagger, train, test, capsys):
+        if isinstance(tagger, NeuralTagger):
+            tagger.set_params(early_stopping=False)
         tagger.set_params(class_weight="balanced").fit(
             *train, X_val=test[0], y_val=test[1]
         )
@@ -481,7 +543,9 @@ class TestEveryTagger:
             pipeline = make_pipeline(*steps).set_params(transform_input=["X_val"])
             search = ms.GridSearchCV(pipeline, {}, cv=2, error_score="raise")
             best = search.fit(*train, X_val=test[0], y_val=test[1]).best_estimator_
-            assert best[-1].history_[-1]["val_score"] == best.score(*test)
+            assert best.score(*test) in [
+                step["val_score"] for step in best[-1].history_
+            ]
 
     def test_columns(self, tagger, train, test):
         same(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._compute import Array, kernel
+from .._compute import Array, kernel, offsets_of, take_runs
 from ._forward_backward import forward_backward
 from ._scores import Chain
 
@@ -35,6 +35,19 @@ class Targets:
         offsets = self.offsets[first : stop + 1]
         rows = self.rows[offsets[0] : offsets[-1]]
         return Targets(offsets - offsets[0], rows, self.masks, self.weights[first:stop])
+
+    def take(self, chosen: Array) -> "Targets":
+        """The targets of the sentences at these indices."""
+        tokens, offsets = take_runs(self.offsets, chosen)
+        return Targets(offsets, self.rows[tokens], self.masks, self.weights[chosen])
+
+    def any(self, tokens: Array) -> Array:
+        """For each sentence, whether this is true of any of its tokens."""
+        return np.diff(offsets_of(tokens)[self.offsets]) > 0
+
+    def any_labelled(self) -> Array:
+        """Whether each sentence has a label."""
+        return self.any(self.rows < len(self.masks) - 1)
 
     def reversed(self) -> "Targets":
         """The targets of the same tokens, from the last to the first."""

@@ -1,7 +1,16 @@
 """What every numba kernel shares: compilation, SIMD vectors and threads."""
 
 from . import _simd as simd
-from ._arrays import LANES, Array, aligned_empty, longest_run, offsets_of, padded_width
+from ._arrays import (
+    LANES,
+    Array,
+    aligned_empty,
+    longest_run,
+    offsets_of,
+    padded_width,
+    ranges,
+    take_runs,
+)
 from ._jit import inline_kernel, kernel, reduction_kernel
 from ._threads import Workers, split_by_size
 
@@ -15,7 +24,9 @@ __all__ = [
     "longest_run",
     "offsets_of",
     "padded_width",
+    "ranges",
     "reduction_kernel",
     "simd",
     "split_by_size",
+    "take_runs",
 ]

@@ -39,3 +39,15 @@ def longest_run(offsets: Array) -> int:
     if len(offsets) == 2:  # one sentence a call must not pay for array operations
         return int(offsets[1] - offsets[0])
     return int(np.diff(offsets).max(initial=0))
+
+
+def ranges(starts: Array, counts: Array) -> Array:
+    """``arange(start, start + count)`` for each pair, end to end."""
+    offsets = offsets_of(counts)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)
+
+
+def take_runs(offsets: Array, chosen: Array) -> tuple[Array, Array]:
+    """The flat indices of the chosen runs, and those runs' own offsets."""
+    counts = offsets[chosen + 1] - offsets[chosen]
+    return ranges(offsets[chosen], counts), offsets_of(counts)

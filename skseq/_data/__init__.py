@@ -1,6 +1,6 @@
 """Validation, text as arrays, vocabularies, and writing files safely."""
 
-from ._checks import check_choice, check_number, check_sample_weight
+from ._checks import check_choice, check_number, check_sample_weight, check_share
 from ._files import StrPath, atomic_write
 from ._labels import Label, Labels, check_labels
 from ._record import Record, are_offsets
@@ -12,8 +12,10 @@ from ._sentences import (
     ragged,
     split_ragged,
 )
+from ._sharing import SharesParameters, TakesVectors
 from ._strings import Strings, join_hashes
 from ._table import Table
+from ._vectors import Vectors, read_vectors
 from ._views import AFTER, BEFORE, View, apply_views, parse_view
 
 __all__ = [
@@ -24,9 +26,12 @@ __all__ = [
     "Labels",
     "Record",
     "Sentences",
+    "SharesParameters",
     "StrPath",
     "Strings",
     "Table",
+    "TakesVectors",
+    "Vectors",
     "View",
     "apply_views",
     "are_offsets",
@@ -36,9 +41,11 @@ __all__ = [
     "check_number",
     "check_sample_weight",
     "check_sentences",
+    "check_share",
     "join_hashes",
     "list_rows",
     "parse_view",
     "ragged",
+    "read_vectors",
     "split_ragged",
 ]

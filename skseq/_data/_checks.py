@@ -24,6 +24,13 @@ def check_number(
         raise ValueError(f"{name} must be {wanted}; got {value!r}.")
 
 
+def check_share(value: Any, name: str) -> None:
+    """Require a number from zero up to, but not including, one."""
+    check_number(value, name, 0)
+    if value >= 1:
+        raise ValueError(f"{name} must be less than 1; got {value!r}.")
+
+
 def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
     """Require one of `choices`."""
     if value not in list(choices):

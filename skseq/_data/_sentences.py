@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._compute import Array, offsets_of
+from .._compute import Array, offsets_of, take_runs
 from ._strings import Strings
 
 #: The key of a token's text.
@@ -57,6 +57,26 @@ class Sentences:
             self.name,
             self.first + first,
         )
+
+    def take(self, chosen: Array) -> "Sentences":
+        """The sentences at these indices."""
+        tokens, offsets = take_runs(self.offsets, chosen)
+        source = self.source
+        taken = (
+            source.take(tokens)
+            if isinstance(source, Strings)
+            else [source[t] for t in tokens]
+        )
+        return Sentences(taken, offsets, self.token_types, self.name)
+
+    def are_characters(self) -> bool:
+        """Whether the text is split by character. Chinese words are about half one long."""
+        words = self.column(WORD)
+        leads = words.data[
+            words.offsets[:-1]
+        ]  # a first byte tells its character's size
+        sizes = 1 + np.searchsorted([0xC0, 0xE0, 0xF0], leads, side="right")
+        return bool((np.diff(words.offsets) == sizes + 1).sum() > 0.8 * len(words))
 
     def locate(self, token: int) -> str:
         """A token's place, as in ``X[3][0]``."""

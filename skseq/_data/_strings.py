@@ -9,6 +9,7 @@ import numpy as np
 
 from .._compute import Array, kernel, offsets_of
 from ._record import Record, are_offsets
+from ._table import Table
 
 _POWERS = np.array([pow(0xD6E8FEB86659FD93, n, 2**64) for n in range(9)], np.uint64)
 
@@ -65,6 +66,11 @@ class Strings(Record):
     def take(self, indices: Array) -> "Strings":
         """The strings at these indices."""
         return self.join(indices[:, None])
+
+    def distinct(self) -> tuple["Strings", Array]:
+        """The distinct strings in order of appearance, and each one's index among them."""
+        ids, firsts = Table(len(self) // 4).add(self.hashes()[0])
+        return self.take(firsts), ids
 
     def join(self, pieces: Array) -> "Strings":
         """For each row of indices, those strings run together; -1 is skipped."""

@@ -7,6 +7,7 @@ looked up by the hash of their name, so no Python string is made for them.
 
 from ._crfsuite import read_crfsuite_model, train_with_crfsuite
 from ._defaults import resolve_templates
+from ._dense import WindowVectors
 from ._encoder import Encoder, Rows
 from ._lbfgs import Stopping
 from ._templates import Templates
@@ -21,6 +22,7 @@ __all__ = [
     "Stopping",
     "Templates",
     "Weights",
+    "WindowVectors",
     "read_crfsuite_model",
     "resolve_templates",
     "train",

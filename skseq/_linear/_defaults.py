@@ -74,10 +74,7 @@ def resolve_templates(templates: Any, sentences: Sentences) -> list[str]:
 
 
 def _defaults(sentences: Sentences, columns: list[str]) -> list[str]:
-    words = sentences.column(WORD).unpack()
-    # Chinese split into words has about half of its tokens one character long.
-    by_character = list(map(len, words)).count(1) > 0.8 * len(words)
-    text = f"{BIAS} {CHARACTERS if by_character else WORDS}"
+    text = f"{BIAS} {CHARACTERS if sentences.are_characters() else WORDS}"
     templates = text.split()
     for column in columns:
         is_gazetteer = column.startswith("gazetteer") and not set(column) & set("[]|.")

@@ -1,11 +1,20 @@
 """The training objective of a log-linear chain, and its gradient."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from .._chain import Chain, Loss, Targets
-from .._compute import Array, Workers, aligned_empty, reduction_kernel
+from .._compute import (
+    Array,
+    Workers,
+    aligned_empty,
+    offsets_of,
+    padded_width,
+    reduction_kernel,
+)
+from ._dense import WindowVectors
 from ._layout import Design, Layout
 from ._lbfgs import slices_of
 
@@ -18,7 +27,8 @@ _CHUNK_CELLS = 1_000_000
 class Corpus:
     """Blocks of sentences, in fixed chunks that threads can take.
 
-    A buffer here is the layout's, followed by the padded matrix of transitions.
+    A buffer here is the layout's, then the padded matrix of transitions, then the
+    weights of the word vectors, if there are any.
     """
 
     def __init__(
@@ -26,34 +36,49 @@ class Corpus:
         layout: Layout,
         blocks: list[tuple[Design, Targets]],
         n_states: int,
+        window: WindowVectors | None,
         workers: Workers,
     ) -> None:
-        self.layout, self.workers = layout, workers
+        self.layout, self.window, self.workers = layout, window, workers
         self.targets = blocks[0][1]
         self.has_values = any(len(design.row_values) for design, _ in blocks)
-        self.size = layout.size + n_states * layout.width
-        n_cells = sum(len(targets.rows) for _, targets in blocks) * layout.width
+        self.n_states = n_states
+        self.dense_start = layout.size + n_states * layout.width
+        n_dense = math.prod(window.shape(n_states)) if window else 0
+        self.size = self.dense_start + padded_width(n_dense)
+        self.dense_places = np.arange(n_dense, dtype=np.uint32) + self.dense_start
+        starts = offsets_of([len(targets.rows) for _, targets in blocks]).tolist()
+        placed = [(*block, slice(*starts[b : b + 2])) for b, block in enumerate(blocks)]
+        n_cells = starts[-1] * layout.width
         wanted = 1 << max(1, (n_cells // _CHUNK_CELLS).bit_length() - 1)
         n_chunks = min(wanted, _MAX_CHUNKS, len(blocks))
         self._chunks = [
-            blocks[len(blocks) * c // n_chunks : len(blocks) * (c + 1) // n_chunks]
+            placed[len(blocks) * c // n_chunks : len(blocks) * (c + 1) // n_chunks]
             for c in range(n_chunks)
         ]
         self.sums = aligned_empty(n_chunks, self.size)
 
     def transitions(self, buffer: Array) -> Array:
         """The part of a buffer that belongs to the transitions."""
-        return buffer[self.layout.size :].reshape(-1, self.layout.width)
+        return buffer[self.layout.size : self.dense_start].reshape(
+            -1, self.layout.width
+        )
 
-    def accumulate(self, visit: Callable[[Design, Targets, Array], float]) -> float:
-        """Let `visit` add each block into its chunk's row of `sums`; total what it returns."""
+    def dense(self, buffer: Array) -> Array:
+        """The weights of the word vectors in a buffer."""
+        return buffer[self.dense_places].reshape(-1, self.n_states)
+
+    def accumulate(
+        self, visit: Callable[[Design, Targets, slice, Array], float]
+    ) -> float:
+        """Let `visit` add each block into its chunk's row of `sums`; total what it returns.
+
+        The slice is the block's tokens in the whole corpus.
+        """
 
         def visit_chunk(c: int) -> float:
             self.sums[c].fill(0)
-            return sum(
-                visit(design, targets, self.sums[c])
-                for design, targets in self._chunks[c]
-            )
+            return sum(visit(*block, self.sums[c]) for block in self._chunks[c])
 
         return sum(self.workers.map(visit_chunk, range(len(self._chunks))))
 
@@ -91,15 +116,26 @@ class Objective:
 
     def __call__(self, x: Array, gradient: Array) -> float:
         corpus, (weights, chain) = self._corpus, self.expand(x)
+        window, states = corpus.window, slice(corpus.n_states)
+        if window:  # holds each token's scores, and then their gradient
+            dense = window.scores(corpus.dense(weights))
 
-        def visit(design: Design, targets: Targets, sums: Array) -> float:
+        def visit(
+            design: Design, targets: Targets, tokens: slice, sums: Array
+        ) -> float:
             emissions = corpus.layout.score(design, weights)
+            if window:
+                emissions[:, states] += dense[tokens]
             loss, by_token, by_transition = self._loss(chain, emissions, targets)
             corpus.layout.accumulate(design, by_token, sums)
             corpus.transitions(sums)[:] += by_transition
+            if window:
+                dense[tokens] = by_token[:, states]
             return loss
 
         loss = corpus.accumulate(visit)
+        if window:
+            corpus.sums[0, corpus.dense_places] = window.gradient(dense).ravel()
         c2 = np.float32(self._c2)
         squares = corpus.workers.map(
             lambda piece: _gather(

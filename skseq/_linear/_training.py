@@ -2,17 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._chain import Chain, Loss, Targets, pad
 from .._compute import Array, Workers, aligned_empty, kernel, offsets_of
+from ._dense import WindowVectors
 from ._encoder import Rows
 from ._layout import Design, Layout
 from ._lbfgs import LBFGS, Stopping
 from ._objective import Corpus, Objective
 from ._weights import Weights
+
+#: Frequent features have the most curvature at the start, and lose much of it as the model
+#: learns them. Their count to this power stands for it best, and scales their variables.
+_CURVATURE = 0.6
+#: The most features that all_possible_states="ambiguous" gives to whole rows. Small data
+#: gains from them; large data only spends time and memory.
+_AMBIGUOUS_FEATURES = 200_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,7 @@ class Trained(NamedTuple):
 
 def train(
     blocks: list[tuple[Rows, Targets]],
+    window: WindowVectors | None,
     n_attributes: int,
     rules: Chain,
     loss: Loss,
@@ -55,7 +64,7 @@ def train(
     stopping: Stopping,
     start: Weights | None,
     anchored: bool,
-    held_out: Rows | None,
+    held_out: tuple[Rows, WindowVectors | None] | None,
     report: Callable[[float, tuple[Chain, Array] | None], None],
     workers: Workers,
 ) -> Trained:
@@ -73,7 +82,7 @@ def train(
         blocks[b] = layout.arrange(blocks[b][0]), blocks[b][1]  # type: ignore[assignment]
 
     workers.map(arrange, range(len(blocks)))
-    corpus = Corpus(layout, blocks, n_states, workers)  # type: ignore[arg-type]
+    corpus = Corpus(layout, blocks, n_states, window, workers)  # type: ignore[arg-type]
     blocks.clear()
 
     # All weights, in one vector: the state features, then the K * K transitions.
@@ -89,6 +98,19 @@ def train(
         )
         weights[len(states) :] = start.transitions.ravel()
     free, scale = _choose(corpus, places, weights != 0, rules, features)
+    n_sparse = len(places)
+    if window:  # and last those of the word vectors
+        dense: Any = (
+            np.zeros(len(corpus.dense_places), np.float32)
+            if start is None
+            else start.dense
+        )
+        places, weights = (
+            np.append(places, corpus.dense_places),
+            np.append(weights, dense),
+        )
+        free = np.append(free, np.ones(len(corpus.dense_places), bool))
+        scale = np.append(scale, (window.counts(n_states) + 1) ** -(_CURVATURE / 2))
 
     base = aligned_empty(corpus.size)
     base.fill(0)
@@ -97,22 +119,26 @@ def train(
     objective = Objective(corpus, rules, loss, base, places[free], scale, penalty.c2)
     l1 = scale * np.float32(penalty.c1) if penalty.c1 else np.empty(0, np.float32)
     search = LBFGS(objective, weights[free] / scale, l1, stopping, workers)
-    design = None if held_out is None else layout.arrange(held_out)
+    design = None if held_out is None else layout.arrange(held_out[0])
     for value in search:
-        if design is None:
-            report(value, None)
-        else:
+        scores = None
+        if held_out and design:
             buffer, chain = objective.expand(search.x)
-            report(value, (chain, layout.score(design, buffer)))
+            scores = chain, layout.score(design, buffer)
+            if held_out[1]:
+                held_out[1].add(corpus.dense(buffer), scores[1])
+        report(value, scores)
 
     weights = objective.expand(search.x)[0][places]
     value, converged = search.value, search.converged
     del search, objective, corpus
     attributes = np.repeat(np.arange(n_attributes, dtype=np.int32), np.diff(starts))
-    transitions = weights[len(states) :].reshape(n_states, n_states)
+    transitions = weights[len(states) : n_sparse].reshape(n_states, n_states)
     fitted = Weights.from_features(
         attributes, states, weights[: len(states)], transitions
     )
+    if window:
+        fitted[0].dense = weights[n_sparse:].reshape(-1, n_states).copy()
     return Trained(*fitted, float(value), converged)
 
 
@@ -141,10 +167,11 @@ def _candidates(
             bits,
         )
     if features.all_possible_states and features.min_freq <= 0:
-        # An ambiguous attribute has a whole row in the layout anyway.
-        ambiguous = features.all_possible_states == "ambiguous"
-        few = max(2, n_states // 16 + 1) if ambiguous else 0
-        bits[count(bits) > few] = np.bitwise_or.reduce(row_bits)
+        counts, few = count(bits), 0
+        if features.all_possible_states == "ambiguous":
+            at_least = np.bincount(counts)[::-1].cumsum()[::-1]
+            few = max(2, int((at_least * n_states > _AMBIGUOUS_FEATURES).sum()) - 1)
+        bits[counts > few] = np.bitwise_or.reduce(row_bits)
     if start is not None:
         marks = (1 << start.states % 8).astype(np.uint8)
         np.bitwise_or.at(bits, (start.attributes, start.states // 8), marks)
@@ -164,7 +191,7 @@ def _choose(
         """Each feature's transformed values, summed where its state is the label."""
         shares = pad(corpus.targets.shares(n_states), 0.0)
 
-        def visit(design: Design, targets: Targets, sums: Array) -> float:
+        def visit(design: Design, targets: Targets, _: slice, sums: Array) -> float:
             labels = aligned_empty(len(targets.rows), rules.width)
             labels[:] = 1 if any_state else shares.take(targets.rows, axis=0)
             labels *= targets.token_weights.astype(np.float32)[:, None]
@@ -189,15 +216,13 @@ def _choose(
         rules.transitions[:, :n_states] == 0
     ).ravel()
 
-    # Frequent features have the most curvature at the start, and lose much of it as the
-    # model learns them: the count to the power 0.6 stands for it best. Values of
-    # another size than one are scaled in full.
+    # Values of another size than one are scaled in full.
     own, anywhere, size = own[free], anywhere[free], np.ones(1, np.float32)
     if corpus.has_values:
         present = total(lambda values: np.sign(values) ** 2, any_state=True)[free]
         size = np.maximum(anywhere / np.maximum(present, np.float32(1e-30)), 1)
     counts = np.sqrt((own / size + 1) * (anywhere / size + 1))
-    return free, 1 / np.sqrt(size * counts**0.6)
+    return free, 1 / np.sqrt(size * counts**_CURVATURE)
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._compute import Array, offsets_of
 from .._data import Record, are_offsets
+from ._dense import WindowVectors
 from ._encoder import Rows
 from ._layout import Layout
 
@@ -22,6 +23,8 @@ class Weights(Record):
     states: Array
     values: Array
     transitions: Array
+    #: The weights of `WindowVectors`, if the model has word vectors.
+    dense: Array | None = None
 
     def _is_consistent(self) -> bool:
         n_states = len(self.transitions)
@@ -62,7 +65,10 @@ class Weights(Record):
         layout = Layout(self.starts, self.states, len(self.transitions))
         return layout, layout.buffer(self.values)
 
-    def emissions(self, rows: Rows) -> Array:
+    def emissions(self, rows: Rows, window: WindowVectors | None = None) -> Array:
         """Each token's weights, summed and padded for the chain."""
         layout, buffer = self._laid_out
-        return layout.score(layout.arrange(rows), buffer)
+        emissions = layout.score(layout.arrange(rows), buffer)
+        if window:
+            window.add(self.dense, emissions)
+        return emissions

@@ -1,6 +1,5 @@
 """Dictionary matches as a column."""
 
-import copy
 import re
 import reprlib
 import unicodedata
@@ -13,7 +12,7 @@ from typing import Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from .._compute import Array
-from .._data import WORD, check_sentences, ragged, split_ragged
+from .._data import WORD, SharesParameters, check_sentences, ragged, split_ragged
 from .._tags import OUTSIDE
 from ..spans import spans_to_tags
 from ._base import SentenceTransformer
@@ -25,7 +24,7 @@ _SPACED_WORD = re.compile(
 
 
 @dataclass(repr=False, eq=False)
-class Gazetteer(SentenceTransformer):
+class Gazetteer(SharesParameters, SentenceTransformer):
     """Mark the entries of your dictionaries in each sentence.
 
     Every token gets a column with a BIOES tag, such as ``"B-company"`` or ``"O"``, which
@@ -56,12 +55,7 @@ class Gazetteer(SentenceTransformer):
     lowercase: bool = True
     column: str = "gazetteer"
 
-    def __sklearn_clone__(self) -> Self:
-        bare = copy.copy(self)
-        bare.dictionaries = None
-        twin = SentenceTransformer.__sklearn_clone__(bare)
-        twin.dictionaries = self.dictionaries
-        return twin
+    _shared = ("dictionaries",)
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Index the dictionaries; `X` and `y` are ignored."""

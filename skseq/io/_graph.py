@@ -8,6 +8,7 @@ not used for everything since importing it would double the time to a first pred
 
 import io
 from collections.abc import Callable, KeysView
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -91,6 +92,8 @@ class Writer:
             ]
         if isinstance(value, range | KeysView) or kind.__name__ in ("Series", "Index"):
             return ["list", self._items(value, where)]
+        if isinstance(value, Path):
+            return ["path", str(value)]
         if kind is FunctionType:
             return ["function", self._name(value, where)]
         if kind.__name__.startswith("rv_") and kind.__name__.endswith("_frozen"):
@@ -100,11 +103,8 @@ class Writer:
                 self._items([value.args, value.kwds], where),
             ]
         if is_plain(kind):
-            return [
-                "object",
-                self._name(kind, where),
-                self.write(value.__getstate__(), where),
-            ]
+            state = getattr(value, "_saved_state", value.__getstate__)()
+            return ["object", self._name(kind, where), self.write(state, where)]
         return ["skops", self._member(_dump_with_skops(value, where), "skops")]
 
 
@@ -165,6 +165,8 @@ class Reader:
                     io.BytesIO(self._read_member(member)), allow_pickle=False
                 )
                 return array[()] if is_scalar else array
+            case ["path", text]:
+                return Path(text)
             case ["function", name]:
                 return find(name)
             case ["distribution", name, parts]:

@@ -1,13 +1,31 @@
 """Estimators that give each token of a sentence a label."""
 
+from ._attention import AttentionTagger
 from ._base import BaseTagger
+from ._bert import BertCRFTagger
+from ._bilstm import BiLSTMCRFTagger
+from ._cnn import CNNTagger
 from ._crf import CRFTagger
+from ._embedding import EmbeddingTagger
 from ._hmm import HMMTagger
 from ._hmm_model import HMMModel as HMMModel
 from ._linear import LinearModel as LinearModel
 from ._linear import LinearTagger
 from ._memm import MEMMTagger
+from ._neural import NeuralTagger
 from ._states import StateSpace as StateSpace
 
 # The names that are imported but not listed are those of records in saved models.
-__all__ = ["BaseTagger", "CRFTagger", "HMMTagger", "LinearTagger", "MEMMTagger"]
+__all__ = [
+    "AttentionTagger",
+    "BaseTagger",
+    "BertCRFTagger",
+    "BiLSTMCRFTagger",
+    "CNNTagger",
+    "CRFTagger",
+    "EmbeddingTagger",
+    "HMMTagger",
+    "LinearTagger",
+    "MEMMTagger",
+    "NeuralTagger",
+]

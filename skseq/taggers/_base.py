@@ -65,7 +65,7 @@ class BaseTagger(BaseEstimator, ABC):
         precision for recall; see :doc:`/imbalance`.
     n_threads : int, default=None
         By default all cores, or the worker's share inside a parallel search. Results
-        do not depend on it.
+        do not depend on it, but for rounding in the neural taggers.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -102,6 +102,13 @@ class BaseTagger(BaseEstimator, ABC):
     def _continues(self) -> bool:
         """Whether this fit goes on from the last."""
         return False
+
+    def _decode(self, chain: Chain, emissions: Array, offsets: Array) -> Array:
+        """The path to predict."""
+        return viterbi(chain, emissions, offsets)
+
+    def _tagging_threads(self) -> int | None:
+        return self.n_threads
 
     def _takes_attribute_lists(self) -> bool:
         return False
@@ -150,19 +157,17 @@ class BaseTagger(BaseEstimator, ABC):
         states, tags = learn_states(labels, self.scheme, self.label_names, previous)
         _check_lengths(sentences, states)
         targets = make_targets(states, tags, weights)
-        held_out = None
+        held_out, truth = None, labels
         if X_val is not None:
             held_out = self._check_sentences(X_val, states, "X_val")
             truth = check_labels(y_val, "y_val", ("X_val", held_out.offsets))
-
-        class_weight = resolve_class_weight(self.class_weight, states, targets)
-
-        def validate(chain: Chain, emissions: Array) -> float:
-            path = viterbi(chain, draft._weigh(emissions), truth.offsets)
-            return _score(states, truth, path, np.ones(len(truth.offsets) - 1))
+            _check_truth(states, truth)
 
         draft = copy.copy(self)  # so that a failure leaves this estimator as it was
-        draft._set_labels(states, class_weight)
+        draft._set_labels(
+            states, resolve_class_weight(self.class_weight, states, targets)
+        )
+        validate = draft._validator(truth)
         with Progress(
             type(self).__name__, self.verbose, held_out, validate
         ) as progress:
@@ -170,6 +175,15 @@ class BaseTagger(BaseEstimator, ABC):
         draft.history_, draft.n_iter_ = progress.history, len(progress.history)
         self.__dict__.update(draft.__dict__)
         return self
+
+    def _validator(self, truth: Labels) -> Callable[[Chain, Array], float]:
+        """Scores a chain and emissions against these labels, as `score` would."""
+
+        def validate(chain: Chain, emissions: Array) -> float:
+            path = self._decode(chain, self._weigh(emissions), truth.offsets)
+            return _score(self.states_, truth, path, np.ones(len(truth.offsets) - 1))
+
+        return validate
 
     def _set_labels(
         self, states: StateSpace, class_weight: dict[Any, float] | None
@@ -220,7 +234,7 @@ class BaseTagger(BaseEstimator, ABC):
                 emissions += masks[
                     wanted.codes[wanted.offsets[part.first] :][: len(emissions)]
                 ]
-            path = viterbi(chain, emissions, part.offsets)
+            path = self._decode(chain, emissions, part.offsets)
             if constraints is not None and (path < 0).any():
                 raise ValueError(
                     "No legal sequence meets the constraints of the sentence that starts at "
@@ -244,16 +258,12 @@ class BaseTagger(BaseEstimator, ABC):
             the order of ``classes_``.
         """
         sentences, states = self._check_input(X)
-        order = np.argsort(states.state_class, kind="stable")
-        bounds = np.searchsorted(states.state_class[order], range(len(states.classes)))
 
         def marginals(part: Sentences) -> list[Array]:
             by_state = forward_backward(
                 *self._weighted_scores(part), part.offsets
             ).marginals
-            by_class = np.add.reduceat(
-                by_state[:, order], bounds, axis=1, dtype=np.float64
-            )
+            by_class = states.sum_by_class(by_state)
             by_class /= by_class.sum(axis=1, keepdims=True)
             return split_ragged(by_class, part.offsets)
 
@@ -282,7 +292,7 @@ class BaseTagger(BaseEstimator, ABC):
 
         def spans(part: Sentences) -> list[list[Span]]:
             chain, emissions = self._weighted_scores(part)
-            path = viterbi(chain, emissions, part.offsets)
+            path = self._decode(chain, emissions, part.offsets)
             posterior = forward_backward(chain, emissions, part.offsets, path=path)
             starts = np.flatnonzero((states.first & states.inside)[path])
             stops = np.flatnonzero((states.last & states.inside)[path]) + 1
@@ -355,9 +365,10 @@ class BaseTagger(BaseEstimator, ABC):
         """
         sentences, states = self._check_input(X)
         truth = check_labels(y, like=("X", sentences.offsets))
+        _check_truth(states, truth)
         weights = check_sample_weight(sample_weight, len(sentences))
         paths = self._by_block(
-            lambda part: [viterbi(*self._weighted_scores(part), part.offsets)],
+            lambda part: [self._decode(*self._weighted_scores(part), part.offsets)],
             sentences,
         )
         return _score(states, truth, np.concatenate(list(paths)), weights)
@@ -381,7 +392,7 @@ class BaseTagger(BaseEstimator, ABC):
         size = min(self._block_size, 2**21 // len(self.states_))
         if sentences.n_tokens <= size:
             return function(sentences)
-        with Workers(self.n_threads) as workers:
+        with Workers(self._tagging_threads()) as workers:
             ranges = split_by_size(sentences.offsets, size)
             results = workers.map(
                 lambda bounds: function(sentences.part(*bounds)), ranges
@@ -400,7 +411,7 @@ def _check_lengths(sentences: Sentences, states: StateSpace) -> None:
             )
 
 
-def _score(states: StateSpace, truth: Labels, path: Array, weights: Array) -> float:
+def _check_truth(states: StateSpace, truth: Labels) -> None:
     if not truth.values:
         raise ValueError(f"{truth.name} has no labelled token to score.")
     if isinstance(truth.values[0], str) != isinstance(states.classes[0], str):
@@ -408,6 +419,9 @@ def _score(states: StateSpace, truth: Labels, path: Array, weights: Array) -> fl
             f"{truth.locate_value(0)} is {truth.values[0]!r}, but the model's labels are "
             f"like {states.classes[0]!r}. Use labels of that type."
         )
+
+
+def _score(states: StateSpace, truth: Labels, path: Array, weights: Array) -> float:
     true, predicted = states.name(truth), states.read(path, truth.offsets)
     if states.scheme is None:
         return token_accuracy(true, predicted, weights)

@@ -41,7 +41,7 @@ class CRFTagger(LinearTagger):
     ----------
     algorithm : {"lbfgs", "l2sgd", "ap", "pa", "arow"}, default="lbfgs"
         All but "lbfgs" train through sklearn-crfsuite, at its speed, and take no
-        sample weights, unlabelled tokens or warm start. Each reads only its own
+        sample weights, embeddings, unlabelled tokens or warm start. Each reads only its own
         parameters, and None is CRFsuite's default for those.
     calibration_eta, calibration_rate, calibration_samples : default=None
     calibration_candidates, calibration_max_trials : default=None
@@ -101,6 +101,7 @@ class CRFTagger(LinearTagger):
             "unlabelled tokens": not all(
                 part.are_complete(len(states)) for _, part in blocks
             ),
+            "embeddings": self.embeddings is not None,
             "warm_start": self._continues(),
         }
         for feature in filter(unsupported.get, unsupported):

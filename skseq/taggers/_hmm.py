@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._chain import Chain, Targets
-from .._compute import Array, offsets_of
-from .._data import Sentences, Table, check_number
+from .._compute import Array
+from .._data import Sentences, check_number
 from ._base import BaseTagger
 from ._hmm_model import Counts, HMMEstimator, HMMModel, words_of
 from ._progress import Progress
@@ -67,9 +67,7 @@ class HMMTagger(BaseTagger):
         check_number(self.unlabelled_weight, "unlabelled_weight", 0)
         check_number(self.max_iterations, "max_iterations", 0, integer=True)
         states, held_out = self.states_, progress.held_out
-        tokens = words_of(sentences)
-        word_ids, firsts = Table().add(tokens.hashes()[0])
-        words = tokens.take(firsts)
+        words, word_ids = words_of(sentences).distinct()
         estimate = HMMEstimator(
             words, states, self.alpha, self.backoff, self.max_suffix
         )
@@ -88,12 +86,9 @@ class HMMTagger(BaseTagger):
             progress.record(estimate.loss(self.model_, counts), scores)
             return self.model_
 
-        def anywhere(tokens: Array) -> Array:
-            return np.diff(offsets_of(tokens)[targets.offsets]) > 0
-
         update(count(targets.weights))
-        incomplete = anywhere(targets.rows >= len(states))
-        labelled = anywhere(targets.rows < len(targets.masks) - 1)
+        incomplete = targets.any(targets.rows >= len(states))
+        labelled = targets.any_labelled()
         weights = (
             targets.weights * incomplete * np.where(labelled, 1, self.unlabelled_weight)
         )

@@ -14,7 +14,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._chain import Chain, Loss, Targets
 from .._compute import Array, Workers, split_by_size
-from .._data import Record, Sentences, Strings, check_choice, check_number
+from .._data import (
+    WORD,
+    Record,
+    Sentences,
+    Strings,
+    TakesVectors,
+    Vectors,
+    check_choice,
+    check_number,
+    read_vectors,
+)
 from .._linear import (
     Encoder,
     Features,
@@ -22,6 +32,7 @@ from .._linear import (
     Rows,
     Stopping,
     Weights,
+    WindowVectors,
     resolve_templates,
     train,
 )
@@ -58,6 +69,7 @@ class LinearModel(Record):
     weights: Weights
     states: StateSpace
     origin: int | None = None
+    vectors: Vectors | None = None
 
     def _is_consistent(self) -> bool:
         sizes = len(self.weights), len(self.weights.transitions)
@@ -68,8 +80,16 @@ class LinearModel(Record):
         return self.states.rules.plus(self.weights.transitions)
 
 
+def _window(
+    vectors: Vectors | None, sentences: Sentences | None
+) -> WindowVectors | None:
+    if vectors is None or sentences is None or not sentences.n_tokens:
+        return None
+    return WindowVectors(vectors, sentences)
+
+
 @dataclass(kw_only=True, repr=False, eq=False)
-class LinearTagger(BaseTagger):
+class LinearTagger(TakesVectors, BaseTagger):
     """The parameters of :class:`CRFTagger` and :class:`MEMMTagger`.
 
     Training minimises ``loss + c1 * sum(abs(w)) + c2 * sum(w ** 2)``, where the loss is
@@ -85,6 +105,11 @@ class LinearTagger(BaseTagger):
         The features to draw from the words and columns; see :doc:`/features`. "auto"
         picks a set for words or for characters, and may also stand in a list. With
         None, the tokens' own keys are the only features, exactly as in CRFsuite.
+    embeddings : str, path or gensim KeyedVectors, default=None
+        Pretrained word vectors, as for :class:`EmbeddingTagger`. Those in a window of
+        five tokens become features.
+    max_vectors : int, default=200_000
+        How many the model keeps: those of the training words, then the source's first.
     c1 : float, default 0.02 (0)
         The L1 penalty, which makes the model smaller.
     c2 : float, default 0.05 (1)
@@ -93,7 +118,7 @@ class LinearTagger(BaseTagger):
         Leave out features seen less often than this.
     all_possible_states : bool or "ambiguous", default "ambiguous" (False)
         Also give weights to pairs of attribute and label that never occur together.
-        "ambiguous" does so for attributes seen with several labels, which brings most
+        "ambiguous" does so for the attributes seen with most labels, which brings most
         of the gain at little cost.
     all_possible_transitions : bool, default True (False)
         Also give weights to transitions that never occur.
@@ -121,6 +146,8 @@ class LinearTagger(BaseTagger):
     """
 
     templates: str | Sequence[str] | None = "auto"
+    embeddings: Any = None
+    max_vectors: int = 200_000
     c1: float | None = None
     c2: float | None = None
     min_freq: float | None = None
@@ -150,7 +177,9 @@ class LinearTagger(BaseTagger):
 
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         model = self.model_
-        emissions = model.weights.emissions(model.encoder.encode(sentences))
+        emissions = model.weights.emissions(
+            model.encoder.encode(sentences), _window(model.vectors, sentences)
+        )
         return model.chain, self._normalize(model.chain, emissions, sentences.offsets)
 
     def _settings(self) -> dict[str, Any]:
@@ -205,15 +234,30 @@ class LinearTagger(BaseTagger):
         settings["anchored"] = self._continues() and origin != self.model_.origin
         if settings["anchored"]:
             origin = None
+        vectors = self._read_vectors(sentences)
         with Workers(self.n_threads) as workers:
             encoder, rows = self._new_encoder(sentences).learn(
                 [sentences.part(*bounds) for bounds in ranges], workers
             )
             blocks = [(rows.pop(0), targets.part(*bounds)) for bounds in ranges]
+            settings["windows"] = [
+                _window(vectors, s) for s in (sentences, progress.held_out)
+            ]
             weights, attributes = self._train(
                 blocks, encoder, settings, progress, workers
             )
-        self._adopt(LinearModel(encoder.select(attributes), weights, states, origin))
+        self._adopt(
+            LinearModel(encoder.select(attributes), weights, states, origin, vectors)
+        )
+
+    def _read_vectors(self, sentences: Sentences) -> Vectors | None:
+        if self._continues():
+            return self.model_.vectors
+        if self.embeddings is None:
+            return None
+        check_number(self.max_vectors, "max_vectors", 1, integer=True)
+        sentences.require({WORD}, "embeddings needs")
+        return read_vectors(self.embeddings, self.max_vectors, sentences.column(WORD))
 
     def _adopt(self, model: LinearModel) -> None:
         self.model_: LinearModel = model
@@ -229,7 +273,7 @@ class LinearTagger(BaseTagger):
         workers: Workers,
     ) -> tuple[Weights, Array]:
         """The weights, and the attributes that they refer to; sets ``loss_``."""
-        held_out = progress.held_out
+        held_out, (window, held_window) = progress.held_out, settings["windows"]
 
         def report(value: float, scores: tuple[Chain, Array] | None) -> None:
             if held_out is not None and scores is not None:
@@ -244,6 +288,7 @@ class LinearTagger(BaseTagger):
 
         trained = train(
             blocks,
+            window=window,
             n_attributes=len(encoder.names),
             rules=self.states_.rules,
             loss=self._loss(),
@@ -252,7 +297,9 @@ class LinearTagger(BaseTagger):
             stopping=pick(Stopping),
             start=self._start(self.states_) if self._continues() else None,
             anchored=settings["anchored"],
-            held_out=None if held_out is None else encoder.encode(held_out),
+            held_out=None
+            if held_out is None
+            else (encoder.encode(held_out), held_window),
             report=report,
             workers=workers,
         )
@@ -274,7 +321,13 @@ class LinearTagger(BaseTagger):
         old, moved = self.model_.weights, self.model_.states.positions_in(states)
         transitions = np.zeros((len(states), len(states)), np.float32)
         transitions[np.ix_(moved, moved)] = old.transitions
-        return replace(old, states=moved[old.states], transitions=transitions)
+        dense = None
+        if old.dense is not None:
+            dense = np.zeros((len(old.dense), len(states)), np.float32)
+            dense[:, moved] = old.dense
+        return replace(
+            old, states=moved[old.states], transitions=transitions, dense=dense
+        )
 
     @property
     def state_features_(self) -> dict[tuple[str, Any], float]:

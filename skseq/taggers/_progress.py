@@ -26,7 +26,7 @@ class Progress:
     ) -> None:
         self.history: list[dict[str, float]] = []
         self.held_out = held_out
-        self._validate = validate
+        self.validate = validate
         self._bar: Any = None
         if verbose:
             from tqdm.auto import tqdm
@@ -41,10 +41,14 @@ class Progress:
             self._bar.close()
 
     def record(self, loss: float, scores: tuple[Chain, Array] | None = None) -> None:
+        """Note one iteration, with the chain and emissions of `held_out`."""
+        self.note(loss, None if scores is None else self.validate(*scores))
+
+    def note(self, loss: float, val_score: float | None) -> None:
         """Note one iteration."""
         measures = {"loss": float(loss)}
-        if scores is not None:
-            measures["val_score"] = self._validate(*scores)
+        if val_score is not None:
+            measures["val_score"] = val_score
         self.history.append({"iteration": len(self.history) + 1, **measures})
         if self._bar is not None:
             self._bar.set_postfix(measures, refresh=False)

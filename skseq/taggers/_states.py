@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._chain import Chain, pad
+from .._chain import Chain, Targets, pad
 from .._compute import Array
 from .._data import Labels, Record
 from .._tags import OUTSIDE, Reading, join_tag, name_labels, prefix_for, split_tag
@@ -186,6 +186,17 @@ class StateSpace(Record):
     def read(self, path: Array, offsets: Array) -> Labels:
         """The tags along a path."""
         return Labels(self.tags, self.state_class[path], offsets)
+
+    def labels_of(self, targets: Targets) -> Labels:
+        """The caller's labels that some targets stand for."""
+        classes = np.concatenate([self.state_class, range(len(self.classes)), [-1]])
+        return Labels(self.classes, classes[targets.rows], targets.offsets)
+
+    def sum_by_class(self, by_state: Array) -> Array:
+        """Add up the columns of each class's states, in float64."""
+        order = np.argsort(self.state_class, kind="stable")
+        bounds = np.searchsorted(self.state_class[order], range(len(self.classes)))
+        return np.add.reduceat(by_state[:, order], bounds, axis=1, dtype=np.float64)
 
     def positions_in(self, other: "StateSpace") -> Array:
         """Where each of these states stands in a space that has them all."""

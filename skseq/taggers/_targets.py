@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._chain import Targets, viterbi
-from .._compute import Array, split_by_size
+from .._compute import Array, ranges, split_by_size
 from .._data import Labels
 from .._tags import (
     OUTSIDE,
@@ -134,3 +134,24 @@ def make_targets(states: StateSpace, tags: Labels, weights: Array) -> Targets:
                     "Label its spans whole."
                 )
     return targets
+
+
+def cut_long_sentences(targets: Targets, states: StateSpace, length: int) -> Targets:
+    """Cut sentences into pieces of about `length`, so that a document is not one step.
+
+    Cuts fall only where the labels show that no span crosses.
+    """
+    start, end = states.rules.edges[:, None] + targets.masks > -np.inf
+    admitted = targets.masks > -np.inf
+    may_start, may_end = (
+        (ok == admitted).all(axis=1)[targets.rows] for ok in (start, end)
+    )
+    places = np.flatnonzero(may_end[:-1] & may_start[1:]) + 1
+    counts = np.maximum(np.diff(targets.offsets) // length - 1, 0)
+    wanted = np.repeat(targets.offsets[:-1], counts) + length * ranges(
+        np.ones_like(counts), counts
+    )
+    found = np.searchsorted(places, wanted)
+    offsets = np.union1d(targets.offsets, places[found[found < len(places)]])
+    weights = targets.token_weights[offsets[:-1]]
+    return Targets(offsets, targets.rows, targets.masks, weights)

@@ -1,0 +1,40 @@
+"""Large read-only parameters, which clones share."""
+
+import copy
+import os
+from typing import Any, ClassVar, Self
+
+from sklearn.base import BaseEstimator
+
+from ._strings import Strings
+from ._vectors import read_vectors
+
+
+class SharesParameters:
+    """Makes ``clone`` pass on the parameters in `_shared` without copying them."""
+
+    _shared: ClassVar[tuple[str, ...]] = ()
+
+    def __sklearn_clone__(self) -> Self:
+        bare = copy.copy(self)
+        bare.__dict__.update(dict.fromkeys(self._shared))
+        twin = BaseEstimator.__sklearn_clone__(bare)
+        twin.__dict__.update({name: getattr(self, name) for name in self._shared})
+        return twin
+
+
+class TakesVectors(SharesParameters):
+    """For estimators with the parameters `embeddings` and `max_vectors`."""
+
+    _shared = ("embeddings",)
+
+    def _saved_state(self) -> dict[str, Any]:
+        """What `skseq.save` stores: of vectors given in memory, only those that are kept."""
+        state: dict[str, Any] = dict(self.__getstate__())  # type: ignore[call-overload]
+        source = state["embeddings"]
+        if source is not None and not isinstance(source, str | os.PathLike):
+            kept = getattr(state.get("model_"), "vectors", None)
+            state["embeddings"] = kept or read_vectors(
+                source, state["max_vectors"], Strings.pack()
+            )
+        return state

@@ -1,0 +1,146 @@
+"""Pretrained word vectors."""
+
+import gzip
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._compute import Array
+from ._record import Record
+from ._strings import Strings
+from ._table import Table
+from ._views import apply_views, parse_view
+
+#: The forms of a word to look up, in turn.
+_FORMS = np.array(
+    [parse_view(form)[1] for form in ("word", "word.lower", "word.norm")], np.int64
+)
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?")
+
+
+@dataclass(eq=False, repr=False)
+class Vectors(Record):
+    """Distinct words and their float16 vectors, scaled to a root mean square of one.
+
+    `matrix` ends with a row of zeros, which the index -1 finds.
+    """
+
+    words: Strings
+    matrix: Array
+
+    def _is_consistent(self) -> bool:
+        return len(self.matrix) == len(self.words) + 1
+
+    @cached_property
+    def _table(self) -> Table:
+        return Table.of(self.words.hashes()[0])
+
+    def find(self, words: Strings) -> Array:
+        """The row of each word, else of its lower case, else with zeros for digits; or -1."""
+        found = self._table.find(_forms(words).hashes()[0]).reshape(-1, len(_FORMS))
+        return found[np.arange(len(found)), (found >= 0).argmax(axis=1)]
+
+
+def _forms(words: Strings) -> Strings:
+    forms = apply_views(words, np.arange(len(words)), _FORMS)
+    return forms[2 * len(_FORMS) : len(forms)]
+
+
+def read_vectors(source: Any, limit: int, needed: Strings) -> Vectors:
+    """Up to `limit` vectors: those of the `needed` words, then the source's first."""
+    wanted = set(_forms(needed.distinct()[0]).unpack())
+    chosen: dict[str, Any] = {}
+    others: dict[str, Any] = {}
+    for word, vector in _entries(source):
+        if word in wanted:
+            chosen.setdefault(word, vector)
+        elif len(others) < limit:
+            others.setdefault(word, vector)
+    words = [*chosen, *others][:limit]
+    if not words:
+        raise ValueError("embeddings holds no vectors.")
+    rows = chosen | others
+    matrix = np.zeros(
+        (len(words) + 1, len(_numbers(words[0], rows[words[0]]))), np.float32
+    )
+    for i, word in enumerate(words):
+        matrix[i] = _numbers(word, rows[word])
+    for row in np.flatnonzero(~np.isfinite(matrix).all(axis=1)):
+        raise ValueError(f"In embeddings, the vector of {words[row]!r} is not finite.")
+    if not isinstance(source, Vectors):
+        matrix /= np.sqrt(np.square(matrix[:-1]).mean(dtype=np.float64)) or 1
+    return Vectors(Strings.pack(words), matrix.astype(np.float16))
+
+
+def _numbers(word: str, vector: Any) -> Array:
+    try:
+        return (
+            np.array(vector.split(), np.float32) if isinstance(vector, str) else vector
+        )
+    except ValueError as error:
+        raise ValueError(
+            f"In embeddings, the vector of {word!r} is not numbers."
+        ) from error
+
+
+def _entries(source: Any) -> Iterator[tuple[str, Any]]:
+    """Words with their vectors, which may still be text."""
+    if isinstance(source, Vectors):
+        return zip(source.words.unpack(), source.matrix, strict=False)
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        if not path.name.lower().endswith((".bin", ".bin.gz")):
+            return _text_entries(path)
+        from gensim.models import KeyedVectors
+
+        try:
+            source = KeyedVectors.load_word2vec_format(path, binary=True)
+        except (ValueError, EOFError) as error:
+            raise ValueError(
+                f"{path} is not in word2vec's binary format ({error}). For fastText, use the "
+                ".vec file."
+            ) from error
+    if not hasattr(source, "index_to_key"):
+        raise TypeError(
+            f"embeddings must be a path or gensim's KeyedVectors; got {source!r}."
+        )
+    return zip(source.index_to_key, source.vectors, strict=False)
+
+
+def _text_entries(path: Path) -> Iterator[tuple[str, str]]:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            lines = (
+                (number, line.replace("\t", " ").rstrip(" \n"))
+                for number, line in enumerate(file, 1)
+                if line.strip()
+            )
+            first = next(lines, (1, "0 1"))
+            head = first[1].split(" ")
+            has_header = len(head) == 2 and all(map(str.isdecimal, head))
+            size = int(head[1]) if has_header else len(head) - 1
+            for number, line in lines if has_header else chain([first], lines):
+                # A word may hold spaces, so the numbers are counted from the right.
+                *pieces, numbers = line.split(" ", max(line.count(" ") - size + 1, 0))
+                if (
+                    not pieces
+                    or not size
+                    or (len(pieces) > 1 and _NUMBER.fullmatch(pieces[-1]))
+                ):
+                    raise ValueError(
+                        f"{path}, line {number}: expected a word and {size} numbers, as line "
+                        f"{first[0]} implies, with spaces between them."
+                    )
+                yield " ".join(pieces), numbers
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path} is not UTF-8 text ({error}). A binary word2vec file must end in .bin."
+        ) from error

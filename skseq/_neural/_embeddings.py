@@ -1,0 +1,145 @@
+"""Input layers: a vector for each token, from its word, spelling and columns."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .._compute import Array, offsets_of, ranges
+from .._linear import Rows
+from ._device import to_device
+from ._dropout import Dropout
+from ._encoders import Recurrent
+from ._readers import Bag, WordReader, Words
+from ._windows import run_in_windows
+
+#: The root mean square of pretrained vectors, and of learned ones at the start.
+_PRETRAINED_SIZE, _INITIAL_SIZE = 0.5, 0.1
+
+
+class BagEmbedding(nn.Module):
+    """The sum of a token's attributes' vectors. Row 0 is for unknown ones.
+
+    In training, an attribute seen n times is taken for unknown with the probability
+    ``dropout / sqrt(n)``, so that the model learns to do without rare words.
+    """
+
+    def __init__(
+        self, bag: Bag, width: int, dropout: float, size: float = _INITIAL_SIZE
+    ) -> None:
+        super().__init__()
+        self.width = width
+        weights = size * torch.randn(len(bag) + 1, width)
+        weights[0] = 0
+        self.table = nn.EmbeddingBag.from_pretrained(
+            weights, freeze=False, mode="sum", sparse=True, include_last_offset=True
+        )
+        self._drop_rates = np.append(dropout / np.sqrt(np.maximum(bag.counts, 1)), 0)
+
+    def forward(self, rows: Rows, tokens: Array) -> Tensor:
+        counts = rows.starts[tokens + 1] - rows.starts[tokens]
+        chosen = ranges(rows.starts[tokens], counts)
+        ids = rows.ids[chosen].astype(np.int64)
+        if self.training:
+            ids[torch.rand(len(ids), device="cpu").numpy() < self._drop_rates[ids]] = -1
+        like, values = self.table.weight, None
+        if len(rows.values):
+            values = to_device(
+                np.where(ids < 0, np.float32(0), rows.values[chosen]), like
+            )
+        return self.table(
+            to_device(ids + 1, like), to_device(offsets_of(counts), like), values
+        )
+
+
+class Spelling(nn.Module):
+    """A convolution or a BiLSTM over a word's characters, then the maximum of each feature."""
+
+    _SPAN = 5  # characters that the convolution sees
+
+    def __init__(self, n_characters: int, kind: str, char_dim: int, width: int) -> None:
+        super().__init__()
+        self.table = nn.Embedding(n_characters + 1, char_dim, padding_idx=0)
+        self.convolves = kind == "cnn"
+        self.width = width if self.convolves else width + width % 2
+        self.encoder = (
+            nn.Linear(self._SPAN * char_dim, width)
+            if self.convolves
+            else Recurrent(char_dim, "lstm", self.width // 2, 1, True, 0.0)
+        )
+
+    def forward(self, words: Words, kinds: Array) -> Tensor:
+        like, starts = self.table.weight, words.spellings[kinds]
+        lengths = words.spellings[kinds + 1] - starts
+        at = ranges(starts, lengths)
+        if self.convolves:  # on the flat characters, with zeros past each word's end
+            spans = at[:, None] + np.arange(self._SPAN)
+            inside = spans < np.repeat(starts + lengths, lengths)[:, None]
+            ids = words.characters.take(spans, mode="clip") * inside
+            features = self.encoder(self.table(to_device(ids, like)).flatten(1))
+        else:
+            embedded = self.table(to_device(words.characters[at], like))
+            features = run_in_windows(self.encoder, embedded, lengths, 64)
+        # An embedding bag is torch's fastest maximum over runs, forwards and backwards.
+        every = torch.arange(len(at), device=like.device)
+        bounds = to_device(offsets_of(lengths)[:-1], like)
+        return nn.functional.embedding_bag(
+            every, features.float(), bounds, mode="max"
+        ).tanh()
+
+
+class WordInputs(nn.Module):
+    """Everything known of a token, side by side.
+
+    With pretrained vectors, the learned word vector is a correction to them that starts
+    at zero. A word that training never saw then keeps its pretrained one.
+    """
+
+    def __init__(
+        self,
+        reader: WordReader,
+        widths: dict[str, int],
+        char_encoder: str | None,
+        char_dim: int,
+        char_features: int,
+        layer_norm: bool,
+        word_dropout: float,
+        input_dropout: float,
+    ) -> None:
+        super().__init__()
+        self.pretrained: Tensor | None
+        matrix = None if reader.vectors is None else torch.tensor(reader.vectors.matrix)
+        self.register_buffer("pretrained", matrix, persistent=False)
+        self.bags = nn.ModuleDict()
+        self.width = 0 if matrix is None else matrix.shape[1]
+        for name, bag in reader.bags.items():
+            if name == "word" and matrix is not None:
+                self.bags[name] = BagEmbedding(
+                    bag, matrix.shape[1], word_dropout, size=0.0
+                )
+            else:
+                self.bags[name] = BagEmbedding(bag, widths[name], word_dropout)
+                self.width += widths[name]
+        self.spelling = None
+        if char_encoder is not None:
+            self.spelling = Spelling(
+                len(reader.alphabet), char_encoder, char_dim, char_features
+            )
+            self.width += self.spelling.width
+        self.norm = nn.LayerNorm(self.width) if layer_norm else nn.Identity()
+        self.dropout = Dropout(input_dropout)
+
+    def forward(self, words: Words, tokens: Array, lengths: Array) -> Tensor:
+        parts = {name: bag(words.bags[name], tokens) for name, bag in self.bags.items()}
+        if self.pretrained is not None:
+            rows = words.vector_rows[words.kinds[tokens]] % len(self.pretrained)
+            vectors = self.pretrained.index_select(
+                0, to_device(rows, self.pretrained)
+            ).float()
+            parts["word"] = parts.pop("word", 0) + _PRETRAINED_SIZE * vectors
+        if self.spelling is not None:  # once for each distinct word
+            kinds, inverse = np.unique(words.kinds[tokens], return_inverse=True)
+            spelled = self.spelling(words, kinds)
+            parts["spelling"] = spelled.index_select(0, to_device(inverse, spelled))
+        return self.dropout(
+            self.norm(torch.cat([parts[name] for name in sorted(parts)], dim=1))
+        )

@@ -1,0 +1,121 @@
+"""From sentences to the arrays that the embedding layers read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._compute import Array, Workers
+from .._data import WORD, Record, Sentences, Strings, Table, Vectors
+from .._linear import Encoder, Rows
+
+
+@dataclass(eq=False, repr=False)
+class Bag(Record):
+    """Attributes whose embeddings are summed at each token.
+
+    Attributes
+    ----------
+    encoder : Encoder
+    own_keys : bool
+        Whether the tokens' extra keys join the attributes of the templates.
+    counts : float array
+        How often training saw each attribute.
+    scales : float32 array
+        What its values are divided by, so that none in training exceeds one.
+    """
+
+    encoder: Encoder
+    own_keys: bool
+    counts: Array
+    scales: Array
+
+    @classmethod
+    def blank(cls, templates: list[str], required: list[str] | None = None) -> Self:
+        """A bag that has seen nothing. With `required` keys, it reads the tokens' own."""
+        encoder = Encoder(templates, "word", required or [], Strings.pack())
+        return cls(encoder, required is not None, np.zeros(0), np.ones(0, np.float32))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def _view(self, sentences: Sentences) -> Sentences:
+        return (
+            sentences
+            if self.own_keys
+            else Sentences(sentences.column(WORD), sentences.offsets)
+        )
+
+    def learn(self, sentences: Sentences) -> "Bag":
+        """A bag that also knows these sentences' attributes, numbered after its own."""
+        encoder, (rows,) = self.encoder.learn([self._view(sentences)], Workers(1))
+        counts = np.bincount(rows.ids, minlength=len(encoder.names)).astype(float)
+        counts[: len(self)] += self.counts
+        scales = np.ones(len(counts), np.float32)
+        if len(rows.values):
+            np.maximum.at(scales, rows.ids, np.abs(rows.values))
+        scales[: len(self)] = self.scales
+        return Bag(encoder, self.own_keys, counts, scales)
+
+    def read(self, sentences: Sentences) -> Rows:
+        """Each token's attributes, with scaled values."""
+        rows = self.encoder.encode(self._view(sentences))
+        if not len(rows.values):
+            return rows
+        values = rows.values / np.append(self.scales, np.float32(1))[rows.ids]
+        return rows._replace(values=values.clip(-1e4, 1e4))
+
+
+class Words(NamedTuple):
+    """Sentences as a `WordReader` gives them."""
+
+    bags: dict[str, Rows]
+    #: Each token's index among the distinct words.
+    kinds: Array
+    #: For each distinct word: its vector's row, and its run of `characters`.
+    vector_rows: Array
+    spellings: Array
+    #: Numbered from one; zero is unknown. A mark stands before and after each word.
+    characters: Array
+
+
+@dataclass(eq=False, repr=False)
+class WordReader(Record):
+    """The vocabularies of `WordInputs`: bags by name, code points, and word vectors."""
+
+    bags: dict[str, Bag]
+    alphabet: Array
+    vectors: Vectors | None
+
+    @cached_property
+    def _table(self) -> Table:
+        return Table.of(self.alphabet.astype(np.uint64))
+
+    def learn(self, sentences: Sentences) -> "WordReader":
+        """A reader that also knows these sentences."""
+        codes = _spell(sentences.column(WORD).distinct()[0])[0]
+        alphabet = np.append(self.alphabet, np.setdiff1d(codes, self.alphabet)).astype(
+            np.uint32
+        )
+        bags = {name: bag.learn(sentences) for name, bag in self.bags.items()}
+        return WordReader(bags, alphabet, self.vectors)
+
+    def read(self, sentences: Sentences) -> Words:
+        """Look everything up."""
+        bags = {name: bag.read(sentences) for name, bag in self.bags.items()}
+        words, kinds = sentences.column(WORD).distinct()
+        codes, spellings = _spell(words)
+        characters = self._table.find(codes.astype(np.uint64)).astype(np.int64) + 1
+        rows = (
+            np.empty(0, np.int32) if self.vectors is None else self.vectors.find(words)
+        )
+        return Words(bags, kinds, rows, spellings, characters)
+
+
+def _spell(words: Strings) -> tuple[Array, Array]:
+    """The code points of the words, each between two marks, and the words' offsets."""
+    texts = words.unpack()
+    joined = "".join(f"\2{text}\3" for text in texts)
+    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+    return codes, np.cumsum([0, *(len(text) + 2 for text in texts)])

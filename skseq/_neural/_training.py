@@ -1,0 +1,187 @@
+"""The one training loop."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn, optim
+
+from .._compute import Array
+from ._checkpoint import Checkpoint
+from ._device import has_fast_bfloat16, seeded
+
+#: For each name: the optimiser of dense weights, that of embedding tables (whose
+#: gradients are sparse), and the default learning rate.
+OPTIMIZERS: dict[str, tuple[Any, Any, float]] = {
+    "adam": (partial(optim.Adam, fused=True), optim.SparseAdam, 3e-3),
+    "adamw": (partial(optim.AdamW, fused=True), optim.SparseAdam, 3e-3),
+    "rmsprop": (optim.RMSprop, optim.SparseAdam, 2e-3),
+    "sgd": (partial(optim.SGD, momentum=0.9), optim.SGD, 0.2),
+}
+#: A batch is closed early at this many tokens for each sample that it may hold.
+_TOKENS_PER_SAMPLE = 128
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How to train. Rates rise over the first `warmup` share of steps, then fall to zero.
+
+    Weights under a submodule called "pretrained" get `pretrained_rate` and no penalty.
+    `patience` is None to keep the last weights whatever their validation score.
+    """
+
+    n_epochs: int
+    optimizer: str
+    learning_rate: float | None
+    pretrained_rate: float | None
+    warmup: float
+    max_grad_norm: float | None
+    l1: float
+    l2: float
+    patience: int | None
+    mixed_precision: bool
+
+
+def length_batches(
+    lengths: Array, batch_size: int, rng: np.random.Generator
+) -> list[Array]:
+    """Shuffled batches of samples of about one length, so that little is padding."""
+    order = np.argsort(lengths * rng.uniform(0.85, 1.15, len(lengths)))
+    load = np.maximum(lengths[order], _TOKENS_PER_SAMPLE)
+    numbers = (load.cumsum() - load) // (batch_size * _TOKENS_PER_SAMPLE)
+    batches = np.split(order, np.flatnonzero(np.diff(numbers)) + 1)
+    return [batches[b] for b in rng.permutation(len(batches))]
+
+
+class _Stepper:
+    """The optimisers of one network."""
+
+    def __init__(self, network: nn.Module, schedule: Schedule) -> None:
+        dense, sparse, rate = OPTIMIZERS[schedule.optimizer]
+        rate = schedule.learning_rate or rate
+        tables = [m.weight for m in network.modules() if isinstance(m, nn.EmbeddingBag)]
+        own: list[Tensor] = []
+        pretrained: list[Tensor] = []
+        for name, weight in network.named_parameters():
+            if weight.requires_grad and all(weight is not table for table in tables):
+                (pretrained if "pretrained" in name.split(".") else own).append(weight)
+        groups = [
+            {"params": own, "peak": rate},
+            {"params": pretrained, "peak": schedule.pretrained_rate or rate},
+        ]
+        self.optimizers = [dense(groups), sparse([{"params": tables, "peak": rate}])]
+        self._dense, self._matrices = own + pretrained, [w for w in own if w.ndim > 1]
+        self._schedule = schedule
+
+    def step(self, loss: Tensor, progress: float) -> None:
+        """Descend, at the rate for this share of the whole run."""
+        schedule = self._schedule
+        if schedule.l1:
+            loss = loss + schedule.l1 * sum(w.abs().sum() for w in self._matrices)
+        if schedule.l2:
+            loss = loss + schedule.l2 * sum(w.square().sum() for w in self._matrices)
+        loss.backward()
+        if schedule.max_grad_norm is not None:
+            nn.utils.clip_grad_norm_(self._dense, schedule.max_grad_norm, foreach=True)
+        rising = progress < schedule.warmup
+        factor = (
+            progress / schedule.warmup
+            if rising
+            else (1 - progress) / (1 - schedule.warmup)
+        )
+        for optimizer in self.optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = group["peak"] * factor
+            optimizer.step()
+            optimizer.zero_grad()
+
+
+def train(
+    network: nn.Module,
+    batches: Callable[[np.random.Generator], list[Array]],
+    loss: Callable[[Array], Tensor],
+    validate: Callable[[], float | None],
+    report: Callable[[float, float | None], None],
+    schedule: Schedule,
+    seed: int,
+    checkpoint: Checkpoint | None,
+) -> None:
+    """Train in place, and leave the network in evaluation mode.
+
+    `batches` gives an epoch's batches, and `loss` a batch's loss, scaled so that the
+    mean over an epoch is meaningful. `validate` gives a score to maximise, or None.
+    `report` gets each epoch's mean loss and score.
+    """
+    device = next(network.parameters()).device
+    stepper = _Stepper(network, schedule)
+    state: dict[str, Any] = {"seed": seed, "history": [], "best": None}
+    if checkpoint and (saved := checkpoint.read()):
+        network.load_state_dict(saved.pop("network"))
+        for optimizer, part in zip(
+            stepper.optimizers, saved.pop("optimizers"), strict=True
+        ):
+            optimizer.load_state_dict(part)
+        state = saved
+        for entry in state["history"]:
+            report(*entry)
+    history = state["history"]
+    reduced = schedule.mixed_precision and has_fast_bfloat16(device)
+
+    while len(history) < schedule.n_epochs and not _is_stale(
+        history, schedule.patience
+    ):
+        epoch = len(history)
+        # Each epoch has its own seed, so that a resumed run repeats an unbroken one.
+        rng = np.random.default_rng([state["seed"], epoch])
+        network.train()
+        epoch_batches, total = batches(rng), 0.0
+        with seeded(int(rng.integers(2**31)), device):
+            for b, batch in enumerate(epoch_batches):
+                with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
+                    value = loss(batch)
+                total += value.item()
+                _require_finite(math.isfinite(total), epoch)
+                stepper.step(
+                    value, (epoch + (b + 0.5) / len(epoch_batches)) / schedule.n_epochs
+                )
+        _require_finite(
+            all(weight.isfinite().all() for weight in network.parameters()), epoch
+        )
+        network.eval()
+        history.append((total / len(epoch_batches), validate()))
+        if schedule.patience and history[-1][1] == max(score for _, score in history):
+            state["best"] = {
+                k: v.to("cpu", copy=True) for k, v in network.state_dict().items()
+            }
+        if checkpoint:
+            optimizers = [optimizer.state_dict() for optimizer in stepper.optimizers]
+            checkpoint.write(
+                state | {"network": network.state_dict(), "optimizers": optimizers}
+            )
+        report(*history[-1])
+
+    if state["best"] is not None:
+        network.load_state_dict(state["best"])
+    network.eval()
+    if checkpoint:
+        checkpoint.remove()
+
+
+def _is_stale(history: list[tuple[float, float]], patience: int | None) -> bool:
+    """Whether the best score is `patience` epochs old. Zero is no score yet."""
+    if patience is None or not history:
+        return False
+    scores = [score for _, score in history]
+    return max(scores) > 0 and len(scores) - 1 - int(np.argmax(scores)) >= patience
+
+
+def _require_finite(finite: bool, epoch: int) -> None:
+    if not finite:
+        raise ValueError(
+            f"Training turned NaN or infinite in epoch {epoch + 1}. Lower learning_rate or "
+            "max_grad_norm."
+        )
