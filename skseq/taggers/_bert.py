@@ -32,7 +32,8 @@ class BertCRFTagger(NeuralTagger):
     --------
     >>> from skseq.datasets import make_ner
     >>> X, y = make_ner(200, random_state=0)
-    >>> tagger = BertCRFTagger(model_name="google/bert_uncased_L-2_H-128_A-2", random_state=0)
+    >>> name = "google/bert_uncased_L-2_H-128_A-2"
+    >>> tagger = BertCRFTagger(model_name=name, max_epochs=8, random_state=0)
     >>> tagger.fit(X, y).predict([["Ada", "lives", "in", "Paris", "."]])[0]
     ['B-PER', 'O', 'O', 'B-LOC', 'O']
     """
