@@ -14,6 +14,9 @@ def kernel(function: Function, **options: Any) -> Function:
 
     Kernels allocate nothing: callers pass outputs and scratch space in. That lets
     numba drop reference counts, whose atomic updates make threads wait for each other.
+
+    numba renews a cached kernel only when its own file changes. After editing one that
+    others call, delete the ``*.nbi`` files.
     """
     options |= {
         "nogil": True,

@@ -217,10 +217,11 @@ class LinearTagger(TakesVectors, BaseTagger):
         )
         if not self._continues():
             return encoder
-        if self.templates != self._fitted_templates_:
+        same_vectors = (self.embeddings is None) == (self.model_.vectors is None)
+        if self.templates != self._fitted_templates_ or not same_vectors:
             raise ValueError(
-                "warm_start needs the templates of the fitted model. Set warm_start=False "
-                "to start afresh."
+                "warm_start needs the templates and embeddings of the fitted model. Set "
+                "warm_start=False to start afresh."
             )
         sentences.require(set(self.model_.encoder.required))
         return self.model_.encoder
