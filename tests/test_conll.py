@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from skseq.io import read_conll, read_conllu, write_conll
@@ -112,6 +112,7 @@ cells = st.text(st.characters(codec="utf-8"), min_size=1, max_size=4) | st.sampl
 )
 
 
+@example([[("WORD", "label"), ("0", "0")]])
 @settings(max_examples=400)
 @given(
     st.lists(
@@ -128,7 +129,7 @@ def test_what_is_written_reads_back_or_is_refused(tmp_path_factory, rows):
     except ValueError:
         assert not path.exists()
     else:
-        assert read_conll(path) == (X, y)
+        assert read_conll(path, label_column=-1) == (X, y)
 
 
 def test_writing_columns_and_gaps(tmp_path):

@@ -207,12 +207,16 @@ def _ragged(
     )
 
 
+def _are_titles(row: list[str], labels: list[Any]) -> bool:
+    """Whether a file's first row names its columns, given all of its labels."""
+    names = {cell.lower().removesuffix("s") for cell in row}
+    is_named = bool(names & _WORD_TITLES and names & _LABEL_TITLES)
+    return is_named and labels.count(labels[0]) == 1 < len(labels)
+
+
 def _drop_titles(blocks: Blocks, label: int) -> None:
-    titles = [cell.lower().removesuffix("s") for cell in blocks.sentences[0][0]]
-    if not (_WORD_TITLES.intersection(titles) and _LABEL_TITLES.intersection(titles)):
-        return
     labels = [cell for cells in blocks.column(label) for cell in cells]
-    if labels.count(labels[0]) == 1 < len(labels):
+    if _are_titles(blocks.sentences[0][0], labels):
         del blocks.sentences[0][0]
         if not blocks.sentences[0]:
             del blocks.sentences[0], blocks.documents[0]
@@ -307,6 +311,8 @@ def write_conll(
             raise ValueError(
                 f"{sentences.locate(t)} would read back as a marker: {line!r}."
             )
+    if lines and _are_titles(lines[0].split("\t"), labels.codes.tolist()):
+        raise ValueError(f"X[0][0] would read back as column titles: {lines[0]!r}.")
     if _is_quoted(lines):
         blocks = [
             ["\t".join(map(_quote, line.split("\t"))) for line in b] for b in blocks
