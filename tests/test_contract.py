@@ -535,7 +535,7 @@ class TestEveryTagger:
                 sample_weight=True
             )
             search = ms.GridSearchCV(
-                tagger, {"n_threads": [1]}, cv=2, error_score="raise"
+                tagger, {"verbose": [False]}, cv=2, error_score="raise"
             )
             same(search.fit(*train, sample_weight=weights), expected, test[0])
 
