@@ -23,7 +23,7 @@ class AttentionTagger(EmbeddingTagger):
     n_layers : int, default=2
     n_heads : int, default=8
     positions : {"relative", "sinusoidal", "learned"}, default="relative"
-        The last two are absolute, and tag poorly on small corpora.
+        The last two are absolute positions.
 
     Examples
     --------
