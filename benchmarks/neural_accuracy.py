@@ -44,14 +44,18 @@ def run(name: str, vectors: str | None, n_seeds: int) -> list[str]:
             raise SystemExit(f"{name} needs --vectors.")
         tagger.set_params(embeddings=vectors)
     train, test = CORPORA[corpus]("train"), CORPORA[corpus]("test")
-    times, scores = [], []
+    times, scores, alone = [], [], []
     for seed in range(n_seeds):
         times.append(timed(tagger.set_params(random_state=seed).fit, *train)[0])
         scores.append(100 * tagger.score(*test))
+        if hasattr(tagger, "linear_"):  # the network trains the same without it
+            tagger.linear_ = None
+            alone.append(100 * tagger.score(*test))
     return [
         name,
         corpus,
         f"{statistics.mean(scores):.2f}",
+        f"{statistics.mean(alone):.2f}" if alone else "",
         f"{statistics.mean(times):.0f}",
     ]
 
@@ -63,4 +67,4 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     rows = (run(name, options.vectors, options.seeds) for name in options.runs)
-    table(["Run", "Corpus", "Score", "Seconds"], rows)
+    table(["Run", "Corpus", "Score", "Network alone", "Seconds"], rows)

@@ -10,7 +10,7 @@ if __name__ == "__main__":
     X, y = (part[:5000] for part in conll2003("train"))
     test, _ = conll2003("test")
     ours = BiLSTMCRFTagger(
-        hidden_size=100, dense_size=100, batch_size=BATCH, max_epochs=1
+        hidden_size=100, dense_size=100, batch_size=BATCH, max_epochs=1, linear_weight=0
     )
     peer = PlainBiLSTMCRF(X, y)
     ours.set_params(device="cpu")

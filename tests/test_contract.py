@@ -604,7 +604,7 @@ class TestEveryTagger:
             ({"X": [], "y": []}, "no labelled token"),
             ({"sample_weight": [1]}, "sample_weight has shape"),
             ({"sample_weight": [1, -1]}, r"sample_weight\[1\]"),
-            ({"sample_weight": [0, 0]}, "zero for every sentence"),
+            ({"sample_weight": [0, 0]}, "zero for every sample"),
             ({"X_val": [["a"]]}, "both X_val and y_val"),
             ({"X_val": [["a"]], "y_val": [[1]]}, r"y_val\[0\]\[0\] is 1"),
             ({"X": [["a"] * 5000], "y": [range(5000)]}, "5,000 distinct labels"),

@@ -26,9 +26,16 @@ from skseq._neural._windows import run_in_windows
 from skseq.datasets import make_ner
 from skseq.features import Gazetteer
 from skseq.spans import convert_scheme
-from skseq.taggers import AttentionTagger, BertCRFTagger, BiLSTMCRFTagger, CNNTagger
+from skseq.taggers import (
+    AttentionTagger,
+    BertCRFTagger,
+    BiLSTMCRFTagger,
+    CNNTagger,
+    CRFTagger,
+)
 
 SMALL = {"hidden_size": 16, "embedding_dim": 16, "char_features": 16, "random_state": 0}
+SMALL |= {"linear_weight": 0}
 QUICK = SMALL | {"max_epochs": 3, "learning_rate": 0.02, "device": "cpu"}
 ENCODERS = [
     {"kind": "recurrent", "cell": cell, "n_layers": 2, "bidirectional": both}
@@ -169,7 +176,8 @@ def test_losses_and_their_gradients(crf, objective):
                 "char_encoder": ["lstm", None], "char_dim": [8], "bigrams": [True],
                 "layer_norm": [False], "input_dropout": [0], "word_dropout": [0], "dropout": [0],
                 "crf": [False], "objective": ["marginal"], "dense_size": [8], "extra_dim": [4],
-                "window": [4], "batch_size": [8], "optimizer": ["adamw", "rmsprop", "sgd"],
+                "window": [4], "batch_size": [8], "linear_weight": [0.5], "weight_decay": [0],
+                "optimizer": ["adam", "rmsprop", "sgd"],
                 "warmup": [0], "max_grad_norm": [0.01], "l1": [1e-3], "l2": [1e-3],
                 "random_state": [1],
             }.items()
@@ -193,6 +201,22 @@ def test_each_option_has_an_effect_and_is_saved(kind, change, train, test, tmp_p
     assert_allclose(
         marginals(skseq.load(tmp_path / "model"), test[0]), marginals(tagger, test[0])
     )
+
+
+def test_the_linear_path_is_a_geometric_mean_with_the_crf(train):
+    X = [["Zed", "May", "Zork"]]
+    blended, network, linear = (
+        {tuple(tags): p for tags, p in tagger.fit(*train).predict_nbest(X, 10**6)[0]}
+        for tagger in (
+            BiLSTMCRFTagger(**QUICK | {"linear_weight": 0.25}),
+            BiLSTMCRFTagger(**QUICK),
+            CRFTagger(),
+        )
+    )
+    expected = np.array(
+        [network[tags] ** 0.75 * linear[tags] ** 0.25 for tags in blended]
+    )
+    assert_allclose(list(blended.values()), expected / expected.sum(), atol=1e-4)
 
 
 def test_marginal_decoding_gives_the_best_legal_expectation(train, test):

@@ -19,7 +19,9 @@ GLOVE = "the 1 -1\n北京 -1 1\n. . . 1 1\n00 -1 -1\nthe 5 5\n"
 
 def read(source, limit=10, needed=()):
     vectors = read_vectors(source, limit, Strings.pack(needed))
-    return dict(zip(vectors.words.unpack(), vectors.matrix.tolist(), strict=False))
+    return dict(
+        zip(vectors.words.unpack(), vectors.matrix[vectors.rows].tolist(), strict=True)
+    )
 
 
 @pytest.mark.parametrize(
@@ -36,7 +38,7 @@ def test_text_files(tmp_path, text):
     (tmp_path / "a.vec").write_bytes(text.encode())
     (tmp_path / "a.gz").write_bytes(gzip.compress(text.encode()))
     assert read(tmp_path / "a.vec") == read(str(tmp_path / "a.gz")) == expected
-    assert list(read(tmp_path / "a.vec", 2, ["42"])) == ["00", "the"]
+    assert list(read(tmp_path / "a.vec", 2, ["42"])) == ["the", "00"]
     vectors = read_vectors(tmp_path / "a.vec", 9, Strings.pack())
     assert vectors.find(Strings.pack(["THE", "北京", "42", "other"])).tolist() == [
         0,
@@ -61,6 +63,18 @@ def test_bad_files(tmp_path, content, message):
     (tmp_path / "a.txt").write_bytes(content)
     with pytest.raises(ValueError, match=message):
         read(tmp_path / "a.txt")
+
+
+def test_words_that_share_a_vector_count_once(tmp_path):
+    (tmp_path / "a.txt").write_text(
+        "Oslo 1 1\nthe 1 -1\nrare -1 1\nOSLO 1 1\nlost -1 -1\n"
+    )
+    assert read(tmp_path / "a.txt", 2) == {
+        "Oslo": [1, 1],
+        "the": [1, -1],
+        "OSLO": [1, 1],
+    }
+    assert list(read(tmp_path / "a.txt", 2, ["lost"])) == ["Oslo", "OSLO", "lost"]
 
 
 @pytest.fixture
@@ -92,7 +106,9 @@ def test_binary_and_text_files_equal_gensims(keyed, tmp_path):
     [
         CRFTagger(templates=["bias"]),
         MEMMTagger(templates=["bias"]),
-        BiLSTMCRFTagger(hidden_size=8, char_encoder=None, random_state=0),
+        BiLSTMCRFTagger(
+            hidden_size=8, char_encoder=None, random_state=0, linear_weight=0
+        ),
         BiLSTMCRFTagger(
             hidden_size=8, char_encoder=None, random_state=0, freeze_embeddings=False
         ),

@@ -1,7 +1,15 @@
 """Validation, text as arrays, vocabularies, and writing files safely."""
 
-from ._checks import check_choice, check_number, check_sample_weight, check_share
+from ._checks import (
+    check_choice,
+    check_number,
+    check_sample_weight,
+    check_share,
+    check_sizes,
+    draw_seed,
+)
 from ._files import StrPath, atomic_write
+from ._history import History
 from ._labels import Label, Labels, check_labels
 from ._record import Record, are_offsets
 from ._sentences import (
@@ -22,6 +30,7 @@ __all__ = [
     "AFTER",
     "BEFORE",
     "WORD",
+    "History",
     "Label",
     "Labels",
     "Record",
@@ -42,6 +51,8 @@ __all__ = [
     "check_sample_weight",
     "check_sentences",
     "check_share",
+    "check_sizes",
+    "draw_seed",
     "join_hashes",
     "list_rows",
     "parse_view",

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from .._compute import Array
 
@@ -24,6 +25,19 @@ def check_number(
         raise ValueError(f"{name} must be {wanted}; got {value!r}.")
 
 
+def check_sizes(estimator: Any, *names: str) -> dict[str, Any]:
+    """These parameters, which must be positive integers."""
+    for name in names:
+        check_number(getattr(estimator, name), name, 1, integer=True)
+    return {name: int(getattr(estimator, name)) for name in names}
+
+
+def draw_seed(random_state: Any) -> int:
+    """A seed from a ``random_state`` parameter. None leaves NumPy's global state alone."""
+    source = np.random.RandomState() if random_state is None else random_state
+    return int(check_random_state(source).randint(2**31))
+
+
 def check_share(value: Any, name: str) -> None:
     """Require a number from zero up to, but not including, one."""
     check_number(value, name, 0)
@@ -38,18 +52,18 @@ def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
         raise ValueError(f"{name} must be one of {listed}; got {value!r}.")
 
 
-def check_sample_weight(sample_weight: Any, n_sentences: int) -> Array:
-    """One finite, non-negative float64 for each sentence."""
+def check_sample_weight(sample_weight: Any, n_samples: int) -> Array:
+    """One finite, non-negative float64 for each sample."""
     if sample_weight is None:
-        return np.ones(n_sentences)
-    advice = f"Give one number for each of the {n_sentences} sentences"
+        return np.ones(n_samples)
+    advice = f"Give one number for each of the {n_samples} samples"
     try:
         weights = np.array(sample_weight, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"sample_weight is not a flat list of numbers. {advice}."
         ) from error
-    if weights.shape != (n_sentences,):
+    if weights.shape != (n_samples,):
         raise ValueError(
             f"sample_weight has shape {weights.shape}. {advice}; "
             "a sampler does not resample weights."
@@ -58,8 +72,8 @@ def check_sample_weight(sample_weight: Any, n_sentences: int) -> Array:
         raise ValueError(
             f"sample_weight[{i}] is {weights[i]}; it must be finite and >= 0."
         )
-    if n_sentences and not weights.any():
+    if n_samples and not weights.any():
         raise ValueError(
-            "sample_weight is zero for every sentence; one must be positive."
+            "sample_weight is zero for every sample; one must be positive."
         )
     return weights

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -29,14 +29,16 @@ _NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?")
 class Vectors(Record):
     """Distinct words and their float16 vectors, scaled to a root mean square of one.
 
-    `matrix` ends with a row of zeros, which the index -1 finds.
+    Word i has ``matrix[rows[i]]``; words may share a row. `matrix` ends with a row of
+    zeros, which the index -1 finds.
     """
 
     words: Strings
+    rows: Array
     matrix: Array
 
     def _is_consistent(self) -> bool:
-        return len(self.matrix) == len(self.words) + 1
+        return len(self.rows) == len(self.words) and self.rows.max() < len(self.matrix)
 
     @cached_property
     def _table(self) -> Table:
@@ -45,7 +47,8 @@ class Vectors(Record):
     def find(self, words: Strings) -> Array:
         """The row of each word, else of its lower case, else with zeros for digits; or -1."""
         found = self._table.find(_forms(words).hashes()[0]).reshape(-1, len(_FORMS))
-        return found[np.arange(len(found)), (found >= 0).argmax(axis=1)]
+        first = found[np.arange(len(found)), (found >= 0).argmax(axis=1)]
+        return np.where(first < 0, first, self.rows[first])
 
 
 def _forms(words: Strings) -> Strings:
@@ -54,29 +57,44 @@ def _forms(words: Strings) -> Strings:
 
 
 def read_vectors(source: Any, limit: int, needed: Strings) -> Vectors:
-    """Up to `limit` vectors: those of the `needed` words, then the source's first."""
+    """Up to `limit` distinct vectors: those of the `needed` words, then the source's first."""
+    if isinstance(source, Vectors) and len(source.matrix) - 1 <= limit:
+        return source
     wanted = set(_forms(needed.distinct()[0]).unpack())
-    chosen: dict[str, Any] = {}
-    others: dict[str, Any] = {}
+    keys: dict[str, int] = {}  # for each word, the hash of its vector
+    chosen: dict[int, tuple[str, Any]] = {}
+    others: dict[int, tuple[str, Any]] = {}
     for word, vector in _entries(source):
+        if word in keys:
+            continue
+        key = hash(vector if isinstance(vector, str) else vector.tobytes())
         if word in wanted:
-            chosen.setdefault(word, vector)
-        elif len(others) < limit:
-            others.setdefault(word, vector)
-    words = [*chosen, *others][:limit]
-    if not words:
+            chosen[key] = word, vector
+        elif key not in others and key not in chosen:
+            if len(others) == limit:
+                continue
+            others[key] = word, vector
+        keys[word] = key
+    kept = dict(islice((chosen | others).items(), limit))
+    if not kept:
         raise ValueError("embeddings holds no vectors.")
-    rows = chosen | others
-    matrix = np.zeros(
-        (len(words) + 1, len(_numbers(words[0], rows[words[0]]))), np.float32
-    )
-    for i, word in enumerate(words):
-        matrix[i] = _numbers(word, rows[word])
+    entries = list(kept.values())
+    matrix = np.zeros((len(entries) + 1, len(_numbers(*entries[0]))), np.float32)
+    for i, entry in enumerate(entries):
+        matrix[i] = _numbers(*entry)
     for row in np.flatnonzero(~np.isfinite(matrix).all(axis=1)):
-        raise ValueError(f"In embeddings, the vector of {words[row]!r} is not finite.")
+        raise ValueError(
+            f"In embeddings, the vector of {entries[row][0]!r} is not finite."
+        )
     if not isinstance(source, Vectors):
         matrix /= np.sqrt(np.square(matrix[:-1]).mean(dtype=np.float64)) or 1
-    return Vectors(Strings.pack(words), matrix.astype(np.float16))
+    numbers = {key: i for i, key in enumerate(kept)}
+    rows = {word: numbers[key] for word, key in keys.items() if key in numbers}
+    return Vectors(
+        Strings.pack(list(rows)),
+        np.fromiter(rows.values(), np.int32),
+        matrix.astype(np.float16),
+    )
 
 
 def _numbers(word: str, vector: Any) -> Array:
@@ -93,7 +111,11 @@ def _numbers(word: str, vector: Any) -> Array:
 def _entries(source: Any) -> Iterator[tuple[str, Any]]:
     """Words with their vectors, which may still be text."""
     if isinstance(source, Vectors):
-        return zip(source.words.unpack(), source.matrix, strict=False)
+        return zip(
+            source.words.unpack(),
+            map(source.matrix.__getitem__, source.rows),
+            strict=True,
+        )
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if not path.name.lower().endswith((".bin", ".bin.gz")):

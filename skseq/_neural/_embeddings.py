@@ -127,6 +127,13 @@ class WordInputs(nn.Module):
             self.width += self.spelling.width
         self.norm = nn.LayerNorm(self.width) if layer_norm else nn.Identity()
         self.dropout = Dropout(input_dropout)
+        self._loss_rate = word_dropout / 5
+
+    def _lose_rows(self, x: Tensor) -> Tensor:
+        """In training, zero some rows, so that the model also learns from the context."""
+        if not self.training:
+            return x
+        return x * (torch.rand(len(x), 1, device=x.device) >= self._loss_rate)
 
     def forward(self, words: Words, tokens: Array, lengths: Array) -> Tensor:
         parts = {name: bag(words.bags[name], tokens) for name, bag in self.bags.items()}
@@ -135,11 +142,21 @@ class WordInputs(nn.Module):
             vectors = self.pretrained.index_select(
                 0, to_device(rows, self.pretrained)
             ).float()
-            parts["word"] = parts.pop("word", 0) + _PRETRAINED_SIZE * vectors
+            parts["word"] = parts.pop("word", 0) + _PRETRAINED_SIZE * self._lose_rows(
+                vectors
+            )
         if self.spelling is not None:  # once for each distinct word
             kinds, inverse = np.unique(words.kinds[tokens], return_inverse=True)
             spelled = self.spelling(words, kinds)
-            parts["spelling"] = spelled.index_select(0, to_device(inverse, spelled))
-        return self.dropout(
-            self.norm(torch.cat([parts[name] for name in sorted(parts)], dim=1))
+            parts["spelling"] = self._lose_rows(
+                spelled.index_select(0, to_device(inverse, spelled))
+            )
+        x = self.norm(torch.cat([parts[name] for name in sorted(parts)], dim=1))
+        if not self.training:
+            return x
+        kept = self.dropout(
+            x.new_ones(len(lengths), self.width)
+        )  # one mask for a sentence
+        return x * kept.index_select(
+            0, to_device(np.repeat(np.arange(len(lengths)), lengths), x)
         )

@@ -18,7 +18,11 @@ from ._device import has_fast_bfloat16, seeded
 #: gradients are sparse), and the default learning rate.
 OPTIMIZERS: dict[str, tuple[Any, Any, float]] = {
     "adam": (partial(optim.Adam, fused=True), optim.SparseAdam, 3e-3),
-    "adamw": (partial(optim.AdamW, fused=True), optim.SparseAdam, 3e-3),
+    "adamw": (
+        partial(optim.AdamW, fused=True),
+        optim.SparseAdam,
+        3e-3,
+    ),
     "rmsprop": (optim.RMSprop, optim.SparseAdam, 2e-3),
     "sgd": (partial(optim.SGD, momentum=0.9), optim.SGD, 0.2),
 }
@@ -31,6 +35,7 @@ class Schedule:
     """How to train. Rates rise over the first `warmup` share of steps, then fall to zero.
 
     Weights under a submodule called "pretrained" get `pretrained_rate` and no penalty.
+    Embedding tables get `table_share` of the rate.
     `patience` is None to keep the last weights whatever their validation score.
     """
 
@@ -38,6 +43,8 @@ class Schedule:
     optimizer: str
     learning_rate: float | None
     pretrained_rate: float | None
+    table_share: float
+    weight_decay: float
     warmup: float
     max_grad_norm: float | None
     l1: float
@@ -73,7 +80,11 @@ class _Stepper:
             {"params": own, "peak": rate},
             {"params": pretrained, "peak": schedule.pretrained_rate or rate},
         ]
-        self.optimizers = [dense(groups), sparse([{"params": tables, "peak": rate}])]
+        decay = schedule.weight_decay if schedule.optimizer == "adamw" else 0
+        self.optimizers = [
+            dense(groups, weight_decay=decay),
+            sparse([{"params": tables, "peak": rate * schedule.table_share}]),
+        ]
         self._dense, self._matrices = own + pretrained, [w for w in own if w.ndim > 1]
         self._schedule = schedule
 
@@ -102,23 +113,26 @@ class _Stepper:
 
 def train(
     network: nn.Module,
-    batches: Callable[[np.random.Generator], list[Array]],
+    batches: Callable[[int, np.random.Generator], list[Array]],
     loss: Callable[[Array], Tensor],
-    validate: Callable[[], float | None],
+    validate: Callable[[], float] | None,
     report: Callable[[float, float | None], None],
+    observe: Callable[[int], Any] | None,
     schedule: Schedule,
     seed: int,
     checkpoint: Checkpoint | None,
-) -> None:
+) -> list[Any]:
     """Train in place, and leave the network in evaluation mode.
 
     `batches` gives an epoch's batches, and `loss` a batch's loss, scaled so that the
-    mean over an epoch is meaningful. `validate` gives a score to maximise, or None.
-    `report` gets each epoch's mean loss and score.
+    mean over an epoch is meaningful. `validate` gives a score to maximise. `report`
+    gets each epoch's mean loss and score. `observe` is called with the number of each
+    finished epoch; its results, tensors or plain values, survive in the checkpoint and
+    are returned.
     """
     device = next(network.parameters()).device
     stepper = _Stepper(network, schedule)
-    state: dict[str, Any] = {"seed": seed, "history": [], "best": None}
+    state: dict[str, Any] = {"seed": seed, "history": [], "best": None, "observed": []}
     if checkpoint and (saved := checkpoint.read()):
         network.load_state_dict(saved.pop("network"))
         for optimizer, part in zip(
@@ -138,7 +152,7 @@ def train(
         # Each epoch has its own seed, so that a resumed run repeats an unbroken one.
         rng = np.random.default_rng([state["seed"], epoch])
         network.train()
-        epoch_batches, total = batches(rng), 0.0
+        epoch_batches, total = batches(epoch, rng), 0.0
         with seeded(int(rng.integers(2**31)), device):
             for b, batch in enumerate(epoch_batches):
                 with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
@@ -152,7 +166,8 @@ def train(
             all(weight.isfinite().all() for weight in network.parameters()), epoch
         )
         network.eval()
-        history.append((total / len(epoch_batches), validate()))
+        history.append((total / len(epoch_batches), validate and validate()))
+        state["observed"].append(observe and observe(epoch))
         if schedule.patience and history[-1][1] == max(score for _, score in history):
             state["best"] = {
                 k: v.to("cpu", copy=True) for k, v in network.state_dict().items()
@@ -169,6 +184,7 @@ def train(
     network.eval()
     if checkpoint:
         checkpoint.remove()
+    return state["observed"]
 
 
 def _is_stale(history: list[tuple[float, float]], patience: int | None) -> bool:

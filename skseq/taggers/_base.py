@@ -32,6 +32,7 @@ from .._data import (
     split_ragged,
 )
 from .._tags import LabelNames, count_spans, token_accuracy
+from ..base import ProgressParameters
 from ..spans import Span
 from ._class_weight import resolve_class_weight, state_bonuses
 from ._progress import Progress
@@ -43,8 +44,8 @@ MAX_CELLS = 250_000_000
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class BaseTagger(BaseEstimator, ABC):
-    """The parameters and methods of every tagger.
+class BaseTagger(ProgressParameters, BaseEstimator, ABC):
+    """What every tagger has, beside :class:`~skseq.base.ProgressParameters`.
 
     `X` is a list, object array or Series of sentences, and a sentence is a list of
     tokens. A token is a string, or a mapping in which ``"word"`` is the text and every
@@ -63,11 +64,6 @@ class BaseTagger(BaseEstimator, ABC):
         Weights keyed by span type and "O", or by label if there is no scheme. The odds
         of each span are multiplied by its type's weight over that of "O", which trades
         precision for recall; see :doc:`/imbalance`.
-    n_threads : int, default=None
-        By default all cores, or the worker's share inside a parallel search. Results
-        do not depend on it, but for rounding in the neural taggers.
-    verbose : bool, default=False
-        Show a progress bar.
 
     Attributes
     ----------
@@ -76,16 +72,11 @@ class BaseTagger(BaseEstimator, ABC):
     scheme_ : str or None
     class_weight_ : dict or None
         The weights in use.
-    history_ : list of dict
-        Each iteration's "iteration" and "loss", and its "val_score" if `X_val` was given.
-    n_iter_ : int
     """
 
     scheme: str | None = "auto"
     label_names: LabelNames = None
     class_weight: Mapping[Any, float] | str | None = None
-    n_threads: int | None = None
-    verbose: bool = False
 
     #: Tokens that one thread takes at a time: few enough for their features to stay in cache.
     _block_size: ClassVar[int] = 8192
@@ -146,8 +137,7 @@ class BaseTagger(BaseEstimator, ABC):
         -------
         self
         """
-        if self.n_threads is not None:
-            check_number(self.n_threads, "n_threads", 1, integer=True)
+        self._check_parameters()
         if (X_val is None) != (y_val is None):
             raise ValueError("Pass both X_val and y_val, or neither.")
         sentences = check_sentences(X, attribute_lists=self._takes_attribute_lists())
@@ -172,7 +162,7 @@ class BaseTagger(BaseEstimator, ABC):
             type(self).__name__, self.verbose, held_out, validate
         ) as progress:
             draft._fit(sentences, targets, progress)
-        draft.history_, draft.n_iter_ = progress.history, len(progress.history)
+        draft.history_, draft.n_iter_ = progress.entries, len(progress.entries)
         self.__dict__.update(draft.__dict__)
         return self
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from .._data import check_sizes
 from ._embedding import EmbeddingTagger
 
 
@@ -13,8 +14,7 @@ class CNNTagger(EmbeddingTagger):
     Unlike :class:`BiLSTMCRFTagger`, it sees a fixed stretch around each token, and
     computes all positions at once.
 
-    It has the parameters and attributes of :class:`EmbeddingTagger`,
-    :class:`NeuralTagger` and :class:`BaseTagger`, and the following.
+    It has the parameters and attributes of :class:`EmbeddingTagger`, and the following.
 
     Parameters
     ----------
@@ -24,8 +24,8 @@ class CNNTagger(EmbeddingTagger):
     max_dilation : int, default=4
         Dilations double from layer to layer up to this, and then start again from one.
     causal : bool, default=False
-        Look only backwards, as a temporal convolutional network does. The CRF head
-        and `bigrams` still look ahead.
+        Look only backwards, as a temporal convolutional network does. The CRF head,
+        `linear_weight` and `bigrams` still look ahead.
 
     Examples
     --------
@@ -41,7 +41,10 @@ class CNNTagger(EmbeddingTagger):
     kernel_size: int = 3
     max_dilation: int = 4
     causal: bool = False
+    dropout: float = 0.3
 
     def _encoder(self) -> dict[str, Any]:
-        sizes = self._sizes("hidden_size", "n_layers", "kernel_size", "max_dilation")
+        sizes = check_sizes(
+            self, "hidden_size", "n_layers", "kernel_size", "max_dilation"
+        )
         return {"kind": "convolutional", "causal": bool(self.causal), **sizes}

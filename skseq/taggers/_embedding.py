@@ -1,119 +1,97 @@
-"""The input parameters of the taggers that learn their own encoder."""
+"""The taggers that learn their own encoder."""
 
+import copy
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from .._data import (
-    WORD,
-    Sentences,
-    TakesVectors,
-    check_choice,
-    check_number,
-    check_share,
-    read_vectors,
-)
+from .._chain import Chain, Targets
+from .._compute import Array
+from .._data import Sentences, check_choice, check_share
+from ..base import InputParameters
+from ._crf import CRFTagger
 from ._neural import NeuralTagger
+from ._progress import Progress
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class EmbeddingTagger(TakesVectors, NeuralTagger):
-    """The input layer of :class:`BiLSTMCRFTagger`, :class:`CNNTagger` and :class:`AttentionTagger`.
+class EmbeddingTagger(InputParameters, NeuralTagger):
+    """The parameters of :class:`BiLSTMCRFTagger`, :class:`CNNTagger` and :class:`AttentionTagger`.
 
-    A token is its word's vector, its spelling's, and one for its shape, affixes and
-    other keys, side by side.
+    They also have those of :class:`~skseq.base.InputParameters` and :class:`NeuralTagger`.
 
     Parameters
     ----------
-    embeddings : str, path or gensim KeyedVectors, default=None
-        Pretrained vectors: a GloVe, word2vec or fastText text file, or a word2vec binary
-        file that ends in ``.bin``. A word that is not there is looked up in lower case.
-    freeze_embeddings : bool, default=True
-        Keep them as they are. Otherwise those of the training words are tuned.
-    max_vectors : int, default=200_000
-        How many the model keeps: those of the training words, then the source's first.
-    embedding_dim : int, default=100
-        The width of learned word vectors, and of bigram vectors.
-    char_encoder : {"cnn", "lstm"} or None, default="cnn"
-        How to read a word's spelling. Unused where the tokens are characters.
-    char_dim : int, default=30
-        The width of a character's vector.
-    char_features : int, default=100
-        The width of a spelling's vector.
     bigrams : bool or "auto", default="auto"
         Also embed each token's pairs with its two neighbours. "auto" does so where the
         tokens are characters.
-    layer_norm : bool, default=True
-        Normalise each token's input.
-    input_dropout : float
-    word_dropout : float, default=0.5
-        The chance that a word seen once is taken for unknown in training. For a word
-        seen n times, it is divided by the square root of n.
+    linear_weight : float or "auto", default="auto"
+        The share of each score that comes from the default templates of
+        :class:`CRFTagger`, whose weights are trained apart from the network's. The two
+        make different mistakes. 0 is the network alone. "auto" is 0.6, or 0.4 with
+        `embeddings`, or 0 with ``crf=False``.
+
+    Attributes
+    ----------
+    linear_ : CRFTagger or None
+    linear_weight_ : float
     """
 
-    embeddings: Any = None
-    freeze_embeddings: bool = True
-    max_vectors: int = 200_000
-    embedding_dim: int = 100
-    char_encoder: str | None = "cnn"
-    char_dim: int = 30
-    char_features: int = 100
     bigrams: bool | str = "auto"
-    layer_norm: bool = True
-    input_dropout: float = 0.3
-    word_dropout: float = 0.5
+    linear_weight: float | str = "auto"
+
+    _table_share = 0.5
 
     @abstractmethod
     def _encoder(self) -> dict[str, Any]:
         """The encoder's kind and checked options."""
 
-    def _sizes(self, *names: str) -> dict[str, Any]:
-        """These parameters, which must be positive integers."""
-        for name in names:
-            check_number(getattr(self, name), name, 1, integer=True)
-        return {name: int(getattr(self, name)) for name in names}
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice(self.bigrams, "bigrams", ["auto", True, False])
+        if self.linear_weight != "auto":
+            check_share(self.linear_weight, "linear_weight")
 
     def _begin(
         self, sentences: Sentences
     ) -> tuple[Any, dict[str, Any], dict[str, Any]]:
-        from .._neural import Bag, WordReader
+        from .._neural import Bag
 
         encoder = self._encoder() | {"dropout": self.dropout}
-        self._sizes("max_vectors", "embedding_dim")
-        check_choice(self.char_encoder, "char_encoder", ["cnn", "lstm", None])
-        check_choice(self.bigrams, "bigrams", ["auto", True, False])
-        check_share(self.input_dropout, "input_dropout")
-        check_share(self.word_dropout, "word_dropout")
-
         by_character = sentences.are_characters()
         forms = ["word.shape[0]"]
         if not by_character and self.char_encoder is not None:
             forms += ["word.norm.prefix3[0]", "word.norm.suffix3[0]"]
         bags = {"extra": Bag.blank(forms, sentences.shared_columns())}
-        vectors = None
-        if self.embeddings is not None:
-            vectors = read_vectors(
-                self.embeddings, self.max_vectors, sentences.column(WORD)
-            )
-        if vectors is None or not self.freeze_embeddings:
-            bags["word"] = Bag.blank(["word.norm[0]"])
         if by_character if self.bigrams == "auto" else self.bigrams:
             bags["bigram"] = Bag.blank(
                 ["word.norm[-1]|word.norm[0]", "word.norm[0]|word.norm[1]"]
             )
-
-        inputs = self._sizes("char_dim", "char_features") | {
-            "widths": {
-                "word": self.embedding_dim,
-                "bigram": self.embedding_dim,
-                "extra": self.extra_dim,
-            },
-            "char_encoder": None if by_character else self.char_encoder,
-            "layer_norm": bool(self.layer_norm),
-            "word_dropout": self.word_dropout,
-            "input_dropout": self.input_dropout,
-        }
-        reader = WordReader(bags, np.empty(0, np.uint32), vectors)
+        widths = {"bigram": self.embedding_dim, "extra": self.extra_dim}
+        reader, inputs = self._word_inputs(sentences, bags, widths)
         return reader, {"inputs": inputs, "encoder": encoder}, {}
+
+    def _fit_beside(self, sentences: Sentences, targets: Targets, reader: Any) -> None:
+        weight: Any = self.linear_weight
+        if weight == "auto":
+            weight = bool(self.crf) * (0.6 if reader.vectors is None else 0.4)
+        linear = copy.copy(self.linear_) if self._continues() else None
+        if weight:
+            linear = linear or CRFTagger(
+                embeddings=reader.vectors, max_vectors=self.max_vectors, warm_start=True
+            )
+            linear.set_params(n_threads=self.n_threads)._set_labels(self.states_, None)
+            linear._fit(sentences, targets, Progress("", False, None, lambda *_: 0.0))
+        self.linear_: CRFTagger | None = linear if weight else None
+        self.linear_weight_ = float(weight)
+
+    def _blend(
+        self, chain: Chain, emissions: Array, sentences: Sentences
+    ) -> tuple[Chain, Array]:
+        if self.linear_ is None:
+            return chain, emissions
+        other, scores = self.linear_._scores(sentences)
+        share, states = self.linear_weight_, slice(chain.n_states)
+        emissions[:, states] += share * (scores[:, states] - emissions[:, states])
+        moves = (1 - share) * chain.transitions + share * other.transitions
+        return self.states_.rules.plus(moves), emissions

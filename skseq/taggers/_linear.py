@@ -106,9 +106,9 @@ class LinearTagger(TakesVectors, BaseTagger):
         picks a set for words or for characters, and may also stand in a list. With
         None, the tokens' own keys are the only features, exactly as in CRFsuite.
     embeddings : str, path or gensim KeyedVectors, default=None
-        Pretrained word vectors, as for :class:`EmbeddingTagger`. Those in a window of
-        five tokens become features.
-    max_vectors : int, default=200_000
+        Pretrained word vectors, as in :class:`~skseq.base.InputParameters`. Those in a
+        window of five tokens become features.
+    max_vectors : int, default=400_000
         How many the model keeps: those of the training words, then the source's first.
     c1 : float, default 0.02 (0)
         The L1 penalty, which makes the model smaller.
@@ -147,7 +147,7 @@ class LinearTagger(TakesVectors, BaseTagger):
 
     templates: str | Sequence[str] | None = "auto"
     embeddings: Any = None
-    max_vectors: int = 200_000
+    max_vectors: int = 400_000
     c1: float | None = None
     c2: float | None = None
     min_freq: float | None = None

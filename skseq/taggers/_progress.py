@@ -1,20 +1,19 @@
-"""The record of a fit, and its progress bar."""
+"""The record of a tagger's fit."""
 
 from collections.abc import Callable
-from typing import Any, Self
 
 from .._chain import Chain
 from .._compute import Array
-from .._data import Sentences
+from .._data import History, Sentences
 
 
-class Progress:
-    """Collects ``history_``.
+class Progress(History):
+    """A history that can score the validation sentences.
 
     Attributes
     ----------
     held_out : Sentences or None
-        The validation sentences. A trainer passes their scores to `record`.
+        Those sentences. A trainer passes their scores to `record`.
     """
 
     def __init__(
@@ -24,32 +23,10 @@ class Progress:
         held_out: Sentences | None,
         validate: Callable[[Chain, Array], float],
     ) -> None:
-        self.history: list[dict[str, float]] = []
+        super().__init__(title, verbose)
         self.held_out = held_out
         self.validate = validate
-        self._bar: Any = None
-        if verbose:
-            from tqdm.auto import tqdm
-
-            self._bar = tqdm(desc=title, unit=" iterations")
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._bar is not None:
-            self._bar.close()
 
     def record(self, loss: float, scores: tuple[Chain, Array] | None = None) -> None:
         """Note one iteration, with the chain and emissions of `held_out`."""
         self.note(loss, None if scores is None else self.validate(*scores))
-
-    def note(self, loss: float, val_score: float | None) -> None:
-        """Note one iteration."""
-        measures = {"loss": float(loss)}
-        if val_score is not None:
-            measures["val_score"] = val_score
-        self.history.append({"iteration": len(self.history) + 1, **measures})
-        if self._bar is not None:
-            self._bar.set_postfix(measures, refresh=False)
-            self._bar.update()
