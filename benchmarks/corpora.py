@@ -13,7 +13,8 @@ warnings.filterwarnings("ignore", ".*are illegal in")  # real files have a few s
 Corpus = tuple[list[Any], list[Any]]
 
 
-def _path(name: str) -> Path:
+def data_path(name: str) -> Path:
+    """A file of a corpus."""
     if "SKSEQ_DATA" not in os.environ:
         raise SystemExit(
             "Set SKSEQ_DATA to the folder of corpora; see docs/benchmarks.md."
@@ -24,17 +25,19 @@ def _path(name: str) -> Path:
 def conll2003(split: str) -> Corpus:
     """English named entities, in IOB1."""
     name = {"train": "train", "dev": "testa", "test": "testb"}[split]
-    return read_conll(_path(f"conll2003/eng.{name}"))
+    return read_conll(data_path(f"conll2003/eng.{name}"))
 
 
 def conll2000(split: str) -> Corpus:
     """English chunks, with parts of speech. It has no dev split."""
-    return read_conll(_path(f"conll2000/{split}.txt"), columns={"pos": 1})
+    return read_conll(data_path(f"conll2000/{split}.txt"), columns={"pos": 1})
 
 
 def ewt(split: str, label: str = "upos") -> Corpus:
     """English parts of speech."""
-    return read_conllu(_path(f"ud_english_ewt/en_ewt-ud-{split}.conllu"), label=label)
+    return read_conllu(
+        data_path(f"ud_english_ewt/en_ewt-ud-{split}.conllu"), label=label
+    )
 
 
 def ewt_morphology(split: str) -> Corpus:
@@ -45,13 +48,13 @@ def ewt_morphology(split: str) -> Corpus:
 
 def resume(split: str) -> Corpus:
     """Chinese named entities by character, in BMES."""
-    return read_conll(_path(f"resume_ner/{split}.char.bmes"))
+    return read_conll(data_path(f"resume_ner/{split}.char.bmes"))
 
 
 def gsdsimp_ner(split: str) -> Corpus:
     """Chinese named entities by word."""
     return read_conll(
-        _path(f"uner_chinese_gsdsimp/zh_gsdsimp-ud-{split}.iob2"), label_column=2
+        data_path(f"uner_chinese_gsdsimp/zh_gsdsimp-ud-{split}.iob2"), label_column=2
     )
 
 
@@ -77,12 +80,12 @@ def wnut17(split: str) -> Corpus:
         "dev": "emerging.dev.conll",
         "test": "emerging.test.annotated",
     }
-    return read_conll(_path(f"wnut17/{names[split]}"))
+    return read_conll(data_path(f"wnut17/{names[split]}"))
 
 
 def weibo(split: str) -> Corpus:
     """Chinese named entities by character, in noisy text."""
-    X, y = read_conll(_path(f"weibo_ner/weiboNER_2nd_conll.{split}"))
+    X, y = read_conll(data_path(f"weibo_ner/weiboNER_2nd_conll.{split}"))
     return [[token[0] for token in sentence] for sentence in X], y
 
 

@@ -54,7 +54,7 @@ class StratifiedSequenceKFold(BaseCrossValidator):
         check_number(self.n_splits, "n_splits", 2, integer=True)
         if self.random_state is not None and not self.shuffle:
             raise ValueError("random_state has no effect unless shuffle=True.")
-        strata = rarest_types(name_labels(check_labels(y), self.label_names))
+        strata, _ = rarest_types(name_labels(check_labels(y), self.label_names))
         n = len(strata)
         if self.n_splits > n:
             raise ValueError(f"Cannot make {self.n_splits} folds of {n} sentences.")

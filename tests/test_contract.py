@@ -1,11 +1,8 @@
-"""What every public estimator promises. New ones are found and tested automatically."""
+"""What every estimator of sentences promises. New ones are found and tested automatically."""
 
 import copy
-import importlib
-import inspect
 import os
 import pickle
-import pkgutil
 import random
 import subprocess
 import sys
@@ -17,11 +14,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from estimators import ESTIMATORS, OF_SENTENCES, OF_TEXTS
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn import model_selection as ms
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -32,6 +30,7 @@ import skseq
 from skseq.datasets import make_ner, make_pos
 from skseq.features import Gazetteer
 from skseq.metrics import span_f1_score, span_f1_scorer, token_accuracy_score
+from skseq.sampling import SequenceSampler
 from skseq.spans import convert_scheme, tags_to_spans
 from skseq.taggers import BaseTagger, BertCRFTagger, HMMTagger, NeuralTagger
 
@@ -49,18 +48,7 @@ PARAMETERS = {
 }
 
 
-def discover():
-    for module in pkgutil.iter_modules(skseq.__path__):
-        if not module.name.startswith("_"):
-            module = importlib.import_module(f"skseq.{module.name}")
-            for item in (getattr(module, name) for name in module.__all__):
-                is_estimator = inspect.isclass(item) and issubclass(item, BaseEstimator)
-                if is_estimator and not inspect.isabstract(item):
-                    yield item
-
-
-ESTIMATORS = list(discover())
-TAGGERS = [kind for kind in ESTIMATORS if issubclass(kind, BaseTagger)]
+TAGGERS = [kind for kind in OF_SENTENCES if issubclass(kind, BaseTagger)]
 
 
 def on_each_device(kinds):
@@ -99,7 +87,7 @@ def build(request):
     return kind(**parameters)
 
 
-estimator = pytest.fixture(params=list(on_each_device(ESTIMATORS)), name="estimator")(
+estimator = pytest.fixture(params=list(on_each_device(OF_SENTENCES)), name="estimator")(
     build
 )
 tagger = pytest.fixture(params=list(on_each_device(TAGGERS)), name="tagger")(build)
@@ -131,15 +119,10 @@ def with_column(X, **columns):
 
 
 def test_discovery_finds_the_estimators():
-    names = {kind.__name__ for kind in ESTIMATORS}
-    assert names >= {
-        "CRF",
-        "CRFTagger",
-        "HMMTagger",
-        "MEMMTagger",
-        "Gazetteer",
-        "TokenFeatures",
-    }
+    assert {kind.__name__ for kind in OF_SENTENCES} >= {"CRF", "CNNTagger", "Gazetteer"}
+    assert {kind.__name__ for kind in OF_TEXTS} >= {"CNNClassifier", "TopicFeatures"}
+    others = set(ESTIMATORS) - {*OF_SENTENCES, *OF_TEXTS}
+    assert {kind.__name__ for kind in others} == {"SequenceSampler"}
 
 
 class TestEveryEstimator:
@@ -148,10 +131,11 @@ class TestEveryEstimator:
         for name in DATA_FREE_CHECKS.split():
             getattr(estimator_checks, f"check_{name}")(kind.__name__, kind())
 
-    def test_is_documented(self, estimator):
-        docs = "".join(kind.__doc__ or "" for kind in type(estimator).__mro__)
-        assert ">>>" in type(estimator).__doc__
-        assert [name for name in estimator.get_params() if name not in docs] == []
+    @pytest.mark.parametrize("kind", ESTIMATORS)
+    def test_is_documented(self, kind):
+        docs = "".join(base.__doc__ or "" for base in kind.__mro__)
+        assert ">>>" in kind.__doc__
+        assert [name for name in kind().get_params() if name not in docs] == []
 
     def test_needs_fitting(self, estimator, train):
         with pytest.raises(NotFittedError):
@@ -628,6 +612,20 @@ class TestEveryTagger:
             tagger.predict(X, [None, ["O", "I-LOC"]])
         with pytest.raises(ValueError, match=r"constraints\[1\]\[0\] asks for 'B-X'"):
             tagger.predict(X, [None, [{"O", "B-X"}, None]])
+
+    def test_random_samplers_in_a_search(self, tagger, train):
+        from imblearn.over_sampling import RandomOverSampler
+        from imblearn.pipeline import make_pipeline as make_sampling_pipeline
+        from imblearn.under_sampling import RandomUnderSampler
+
+        samplers = [
+            kind(random_state=0) for kind in (RandomOverSampler, RandomUnderSampler)
+        ]
+        pipeline = make_sampling_pipeline(SequenceSampler(), tagger)
+        search = ms.GridSearchCV(
+            pipeline, {"sequencesampler__sampler": samplers}, cv=2, error_score="raise"
+        )
+        assert search.fit(*train).best_score_ > 0.6
 
     def test_is_reached_through_pipelines_and_searches(self, tagger, train, test):
         from imblearn import FunctionSampler

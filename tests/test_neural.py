@@ -254,18 +254,13 @@ def test_the_holdout_keeps_families_together_and_labels_in_training():
     words[::2, 5] = rng.integers(3000, size=len(words[::2]))  # as a synonym would
     labels = np.zeros_like(words)
     labels[:, 0] = np.where(family < 100, family + 1, 0)
-    held = choose_holdout(words.ravel(), labels.ravel(), offsets_of([12] * len(words)))
+    offsets = offsets_of([12] * len(words))
+    held = choose_holdout(words.ravel(), offsets, labels.ravel(), offsets)
     assert 0.08 * len(words) < len(held) <= 0.1 * len(words)
     assert not set(family[held]) & set(np.delete(family, held))
     assert set(np.delete(labels, held, axis=0).flat) == set(labels.flat)
-    assert (
-        len(
-            choose_holdout(
-                words[:50].ravel(), labels[:50].ravel(), offsets_of([12] * 50)
-            )
-        )
-        == 0
-    )
+    few = offsets[:51]
+    assert not len(choose_holdout(words[:50].ravel(), few, labels[:50].ravel(), few))
 
 
 def test_early_stopping_restores_the_best_epoch(train, test):

@@ -8,7 +8,8 @@ from ._checks import (
     check_sizes,
     draw_seed,
 )
-from ._files import StrPath, atomic_write
+from ._classes import MAX_LABELS, check_class_weight, check_classes
+from ._files import StrPath, atomic_write, read_lines
 from ._history import History
 from ._labels import Label, Labels, check_labels
 from ._record import Record, are_offsets
@@ -23,12 +24,15 @@ from ._sentences import (
 from ._sharing import SharesParameters, TakesVectors
 from ._strings import Strings, join_hashes
 from ._table import Table
+from ._texts import Text, check_texts, check_tokenizer, split_texts
+from ._tokenizer import Tokens, tokenize
 from ._vectors import Vectors, read_vectors
-from ._views import AFTER, BEFORE, View, apply_views, parse_view
+from ._views import AFTER, BEFORE, View, apply_views, lower_case, parse_view
 
 __all__ = [
     "AFTER",
     "BEFORE",
+    "MAX_LABELS",
     "WORD",
     "History",
     "Label",
@@ -40,23 +44,33 @@ __all__ = [
     "Strings",
     "Table",
     "TakesVectors",
+    "Text",
+    "Tokens",
     "Vectors",
     "View",
     "apply_views",
     "are_offsets",
     "atomic_write",
     "check_choice",
+    "check_class_weight",
+    "check_classes",
     "check_labels",
     "check_number",
     "check_sample_weight",
     "check_sentences",
     "check_share",
     "check_sizes",
+    "check_texts",
+    "check_tokenizer",
     "draw_seed",
     "join_hashes",
     "list_rows",
+    "lower_case",
     "parse_view",
     "ragged",
+    "read_lines",
     "read_vectors",
     "split_ragged",
+    "split_texts",
+    "tokenize",
 ]

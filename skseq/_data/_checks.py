@@ -12,16 +12,27 @@ from .._compute import Array
 
 
 def check_number(
-    value: Any, name: str, least: float, *, integer: bool = False, strict: bool = False
+    value: Any,
+    name: str,
+    least: float,
+    *,
+    most: float = math.inf,
+    integer: bool = False,
+    strict: bool = False,
 ) -> None:
-    """Require a finite number that is at least `least`, or above it if `strict`."""
+    """Require a finite number from `least`, or above it if `strict`, up to `most`."""
     wanted = (
         f"{'an integer' if integer else 'a number'} {'>' if strict else '>='} {least}"
     )
+    wanted += f" and <= {most}" if most < math.inf else ""
     if not isinstance(value, Integral if integer else Real):
         raise TypeError(f"{name} must be {wanted}; got {value!r}.")
     number = float(value)
-    if not math.isfinite(number) or number < least or (strict and number == least):
+    if (
+        not math.isfinite(number)
+        or not least <= number <= most
+        or (strict and number == least)
+    ):
         raise ValueError(f"{name} must be {wanted}; got {value!r}.")
 
 

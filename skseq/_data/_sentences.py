@@ -69,6 +69,18 @@ class Sentences:
         )
         return Sentences(taken, offsets, self.token_types, self.name)
 
+    def without_empty(self) -> "Sentences":
+        """Sentences of strings, with an empty token in each that has none."""
+        lengths = np.diff(self.offsets)
+        if lengths.all():
+            return self
+        tokens = np.insert(
+            np.arange(self.n_tokens), self.offsets[:-1][lengths == 0], -1
+        )
+        return Sentences(
+            self.column(WORD).take(tokens), offsets_of(np.maximum(lengths, 1))
+        )
+
     def are_characters(self) -> bool:
         """Whether the text is split by character. Chinese words are about half one long."""
         words = self.column(WORD)

@@ -11,15 +11,20 @@ from ._vectors import read_vectors
 
 
 class SharesParameters:
-    """Makes ``clone`` pass on the parameters in `_shared` without copying them."""
+    """Makes ``clone`` pass on the parameters in any base's `_shared` without copying them."""
 
     _shared: ClassVar[tuple[str, ...]] = ()
 
     def __sklearn_clone__(self) -> Self:
+        shared = {
+            name
+            for kind in type(self).__mro__
+            for name in vars(kind).get("_shared", ())
+        }
         bare = copy.copy(self)
-        bare.__dict__.update(dict.fromkeys(self._shared))
+        bare.__dict__.update(dict.fromkeys(shared))
         twin = BaseEstimator.__sklearn_clone__(bare)
-        twin.__dict__.update({name: getattr(self, name) for name in self._shared})
+        twin.__dict__.update({name: getattr(self, name) for name in shared})
         return twin
 
 

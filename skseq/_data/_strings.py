@@ -81,6 +81,13 @@ class Strings(Record):
         _join(self.data, self.offsets, pieces, data, offsets)
         return Strings(data, offsets)
 
+    def spell(self) -> tuple[Array, Array]:
+        """The code points of the strings, each between two marks, and the strings' offsets."""
+        texts = self.unpack()
+        joined = "\2" + "\3\2".join(texts) + "\3" if texts else ""
+        codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+        return codes, offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 2)
+
     def hashes(self) -> Array:
         """Two uint64 rows: each string's hash, and the power that `join_hashes` needs.
 

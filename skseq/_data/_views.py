@@ -79,6 +79,14 @@ def apply_views(words: Strings, chosen: Array, views: Array) -> Strings:
     return Strings(data[: offsets[-1]], offsets)
 
 
+def lower_case(words: Strings) -> Strings:
+    """Each word in lower case."""
+    lower = apply_views(
+        words, np.arange(len(words)), np.array([View(_LOWER)], np.int64)
+    )
+    return lower[2 : len(lower)]
+
+
 @inline_kernel
 def _cut(data: Array, start: int, stop: int, cut: int) -> tuple[int, int]:
     """Narrow a range of bytes to a prefix or suffix."""
@@ -97,7 +105,7 @@ def _cut(data: Array, start: int, stop: int, cut: int) -> tuple[int, int]:
 
 
 @inline_kernel
-def _decode(data: Array, i: int) -> tuple[int, int]:
+def decode_character(data: Array, i: int) -> tuple[int, int]:
     """The code point at byte `i`, and where the next one starts."""
     code = int(np.int64(data[np.uint64(i)]))
     if code < 0x80:
@@ -147,7 +155,7 @@ def _apply(
             i, stop = _cut(data, offsets[word], offsets[word + 1] - 1, views[v, 2])
             previous = -1
             while i < stop:
-                code, i = _decode(data, i)
+                code, i = decode_character(data, i)
                 if mapping == _SHAPE or (mapping >= 0 and code < _MAPPED):
                     code = mappings[np.uint64(mapping), np.uint64(min(code, _MAPPED))]
                 if not (collapse and code == previous):

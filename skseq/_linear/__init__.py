@@ -1,28 +1,36 @@
-"""Log-linear models: from tokens to attributes, from attributes to scores, and training.
+"""Linear models: from tokens to attributes, from attributes to scores, and training.
 
 An *attribute* is a name such as ``word.suffix3[0]:ing``, with a value that is usually
 one. A *feature* is an attribute paired with a state, and has a weight. Attributes are
 looked up by the hash of their name, so no Python string is made for them.
+
+Whole texts have their own, simpler attributes: n-grams, for `NgramModel` and `Index`.
 """
 
+from ._bm25 import Index
 from ._crfsuite import read_crfsuite_model, train_with_crfsuite
 from ._defaults import resolve_templates
 from ._dense import WindowVectors
 from ._encoder import Encoder, Rows
 from ._lbfgs import Stopping
+from ._svm import fit_svm
 from ._templates import Templates
+from ._text_model import NgramModel
 from ._training import Features, Penalty, train
 from ._weights import Weights
 
 __all__ = [
     "Encoder",
     "Features",
+    "Index",
+    "NgramModel",
     "Penalty",
     "Rows",
     "Stopping",
     "Templates",
     "Weights",
     "WindowVectors",
+    "fit_svm",
     "read_crfsuite_model",
     "resolve_templates",
     "train",

@@ -8,6 +8,7 @@ sentences into arrays, and is what a saved model holds beside the weights.
 
 from ._bert import BertReader
 from ._checkpoint import Checkpoint
+from ._classifying import ClassifierModel, ClassifierNetwork, Texts
 from ._device import resolve_device, seeded, using_threads
 from ._holdout import choose_holdout
 from ._readers import Bag, WordReader
@@ -19,9 +20,12 @@ __all__ = [
     "Bag",
     "BertReader",
     "Checkpoint",
+    "ClassifierModel",
+    "ClassifierNetwork",
     "Schedule",
     "TaggerModel",
     "TaggerNetwork",
+    "Texts",
     "WordReader",
     "choose_holdout",
     "length_batches",

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array, offsets_of, ranges
+from .._compute import Array, offsets_of, ranges, take_runs
 from .._data import WORD, Record, Sentences
 from .._linear import Rows
 from ._device import to_device
@@ -50,7 +50,7 @@ class Pieces(NamedTuple):
 
     ids: Array
     starts: Array
-    extra: Rows
+    extra: Rows | None
 
 
 @dataclass(eq=False, repr=False)
@@ -67,7 +67,7 @@ class BertReader(Record):
         The piece for a token that the tokenizer discards.
     max_pieces : int
         The longest sequence, with the special pieces.
-    extra : Bag
+    extra : Bag or None
         The tokens' other keys.
     """
 
@@ -77,10 +77,10 @@ class BertReader(Record):
     closing: list[int]
     unknown: int
     max_pieces: int
-    extra: Bag
+    extra: Bag | None
 
     @classmethod
-    def download(cls, name: str, extra: Bag) -> tuple[Self, dict[str, Tensor]]:
+    def download(cls, name: str, extra: Bag | None) -> tuple[Self, dict[str, Tensor]]:
         """The reader and the pretrained weights of a model on the Hub or in a folder."""
         library = _transformers()
         options = {"trust_remote_code": False}
@@ -130,11 +130,15 @@ class BertReader(Record):
 
     def learn(self, sentences: Sentences) -> Self:
         """A reader that also knows these sentences' extra keys."""
-        return replace(self, extra=self.extra.learn(sentences))
+        return (
+            self
+            if self.extra is None
+            else replace(self, extra=self.extra.learn(sentences))
+        )
 
     def read(self, sentences: Sentences) -> Pieces:
         """Split each distinct word once."""
-        extra = self.extra.read(sentences)
+        extra = None if self.extra is None else self.extra.read(sentences)
         words, kinds = sentences.column(WORD).distinct()
         texts = [[word.encode(errors="replace").decode()] for word in words.unpack()]
         encodings = self._tokenizer.encode_batch(
@@ -150,18 +154,17 @@ class BertReader(Record):
         )
 
 
-class BertInputs(nn.Module):
-    """The encoder's output at each token's first piece, beside the token's other keys."""
+class PieceEncoder(nn.Module):
+    """The encoder's output at every piece."""
 
-    def __init__(self, reader: BertReader, extra_dim: int, window: int) -> None:
+    def __init__(self, reader: BertReader, window: int) -> None:
         super().__init__()
         library = _transformers()
         config = library.AutoConfig.for_model(**json.loads(reader.config))
         self.pretrained = library.AutoModel.from_config(
             config, trust_remote_code=False, attn_implementation="eager"
         )
-        self.extra = BagEmbedding(reader.extra, extra_dim, 0.0, size=0.5)
-        self.width = config.hidden_size + extra_dim
+        self.width = config.hidden_size
         self._opening, self._closing = reader.opening, reader.closing
         self._window = min(
             window, reader.max_pieces - len(reader.opening + reader.closing)
@@ -199,15 +202,27 @@ class BertInputs(nn.Module):
         ).last_hidden_state
         return states[:, before : before + ids.shape[1]]
 
+    def encode(
+        self, pieces: Pieces, tokens: Array, lengths: Array
+    ) -> tuple[Tensor, Array]:
+        """The states of these tokens' pieces, and how many each sentence has."""
+        chosen, firsts = take_runs(pieces.starts, tokens)
+        ids = to_device(pieces.ids[chosen], next(self.parameters()))
+        counts = np.diff(firsts[offsets_of(lengths)])
+        return run_in_windows(self._encode, ids, counts, self._window), counts
+
+
+class BertInputs(PieceEncoder):
+    """The encoder's output at each token's first piece, beside the token's other keys."""
+
+    def __init__(self, reader: BertReader, extra_dim: int, window: int) -> None:
+        super().__init__(reader, window)
+        assert reader.extra is not None
+        self.extra = BagEmbedding(reader.extra, extra_dim, 0.0, size=0.5)
+        self.width += extra_dim
+
     def forward(self, pieces: Pieces, tokens: Array, lengths: Array) -> Tensor:
-        like, counts = (
-            self.extra.table.weight,
-            pieces.starts[tokens + 1] - pieces.starts[tokens],
-        )
-        ids = to_device(pieces.ids[ranges(pieces.starts[tokens], counts)], like)
-        firsts = offsets_of(counts)
-        states = run_in_windows(
-            self._encode, ids, np.diff(firsts[offsets_of(lengths)]), self._window
-        )
-        words = states.index_select(0, to_device(firsts[:-1], like))
+        states, _ = self.encode(pieces, tokens, lengths)
+        firsts = offsets_of(pieces.starts[tokens + 1] - pieces.starts[tokens])[:-1]
+        words = states.index_select(0, to_device(firsts, states))
         return torch.cat([words, self.extra(pieces.extra, tokens)], dim=1)

@@ -13,6 +13,8 @@ from .._compute import Array
 
 #: torch draws from one generator for the whole process, so seeded sections take turns.
 _RANDOM_LOCK = threading.RLock()
+_THREADS_LOCK = threading.Lock()
+_FOUND: list[int] = []
 
 
 def resolve_device(name: Any) -> torch.device:
@@ -65,9 +67,12 @@ def using_threads(n_threads: int | None) -> Iterator[None]:
     if n_threads is None:
         yield
         return
-    before = torch.get_num_threads()
-    torch.set_num_threads(n_threads)
+    # A new thread starts with whatever was set last, so all restore what the first found.
+    with _THREADS_LOCK:
+        _FOUND.append(_FOUND[0] if _FOUND else torch.get_num_threads())
+        torch.set_num_threads(n_threads)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        with _THREADS_LOCK:
+            torch.set_num_threads(_FOUND.pop())

@@ -9,6 +9,7 @@ from .._linear import Rows
 from ._device import to_device
 from ._dropout import Dropout
 from ._encoders import Recurrent
+from ._pooling import pool, spread
 from ._readers import Bag, WordReader, Words
 from ._windows import run_in_windows
 
@@ -79,12 +80,7 @@ class Spelling(nn.Module):
         else:
             embedded = self.table(to_device(words.characters[at], like))
             features = run_in_windows(self.encoder, embedded, lengths, 64)
-        # An embedding bag is torch's fastest maximum over runs, forwards and backwards.
-        every = torch.arange(len(at), device=like.device)
-        bounds = to_device(offsets_of(lengths)[:-1], like)
-        return nn.functional.embedding_bag(
-            every, features.float(), bounds, mode="max"
-        ).tanh()
+        return pool(features, lengths, "max").tanh()
 
 
 class WordInputs(nn.Module):
@@ -157,6 +153,4 @@ class WordInputs(nn.Module):
         kept = self.dropout(
             x.new_ones(len(lengths), self.width)
         )  # one mask for a sentence
-        return x * kept.index_select(
-            0, to_device(np.repeat(np.arange(len(lengths)), lengths), x)
-        )
+        return x * spread(kept, lengths)

@@ -14,6 +14,7 @@ from torch.nn import functional
 from .._compute import Array
 from ._device import to_device
 from ._dropout import Dropout
+from ._filters import Filters
 
 
 def _real_positions(x: Tensor, lengths: Array) -> Tensor:
@@ -209,6 +210,7 @@ def build_encoder(n_inputs: int, kind: str, **options: Any) -> Any:
     kinds = {
         "recurrent": Recurrent,
         "convolutional": Convolutional,
+        "filters": Filters,
         "transformer": Transformer,
     }
     return kinds[kind](n_inputs, **options)

@@ -1,4 +1,4 @@
-"""The head of a tagger: emissions, transitions, and the losses over them."""
+"""Heads: scores for classes or, in a tagger, emissions, transitions and their losses."""
 
 from typing import Any
 
@@ -45,7 +45,25 @@ class CRFLoss(torch.autograd.Function):
         return scale * by_token, scale * by_transition, None, None
 
 
-class ChainHead(nn.Module):
+class Head(nn.Module):
+    """Dropout, perhaps a tanh layer, and scores in float32."""
+
+    def __init__(
+        self, n_inputs: int, n_outputs: int, dense_size: int | None, dropout: float
+    ) -> None:
+        super().__init__()
+        self.hidden = nn.Sequential(Dropout(dropout))
+        if dense_size:
+            self.hidden.extend([nn.Linear(n_inputs, dense_size), nn.Tanh()])
+        self.output = nn.Linear(dense_size or n_inputs, n_outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        hidden = self.hidden(x).float()
+        with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):
+            return self.output(hidden)
+
+
+class ChainHead(Head):
     """Scores for a chain whose legal moves are `rules`.
 
     Without `crf`, each token has its own softmax and all legal moves score zero.
@@ -59,20 +77,11 @@ class ChainHead(nn.Module):
         dense_size: int | None,
         dropout: float,
     ) -> None:
-        super().__init__()
+        super().__init__(n_inputs, rules.n_states, dense_size, dropout)
         self.rules, self.crf = rules, crf
-        self.hidden = nn.Sequential(Dropout(dropout))
-        if dense_size:
-            self.hidden.extend([nn.Linear(n_inputs, dense_size), nn.Tanh()])
-        self.output = nn.Linear(dense_size or n_inputs, rules.n_states)
         self.transitions = nn.Parameter(
             torch.zeros(rules.n_states, rules.n_states), crf
         )
-
-    def forward(self, x: Tensor) -> Tensor:
-        hidden = self.hidden(x).float()
-        with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):
-            return self.output(hidden)
 
     def chain(self) -> Chain:
         """The current chain."""

@@ -1,14 +1,16 @@
-"""Setting samples aside for early stopping, without leaking their copies into training."""
+"""Setting samples aside for validation, without leaking their copies into training."""
+
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._compute import Array
+from .._compute import Array, take_runs
 
 #: Samples are near-copies if they share this much of their distinct words (Jaccard).
 _SIMILAR = 0.6
-_SHARE, _MOST, _FEWEST = 0.1, 1000, 10
+_MOST, _FEWEST = 1000, 10
 
 
 def _incidence(ids: Array, offsets: Array) -> sparse.csr_array:
@@ -25,26 +27,49 @@ def _near_copies(words: sparse.csr_array, chosen: Array) -> Array:
     sizes, transposed = np.diff(words.indptr), sparse.csr_array(words.T)
     pairs = [np.empty((2, 0), int)]
     for part in np.array_split(chosen, 1 + len(chosen) * len(sizes) // 10_000_000):
-        shared = sparse.coo_array(words[part] @ transposed)
-        a, b = part[shared.row], shared.col
-        alike = shared.data >= _SIMILAR * (sizes[a] + sizes[b] - shared.data)
+        shared = words[part] @ transposed
+        least = np.ceil(_SIMILAR * sizes[part] - 1e-9).astype(np.int32)
+        near = np.flatnonzero(shared.data >= np.repeat(least, np.diff(shared.indptr)))
+        a, b = (
+            part[np.searchsorted(shared.indptr, near, side="right") - 1],
+            shared.indices[near],
+        )
+        alike = shared.data[near] >= _SIMILAR * (
+            sizes[a] + sizes[b] - shared.data[near]
+        )
         pairs.append(np.stack([a[alike], b[alike]]))
     return np.hstack(pairs)
 
 
-def choose_holdout(word_ids: Array, label_ids: Array, offsets: Array) -> Array:
-    """About a tenth of the samples, at most 1,000; none if too few are suitable.
+def choose_holdout(
+    word_ids: Array,
+    offsets: Array,
+    label_ids: Array,
+    label_offsets: Array,
+    *,
+    share: float = 0.1,
+    insist: bool = False,
+) -> Array:
+    """About this share of the samples, at most 1,000; none if too few are suitable.
 
     A family of near-copies is held out whole or not at all, and every label (an id of
-    zero or more) keeps at least half of its samples in training.
+    zero or more) keeps at least half of its samples in training. In formulaic text, most
+    samples may be one family; `insist` then takes them one by one.
     """
-    words, labels = _incidence(word_ids, offsets), _incidence(label_ids, offsets)
-    n = len(offsets) - 1
-    wanted = min(int(_SHARE * n), _MOST)
-    seeds = np.random.default_rng(0).permutation(n)[: 2 * wanted]
+    words, labels = _incidence(word_ids, offsets), _incidence(label_ids, label_offsets)
+    wanted = min(int(share * (len(offsets) - 1)), _MOST)
+    if wanted < _FEWEST:
+        return np.empty(0, int)
+    seeds = np.random.default_rng(0).permutation(len(offsets) - 1)[: 2 * wanted]
+    held = _fill(_families(words, seeds, wanted), labels, wanted)
+    if insist and len(held) < wanted / 2:
+        held = _fill(seeds[:, None], labels, wanted)
+    return np.sort(np.array(held if len(held) >= _FEWEST else [], int))
 
-    # Look at the seeds and their small families. A family is known whole if all of its
-    # members have been looked at.
+
+def _families(words: sparse.csr_array, seeds: Array, wanted: int) -> Iterator[Array]:
+    """The seeds' small families. One is known whole if all its members have been looked at."""
+    n = words.shape[0]
     pairs = _near_copies(words, seeds)
     small = np.bincount(pairs[0], minlength=n)[pairs[0]] <= wanted // 2
     relatives = np.setdiff1d(pairs[1, small], seeds)[: 10 * wanted]
@@ -53,17 +78,21 @@ def choose_holdout(word_ids: Array, label_ids: Array, offsets: Array) -> Array:
     family = connected_components(graph, directed=False)[1]
     examined = np.union1d(seeds, relatives)
     unfinished = set(np.delete(family, examined).tolist())
+    for name in dict.fromkeys(family[seeds].tolist()):
+        if name not in unfinished:
+            yield examined[family[examined] == name]
 
+
+def _fill(groups: Iterable[Array], labels: sparse.csr_array, wanted: int) -> list[int]:
     held: list[int] = []
     spare = labels.sum(axis=0) // 2
-    for name in dict.fromkeys(family[seeds].tolist()):
-        members = examined[family[examined] == name]
-        used = labels[members].sum(axis=0)
-        if (
-            name not in unfinished
-            and len(held) + len(members) <= wanted
-            and (used <= spare).all()
-        ):
-            held += members.tolist()
-            spare -= used
-    return np.sort(np.array(held if len(held) >= _FEWEST else [], int))
+    for members in groups:
+        if len(held) + len(members) <= wanted:
+            used = np.bincount(
+                labels.indices[take_runs(labels.indptr, members)[0]],
+                minlength=len(spare),
+            )
+            if (used <= spare).all():
+                held += members.tolist()
+                spare -= used
+    return held

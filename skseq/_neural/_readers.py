@@ -94,7 +94,7 @@ class WordReader(Record):
 
     def learn(self, sentences: Sentences) -> "WordReader":
         """A reader that also knows these sentences."""
-        codes = _spell(sentences.column(WORD).distinct()[0])[0]
+        codes = sentences.column(WORD).distinct()[0].spell()[0]
         alphabet = np.append(self.alphabet, np.setdiff1d(codes, self.alphabet)).astype(
             np.uint32
         )
@@ -105,17 +105,9 @@ class WordReader(Record):
         """Look everything up."""
         bags = {name: bag.read(sentences) for name, bag in self.bags.items()}
         words, kinds = sentences.column(WORD).distinct()
-        codes, spellings = _spell(words)
+        codes, spellings = words.spell()
         characters = self._table.find(codes.astype(np.uint64)).astype(np.int64) + 1
         rows = (
             np.empty(0, np.int32) if self.vectors is None else self.vectors.find(words)
         )
         return Words(bags, kinds, rows, spellings, characters)
-
-
-def _spell(words: Strings) -> tuple[Array, Array]:
-    """The code points of the words, each between two marks, and the words' offsets."""
-    texts = words.unpack()
-    joined = "".join(f"\2{text}\3" for text in texts)
-    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
-    return codes, np.cumsum([0, *(len(text) + 2 for text in texts)])

@@ -1,7 +1,6 @@
 """The network of a tagger, and its fitted state."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,11 @@ from torch import Tensor, nn
 
 from .._chain import Chain, pad
 from .._compute import Array, padded_width
-from .._data import Record, Vectors
 from ._bert import BertInputs, BertReader
-from ._device import seeded
 from ._embeddings import WordInputs
 from ._encoders import build_encoder
 from ._heads import ChainHead, to_host
-from ._readers import WordReader
+from ._model import Model
 from ._windows import run_in_windows
 
 
@@ -49,44 +46,14 @@ class TaggerNetwork(nn.Module):
         with torch.inference_mode():
             return pad(to_host(self(data, np.arange(offsets[-1]), np.diff(offsets))))
 
-    def inherit(self, weights: dict[str, Array], moved: Array) -> None:
-        """Start from an earlier model, whose states now stand at `moved`.
-
-        Vocabularies only grow at the end, so an old table is the top of the new one.
-        """
-        for name, weight in self.state_dict().items():
-            place: Any = slice(len(weights[name])) if weight.ndim else ()
-            if name.startswith("head.output"):
-                place = moved
-            elif name == "head.transitions":
-                place = np.ix_(moved, moved)
-            weight.numpy()[place] = weights[name]
-
 
 @dataclass(eq=False, repr=False)
-class TaggerModel(Record):
-    """A fitted `TaggerNetwork`, as arrays and plain values."""
-
-    reader: WordReader | BertReader
-    design: dict[str, Any]
-    weights: dict[str, Array]
-
-    @property
-    def vectors(self) -> Vectors | None:
-        """The pretrained word vectors that it keeps."""
-        return getattr(self.reader, "vectors", None)
-
-    @cached_property
-    def _networks(self) -> dict[torch.device, tuple[TaggerNetwork, Chain]]:
-        return {}
+class TaggerModel(Model):
+    """A fitted `TaggerNetwork`."""
 
     def on(self, device: torch.device, rules: Chain) -> tuple[TaggerNetwork, Chain]:
-        """The network on a device, built on first use, and its chain."""
-        if device not in self._networks:
-            with seeded(0, torch.device("cpu")):
-                network = TaggerNetwork(self.reader, self.design, rules)
-            network.load_state_dict(
-                {name: torch.tensor(w) for name, w in self.weights.items()}
-            )
-            self._networks[device] = network.to(device).eval(), network.head.chain()
-        return self._networks[device]
+        """The network on a device, and its chain."""
+        network = self._on(
+            device, lambda: TaggerNetwork(self.reader, self.design, rules)
+        )
+        return network, rules.plus(self.weights["head.transitions"])

@@ -54,10 +54,10 @@ class Schedule:
 
 
 def length_batches(
-    lengths: Array, batch_size: int, rng: np.random.Generator
+    lengths: Array, batch_size: int, rng: np.random.Generator, jitter: float = 0.15
 ) -> list[Array]:
     """Shuffled batches of samples of about one length, so that little is padding."""
-    order = np.argsort(lengths * rng.uniform(0.85, 1.15, len(lengths)))
+    order = np.argsort(lengths * rng.uniform(1 - jitter, 1 + jitter, len(lengths)))
     load = np.maximum(lengths[order], _TOKENS_PER_SAMPLE)
     numbers = (load.cumsum() - load) // (batch_size * _TOKENS_PER_SAMPLE)
     batches = np.split(order, np.flatnonzero(np.diff(numbers)) + 1)
@@ -70,7 +70,7 @@ class _Stepper:
     def __init__(self, network: nn.Module, schedule: Schedule) -> None:
         dense, sparse, rate = OPTIMIZERS[schedule.optimizer]
         rate = schedule.learning_rate or rate
-        tables = [m.weight for m in network.modules() if isinstance(m, nn.EmbeddingBag)]
+        tables = [m.weight for m in network.modules() if getattr(m, "sparse", False)]
         own: list[Tensor] = []
         pretrained: list[Tensor] = []
         for name, weight in network.named_parameters():
@@ -81,10 +81,11 @@ class _Stepper:
             {"params": pretrained, "peak": schedule.pretrained_rate or rate},
         ]
         decay = schedule.weight_decay if schedule.optimizer == "adamw" else 0
-        self.optimizers = [
-            dense(groups, weight_decay=decay),
-            sparse([{"params": tables, "peak": rate * schedule.table_share}]),
-        ]
+        self.optimizers = [dense(groups, weight_decay=decay)]
+        if tables:
+            self.optimizers.append(
+                sparse([{"params": tables, "peak": rate * schedule.table_share}])
+            )
         self._dense, self._matrices = own + pretrained, [w for w in own if w.ndim > 1]
         self._schedule = schedule
 

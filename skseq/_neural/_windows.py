@@ -1,6 +1,7 @@
 """Running an encoder over flat sequences of any length."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,22 +17,39 @@ Encode = Callable[[Tensor, Array], Tensor]
 _CELLS = {"cpu": 2048, "cuda": 65536}
 
 
-def run_in_windows(encode: Encode, x: Tensor, lengths: Array, window: int) -> Tensor:
-    """One output row for each row of `x`, which must not be empty.
+class Windows(NamedTuple):
+    """How flat sequences are cut: `counts` windows for each, which overlap by a quarter.
 
-    A sequence longer than `window` runs as windows that overlap by a quarter. Each
-    position's output comes from the one window in whose middle it lies.
+    A window reads the positions ``starts:starts + sizes``, and answers for ``low:high``,
+    in its middle. `stop` is where its sequence ends.
     """
-    margin = window // 8
-    stride = np.where(lengths > window, window - 2 * margin, window)
-    counts = -(-lengths // stride)
-    stop = np.repeat(lengths.cumsum(), counts)
-    first, stride = stop - np.repeat(lengths, counts), np.repeat(stride, counts)
-    low = first + ranges(np.zeros_like(counts), counts) * stride
-    high = np.minimum(low + stride, stop)
-    starts = np.maximum(low - margin, first)
-    sizes = np.minimum(high + margin, stop) - starts
 
+    counts: Array
+    starts: Array
+    sizes: Array
+    low: Array
+    high: Array
+    stop: Array
+
+    @classmethod
+    def of(cls, lengths: Array, window: int) -> "Windows":
+        """Windows of at most this size."""
+        margin = window // 8
+        stride = np.where(lengths > window, window - 2 * margin, window)
+        counts = -(-lengths // stride)
+        stop = np.repeat(lengths.cumsum(), counts)
+        first, stride = stop - np.repeat(lengths, counts), np.repeat(stride, counts)
+        low = first + ranges(np.zeros_like(counts), counts) * stride
+        high = np.minimum(low + stride, stop)
+        starts = np.maximum(low - margin, first)
+        return cls(
+            counts, starts, np.minimum(high + margin, stop) - starts, low, high, stop
+        )
+
+
+def run_in_windows(encode: Encode, x: Tensor, lengths: Array, window: int) -> Tensor:
+    """One output row for each row of `x`, which must not be empty."""
+    _, starts, sizes, low, high, stop = Windows.of(lengths, window)
     outputs, places = [], []
     order = np.argsort(-sizes, kind="stable")
     while len(order):

@@ -1,25 +1,32 @@
 """One class for each sentence, for splitters and samplers."""
 
+from typing import Any
+
 import numpy as np
 
 from .._compute import Array
 from .._data import Labels
 from ._detect import infer_scheme
 from ._reading import Reading
+from ._schemes import OUTSIDE
 
 
-def rarest_types(labels: Labels) -> Array:
+def rarest_types(labels: Labels) -> tuple[Array, list[Any]]:
     """Each sentence's rarest span type or, without a scheme, its rarest label.
 
     Types are numbered from the one in fewest sentences. A sentence with none comes last.
+    Also returns the name for each number.
     """
-    kinds = labels.codes if infer_scheme(labels) is None else Reading(labels).kind
-    n_sentences, n_kinds = len(labels.offsets) - 1, int(kinds.max(initial=0)) + 1
+    kinds, names = labels.codes, labels.values
+    if infer_scheme(labels) is not None:
+        reading = Reading(labels)
+        kinds, names = reading.kind, reading.types
+    n_sentences, n_kinds = len(labels.offsets) - 1, max(len(names), 1)
     sentences = np.repeat(np.arange(n_sentences), np.diff(labels.offsets))
     sentences, kinds = np.divmod(
         np.unique((sentences * n_kinds + kinds)[kinds >= 0]), n_kinds
     )
-    ranks = np.argsort(np.argsort(np.bincount(kinds), kind="stable"))
-    strata = np.full(n_sentences, n_kinds)
-    np.minimum.at(strata, sentences, ranks[kinds])
-    return strata
+    order = np.argsort(np.bincount(kinds, minlength=len(names)), kind="stable")
+    strata = np.full(n_sentences, len(names))
+    np.minimum.at(strata, sentences, np.argsort(order)[kinds])
+    return strata, [*(names[k] for k in order), OUTSIDE]

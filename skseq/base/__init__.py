@@ -4,6 +4,7 @@ from ._bert import BertParameters
 from ._encoders import AttentionParameters, RecurrentParameters
 from ._inputs import InputParameters
 from ._running import ProgressParameters, ThreadParameters
+from ._texts import TextParameters
 from ._training import TrainingParameters
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "InputParameters",
     "ProgressParameters",
     "RecurrentParameters",
+    "TextParameters",
     "ThreadParameters",
     "TrainingParameters",
 ]

@@ -43,14 +43,14 @@ class BertParameters(TrainingParameters):
             check_number(self.n_fine_tune_layers, "n_fine_tune_layers", 0, integer=True)
 
     def _bert_inputs(
-        self, extra: Any, extra_dim: int
+        self, extra: Any, **options: Any
     ) -> tuple[Any, dict[str, Any], dict[str, Any]]:
         """A blank reader, the design of the inputs and encoder, and pretrained weights."""
         from .._neural import BertReader
 
         reader, weights = BertReader.download(os.fspath(self.model_name), extra)
         design = {
-            "inputs": {"extra_dim": extra_dim, "window": self.window},
+            "inputs": {"window": self.window, **options},
             "encoder": None,
         }
         return (

@@ -1,7 +1,7 @@
 """The input layer of the networks that learn their own encoder."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -61,6 +61,8 @@ class InputParameters(TakesVectors):
     input_dropout: float = 0.4
     word_dropout: float = 0.5
 
+    _word_form: ClassVar[str] = "word.norm"
+
     def _word_inputs(
         self, sentences: Sentences, bags: dict[str, Any], widths: dict[str, int]
     ) -> tuple[Any, dict[str, Any]]:
@@ -84,5 +86,5 @@ class InputParameters(TakesVectors):
                 self.embeddings, self.max_vectors, sentences.column(WORD)
             )
         if vectors is None or not self.freeze_embeddings:
-            bags = bags | {"word": Bag.blank(["word.norm[0]"])}
+            bags = bags | {"word": Bag.blank([f"{self._word_form}[0]"])}
         return WordReader(bags, np.empty(0, np.uint32), vectors), design

@@ -96,8 +96,6 @@ class TrainingParameters(ProgressParameters):
 
     #: By default: the fewest epochs, the most, and between them the steps to aim for.
     _epochs: ClassVar[tuple[int, int, int]] = 15, 60, 2000
-    #: The embedding tables' learning rate, as a share of the other weights'.
-    _table_share: ClassVar[float] = 1.0
 
     def _check_parameters(self) -> None:
         from .._neural import OPTIMIZERS, resolve_device
@@ -126,6 +124,10 @@ class TrainingParameters(ProgressParameters):
         if self.early_stopping == "auto":
             return n_samples >= _ENOUGH_TO_HOLD_OUT
         return bool(self.early_stopping)
+
+    def _table_share(self) -> float:
+        """The embedding tables' learning rate, as a share of the other weights'."""
+        return 1.0
 
     def _prepare(self, network: Any) -> float | None:
         """Freeze what is not to be trained; return the rate for pretrained weights."""
@@ -164,7 +166,7 @@ class TrainingParameters(ProgressParameters):
             optimizer=self.optimizer,
             learning_rate=self.learning_rate,
             pretrained_rate=self._prepare(network),
-            table_share=self._table_share,
+            table_share=self._table_share(),
             weight_decay=self.weight_decay,
             warmup=self.warmup,
             max_grad_norm=self.max_grad_norm,

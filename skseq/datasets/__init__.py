@@ -12,6 +12,7 @@ from ._fetch import (
     fetch_uner_chinese_gsdsimp,
     fetch_wnut17,
 )
+from ._messages import make_messages
 from ._synthetic import make_ner, make_pos, make_segmentation
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "fetch_ud_english_ewt",
     "fetch_uner_chinese_gsdsimp",
     "fetch_wnut17",
+    "make_messages",
     "make_ner",
     "make_pos",
     "make_segmentation",

@@ -4,15 +4,27 @@ import re
 import reprlib
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
 
+import numpy as np
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._compute import Array
-from .._data import WORD, SharesParameters, check_sentences, ragged, split_ragged
+from .._data import (
+    WORD,
+    Sentences,
+    SharesParameters,
+    check_choice,
+    check_sentences,
+    check_texts,
+    ragged,
+    split_ragged,
+    split_texts,
+)
 from .._tags import OUTSIDE
 from ..spans import spans_to_tags
 from ._base import SentenceTransformer
@@ -21,6 +33,8 @@ from ._base import SentenceTransformer
 _SPACED_WORD = re.compile(
     r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\U0010ffff]+"
 )
+#: A start, a stop, and the dictionaries that have those tokens.
+_Match = tuple[int, int, list[str]]
 
 
 @dataclass(repr=False, eq=False)
@@ -42,6 +56,9 @@ class Gazetteer(SharesParameters, SentenceTransformer):
         Ignore letter case.
     column : str, default="gazetteer"
         The default templates read every column whose name starts with "gazetteer".
+    output : {"column", "counts"}, default="column"
+        With "counts", `X` is texts, and each gets its number of matches in each dictionary.
+        A classifier sets this for its `expansion`.
 
     Examples
     --------
@@ -54,6 +71,7 @@ class Gazetteer(SharesParameters, SentenceTransformer):
     dictionaries: Mapping[str, Collection[Any]] | Collection[Any] | None = None
     lowercase: bool = True
     column: str = "gazetteer"
+    output: str = "column"
 
     _shared = ("dictionaries",)
 
@@ -63,6 +81,7 @@ class Gazetteer(SharesParameters, SentenceTransformer):
             raise ValueError(
                 f"column must name a new key of the tokens; got {self.column!r}."
             )
+        check_choice(self.output, "output", ["column", "counts"])
         named = self.dictionaries
         lines = set()
         for name, entries in (
@@ -88,11 +107,14 @@ class Gazetteer(SharesParameters, SentenceTransformer):
                     lines.add(f"{key}\t{spaced if len(words) > 1 else ''}\t{name}")
         # Sorted, the entries that start with some text stand together.
         self.index_ = sorted(lines)
+        self.names_ = sorted(named) if isinstance(named, Mapping) else ["entry"]
         return self
 
     def transform(self, X: Any) -> Array:
-        """The sentences, with each token a mapping that has the new column."""
+        """The sentences, with each token a mapping that has the new column; or counts."""
         check_is_fitted(self)
+        if self.output == "counts":
+            return self._count(split_texts(check_texts(X)))
         sentences = check_sentences(X)
         sentences.require({WORD}, "a gazetteer reads")
         if self.column in sentences.columns():
@@ -100,23 +122,44 @@ class Gazetteer(SharesParameters, SentenceTransformer):
                 f"The tokens already have a column {self.column!r}. Choose another with "
                 "column=, such as 'gazetteer2'."
             )
-        words = sentences.column(WORD).unpack()
-        folded = {word: "".join(self._fold(word).split()) for word in set(words)}
-        openings = {piece: self._seek(piece, 0) for piece in folded.values()}
         tags = []
-        for first, stop in pairwise(sentences.offsets.tolist()):
-            pieces = [folded[word] for word in words[first:stop]]
-            matches = self._match(pieces, words[first:stop], openings)
+        for matches, length in zip(
+            self._matches(sentences), np.diff(sentences.offsets).tolist(), strict=True
+        ):
+            spans = [(start, stop, "+".join(names)) for start, stop, names in matches]
             tags += (
-                spans_to_tags(matches, len(pieces), "BIOES")
-                if matches
-                else [OUTSIDE] * len(pieces)
+                spans_to_tags(spans, length, "BIOES") if spans else [OUTSIDE] * length
             )
         tokens = [
             {**token, self.column: tag}
             for token, tag in zip(sentences.mappings(), tags, strict=True)
         ]
         return ragged(split_ragged(tokens, sentences.offsets))
+
+    @available_if(lambda self: self.output == "counts")
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The dictionaries' names, for the columns of the counts."""
+        check_is_fitted(self)
+        return ragged(self.names_)
+
+    def _count(self, sentences: Sentences) -> Array:
+        counts = np.zeros((len(sentences), len(self.names_)))
+        columns = {name: c for c, name in enumerate(self.names_)}
+        for row, matches in zip(counts, self._matches(sentences), strict=True):
+            for name in (name for *_, names in matches for name in names):
+                row[columns[name]] += 1
+        return counts
+
+    def _matches(self, sentences: Sentences) -> Iterator[list[_Match]]:
+        words = sentences.column(WORD).unpack()
+        folded = {word: "".join(self._fold(word).split()) for word in set(words)}
+        openings = {piece: self._seek(piece, 0) for piece in folded.values()}
+        for first, stop in pairwise(sentences.offsets.tolist()):
+            yield self._match(
+                [folded[word] for word in words[first:stop]],
+                words[first:stop],
+                openings,
+            )
 
     def _fold(self, text: str) -> str:
         text = unicodedata.normalize("NFKC", text).replace("\ufeff", "")
@@ -131,8 +174,8 @@ class Gazetteer(SharesParameters, SentenceTransformer):
 
     def _match(
         self, pieces: list[str], words: list[str], openings: dict[str, int]
-    ) -> list[tuple[int, int, str]]:
-        matches: list[tuple[int, int, str]] = []
+    ) -> list[_Match]:
+        matches: list[_Match] = []
         for start, key in enumerate(pieces):
             at, stop = openings[key], start + 1
             if at < 0 or not key or (matches and start < matches[-1][1]):
@@ -151,7 +194,7 @@ class Gazetteer(SharesParameters, SentenceTransformer):
                 matches.append(longest)
         return matches
 
-    def _names(self, key: str, start: int, words: list[str]) -> str:
+    def _names(self, key: str, start: int, words: list[str]) -> list[str]:
         """The dictionaries that have these words, which run together as `key`."""
         names = set()
         while (start := self._seek(key + "\t", start)) >= 0:
@@ -162,7 +205,7 @@ class Gazetteer(SharesParameters, SentenceTransformer):
             ) == _SPACED_WORD.findall(spaced or key):
                 names.add(name)
             start += 1
-        return "+".join(sorted(names))
+        return sorted(names)
 
 
 def _entry_text(entry: Any, name: str) -> str:

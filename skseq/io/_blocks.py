@@ -3,30 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._data import WORD, StrPath
+from .._data import WORD
 
 _NEW_DOCUMENT = re.compile(r"-DOCSTART-|#\s*newdoc\b", re.I)
-
-
-def read_lines(path: StrPath, encoding: str) -> list[str]:
-    """A text file's lines, whatever their ends."""
-    try:
-        text = Path(path).read_text(encoding)
-    except UnicodeError as error:
-        raise ValueError(
-            f"{path} is not {encoding.removesuffix('-sig')} text: {error}. Name its encoding "
-            "with encoding=, such as 'gbk', 'cp1252' or 'utf-16', or unpack it first."
-        ) from error
-    if "\0" in text:
-        raise ValueError(
-            f"{path} holds NUL bytes. If it is UTF-16, pass encoding='utf-16'."
-        )
-    return text.removeprefix("\ufeff").split("\n")
 
 
 @dataclass

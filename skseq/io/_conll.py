@@ -13,10 +13,11 @@ from .._data import (
     atomic_write,
     check_labels,
     check_sentences,
+    read_lines,
     split_ragged,
 )
 from .._tags import infer_scheme
-from ._blocks import Blocks, read_lines
+from ._blocks import Blocks
 
 _METADATA = re.compile(r"#\s*([\w.-]+ )*[\w.-]+ =( |$)|#\s*new(doc|par)\b")
 _CELL = re.compile(r" +|(?! )[^\t\n\r\0]+(?<! )")
@@ -96,7 +97,7 @@ def read_conll(
     ...     read_conll(f"{folder}/a.txt")
     ([['Ada', 'sings']], [['B-PER', 'O']])
     """
-    blocks, width = _read_blocks(path, read_lines(path, encoding), delimiter)
+    blocks, width = _read_blocks(path, list(read_lines(path, encoding)), delimiter)
     extra = dict(columns or {})
     for name, index in {
         "word_column": word_column,

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from .._data import StrPath, check_choice
-from ._blocks import Blocks, read_lines
+from .._data import StrPath, check_choice, read_lines
+from ._blocks import Blocks
 
 _FIELDS = [
     "id",

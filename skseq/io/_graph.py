@@ -90,7 +90,9 @@ class Writer:
                 self._member(buffer.getvalue(), "npy"),
                 isinstance(value, np.generic),
             ]
-        if isinstance(value, range | KeysView) or kind.__name__ in ("Series", "Index"):
+        if isinstance(value, range | KeysView) or (
+            kind.__module__.startswith("pandas") and hasattr(value, "tolist")
+        ):
             return ["list", self._items(value, where)]
         if isinstance(value, Path):
             return ["path", str(value)]

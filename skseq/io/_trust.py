@@ -72,4 +72,7 @@ def is_trusted(name: str) -> bool:
     home = getattr(code, "__module__", "")
     if isinstance(code, type):
         return home.partition(".")[0] in _PACKAGES and is_plain(code)
-    return home == "skseq.metrics"
+    is_metric = home.startswith("sklearn.metrics.") and name.endswith(
+        ("_score", "_loss", "_corrcoef")
+    )
+    return is_metric or home == "skseq.metrics"

@@ -34,4 +34,4 @@ class BertCRFTagger(BertParameters, NeuralTagger):
         from .._neural import Bag
 
         extra = Bag.blank(["word.shape[0]"], sentences.shared_columns())
-        return self._bert_inputs(extra, self.extra_dim)
+        return self._bert_inputs(extra, extra_dim=self.extra_dim)

@@ -40,7 +40,8 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
     bigrams: bool | str = "auto"
     linear_weight: float | str = "auto"
 
-    _table_share = 0.5
+    def _table_share(self) -> float:
+        return 0.5
 
     @abstractmethod
     def _encoder(self) -> dict[str, Any]:

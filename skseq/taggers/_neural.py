@@ -113,12 +113,11 @@ class NeuralTagger(TrainingParameters, BaseTagger):
             network = _neural.TaggerNetwork(reader, design, self.states_.rules)
             network.load_state_dict(pretrained, strict=False)
             if self._continues():
-                network.inherit(
-                    self.model_.weights, self._weight_states_.positions_in(self.states_)
+                self.model_.bequeath(
+                    network, self._weight_states_.positions_in(self.states_)
                 )
             self._train(network.to(device), reader, sentences, targets, progress, seed)
-        weights = {name: w.cpu().numpy() for name, w in network.state_dict().items()}
-        self.model_: Any = _neural.TaggerModel(reader, design, weights)
+        self.model_: Any = _neural.TaggerModel.of(reader, design, network)
         self._weight_states_: Any = self.states_
 
     def _set_aside(
@@ -133,7 +132,10 @@ class NeuralTagger(TrainingParameters, BaseTagger):
             return sentences, targets
         labels = self.states_.labels_of(targets)
         held = choose_holdout(
-            sentences.column(WORD).distinct()[1], labels.codes, targets.offsets
+            sentences.column(WORD).distinct()[1],
+            sentences.offsets,
+            labels.codes,
+            targets.offsets,
         )
         if len(held):
             progress.held_out = sentences.take(held)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._chain import Targets, viterbi
 from .._compute import Array, ranges, split_by_size
-from .._data import Labels
+from .._data import MAX_LABELS, Labels
 from .._tags import (
     OUTSIDE,
     LabelNames,
@@ -21,8 +21,6 @@ from .._tags import (
     split_tag,
 )
 from ._states import StateSpace
-
-MAX_LABELS = 4096
 
 
 def learn_states(

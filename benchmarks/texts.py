@@ -1,0 +1,77 @@
+"""The labelled texts that the benchmarks use. Each function takes "train" or "test"."""
+
+import csv
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from corpora import data_path
+
+Texts = tuple[list[str], list[str]]
+
+
+def _lines(name: str, encoding: str = "utf-8-sig") -> list[str]:
+    return data_path(name).read_text(encoding).rstrip("\n").split("\n")
+
+
+def _rows(name: str) -> list[list[str]]:
+    with data_path(name).open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))
+
+
+def take(data: Texts, chosen: np.ndarray) -> Texts:
+    """The texts and labels at these indices."""
+    return [data[0][i] for i in chosen], [data[1][i] for i in chosen]
+
+
+def trec(split: str, fine: bool) -> Texts:
+    """English questions, by the kind of answer."""
+    name = {"train": "train_5500", "test": "TREC_10"}[split]
+    pairs = [line.split(" ", 1) for line in _lines(f"trec/{name}.label", "latin-1")]
+    return [text for _, text in pairs], [
+        tag if fine else tag.split(":")[0] for tag, _ in pairs
+    ]
+
+
+def sst2(split: str) -> Texts:
+    """English film reviews, by sentiment."""
+    lines = _lines(f"sst2/stsa.binary.{split}")
+    return [line[2:] for line in lines], [line[0] for line in lines]
+
+
+def banking77(split: str) -> Texts:
+    """English requests to a bank, by intent."""
+    rows = _rows(f"banking77/{split}.csv")[1:]
+    return [text for text, _ in rows], [label for _, label in rows]
+
+
+def thucnews(split: str) -> Texts:
+    """Chinese headlines, by topic. Its dev file serves for training."""
+    name = {"train": "dev", "test": "test"}[split]
+    pairs = [line.rsplit("\t", 1) for line in _lines(f"thucnews_titles/{name}.txt")]
+    return [text for text, _ in pairs], [label for _, label in pairs]
+
+
+def search_snippets(split: str) -> Texts:
+    """English search results, by topic. The two splits come from different queries."""
+    part = {"train": slice(2280, None), "test": slice(2280)}[split]
+    texts, labels = (
+        _lines(f"search_snippets/SearchSnippets{s}.txt") for s in ("", "_gnd")
+    )
+    return texts[part], [label.strip() for label in labels[part]]
+
+
+def background() -> list[str]:
+    """Unlabelled English: the paragraphs of WikiText-2, and AG News."""
+    wiki = _lines("wikitext2/valid.txt") + _lines("wikitext2/test.txt")
+    news = [f"{title} {text}" for _, title, text in _rows("ag_news/test.csv")]
+    return [line for line in wiki if line.strip()] + news
+
+
+TEXTS: dict[str, Callable[[str], Texts]] = {
+    "TREC-6": partial(trec, fine=False),
+    "TREC-50": partial(trec, fine=True),
+    "SST-2": sst2,
+    "Banking77": banking77,
+    "THUCNews": thucnews,
+}

@@ -1,0 +1,136 @@
+"""Texts as users give them, checked and split into tokens."""
+
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from .._compute import offsets_of
+from ._sentences import Sentences
+from ._strings import Strings
+from ._tokenizer import tokenize
+
+#: A string, or its tokens.
+Text = str | list[str]
+
+
+def check_texts(
+    X: Any, name: str = "X", *, token_lists: bool | None = None
+) -> list[Text]:
+    """The texts of a list, a Series or a single column.
+
+    A list of one string is a row of a column, unless texts are known to come as
+    `token_lists`. None finds that out: they do if any list has another length.
+    """
+    if isinstance(X, str | bytes | Mapping | Set) or not (
+        isinstance(X, Iterable) or hasattr(X, "__array__")
+    ):
+        raise TypeError(
+            f"{name} is {reprlib.repr(X)}, but must be a list of texts. Wrap a single "
+            "text in a list."
+        )
+    if hasattr(X, "toarray") or hasattr(X, "__array__"):
+        X = X if hasattr(X, "toarray") else np.asarray(X)
+        if (
+            X.dtype.kind in "biufc"
+            and X.size
+            and not (X.shape[1:] in [(), (1,)] and np.isnan(X.sum()))
+        ):
+            raise TypeError(
+                f"{name} holds numbers, but must hold texts. Leave out any vectorizer before "
+                "this step."
+            )
+        if X.ndim != 1 and X.shape[1:] != (1,):
+            raise ValueError(
+                f"{name} has shape {X.shape}, but must be one column of texts. Select that "
+                "column: another is often the label."
+            )
+        X = X.ravel().tolist()
+    rows = list(X)
+    if set(map(type, rows)) <= {str}:
+        return rows
+    rows = [_check_text(row, f"{name}[{i}]") for i, row in enumerate(rows)]
+    if token_lists is None:
+        sizes = {len(row) for row in rows if isinstance(row, list)}
+        token_lists = sizes != {1}
+        if (
+            sizes == {2}
+            and len(rows) > 2
+            and sum(" " in "".join(row) for row in rows) > len(rows) / 2
+        ):
+            raise ValueError(
+                f"{name} has two columns, as in {reprlib.repr(rows[0])}, but must be one column "
+                "of texts. Select that column: the other is often the label."
+            )
+    if token_lists:
+        return rows
+    return [row[0] if isinstance(row, list) and len(row) == 1 else row for row in rows]
+
+
+def _check_text(row: Any, where: str) -> Text:
+    if isinstance(row, str):
+        return str(row)
+    if not isinstance(row, list | tuple) and not getattr(row, "ndim", 0):
+        raise TypeError(
+            f"{where} is {reprlib.repr(row)}, but a text must be a string or a list of tokens. "
+            "Drop a missing text, or give it as ''."
+        )
+    for t, token in enumerate(row):
+        if not isinstance(token, str):
+            raise TypeError(
+                f"{where}[{t}] is {reprlib.repr(token)}, but must be a string. Drop a missing "
+                "text, or give it as ''."
+            )
+    return list(map(str, row))
+
+
+def check_tokenizer(tokenizer: Any) -> None:
+    """Require something that `split_texts` can use."""
+    if tokenizer not in (None, "jieba") and not (
+        callable(tokenizer) or hasattr(tokenizer, "predict")
+    ):
+        raise ValueError(
+            f"tokenizer must be None, 'jieba', a fitted WordSegmenter or a function; got "
+            f"{tokenizer!r}."
+        )
+
+
+def split_texts(texts: list[Text], tokenizer: Any = None) -> Sentences:
+    """The tokens of each text. Those that come as lists stay as they are."""
+    strings = [text for text in texts if isinstance(text, str)]
+    split: Iterator[list[str]]
+    if tokenizer is None:
+        words, offsets, _ = tokenize(Strings.pack(strings))
+        if len(strings) == len(texts):
+            return Sentences(words, offsets)
+        flat = words.unpack()
+        split = (flat[a:b] for a, b in pairwise(offsets.tolist()))
+    else:
+        split = map(_without_spaces, _apply(tokenizer, strings))
+    rows = [next(split) if isinstance(text, str) else text for text in texts]
+    return Sentences(Strings.pack(*rows), offsets_of([len(row) for row in rows]))
+
+
+def _apply(tokenizer: Any, strings: list[str]) -> Iterable[Any]:
+    if tokenizer == "jieba":
+        try:
+            import jieba
+        except ImportError as error:
+            raise ImportError(
+                "tokenizer='jieba' needs jieba: pip install jieba."
+            ) from error
+        return map(jieba.lcut, strings)
+    return (
+        map(tokenizer, strings) if callable(tokenizer) else tokenizer.predict(strings)
+    )
+
+
+def _without_spaces(tokens: Any) -> list[str]:
+    listed = list(tokens) if isinstance(tokens, Iterable) else [tokens]
+    if isinstance(tokens, str) or not all(isinstance(token, str) for token in listed):
+        raise TypeError(
+            f"tokenizer must give a list of strings; got {reprlib.repr(tokens)}."
+        )
+    return [token for token in listed if token.strip()]

@@ -1,0 +1,133 @@
+"""A linear classifier of texts: a support vector machine on weighted n-grams."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from .._compute import Array, offsets_of
+from .._data import Record, Sentences
+from ._ngrams import Folded, Ngrams
+from ._svm import fit_svm
+
+#: The length of a text's vector of each kind, and the value of its constant feature.
+_LENGTHS = {"phrases": 1.0, "skips": 0.45, "pieces": 0.7}
+_CONSTANT, _COST = 0.3, 0.7
+#: The most weights for one kind of n-gram. Past that, the rarest n-grams are left out.
+_MOST_WEIGHTS = 2**25
+
+
+class Counted(NamedTuple):
+    """For each text: the counts of each kind of n-gram, and other features as they are."""
+
+    counts: list[sparse.csr_array]
+    others: sparse.csr_array
+
+
+@dataclass(eq=False, repr=False)
+class NgramModel(Record):
+    """Vocabularies, a scale for each n-gram, and the weights.
+
+    `weights` has a row for each n-gram of each kind, then for the other features, and
+    last for the constant. After `learn`, `scales` and `weights` lack the new n-grams
+    until `fit`.
+    """
+
+    vocabularies: list[Ngrams]
+    scales: list[Array]
+    weights: Array
+
+    @classmethod
+    def blank(cls, n_others: int) -> Self:
+        """A model that has seen nothing."""
+        return cls(
+            [Ngrams.blank(kind) for kind in _LENGTHS],
+            [np.empty(0, np.float32) for _ in _LENGTHS],
+            np.zeros((n_others + 1, 0), np.float32),
+        )
+
+    def learn(self, sentences: Sentences, n_classes: int, moved: Array) -> "NgramModel":
+        """A model that also counts these texts' n-grams, with its classes at `moved`."""
+        texts, limit = Folded.of(sentences), _MOST_WEIGHTS // n_classes
+        weights = np.zeros((len(self.weights), n_classes), np.float32)
+        weights[:, moved] = self.weights
+        return NgramModel(
+            [v.learn(texts, limit) for v in self.vocabularies], self.scales, weights
+        )
+
+    def count(self, sentences: Sentences, others: sparse.csr_array) -> Counted:
+        """What `fit` and `scores` read."""
+        texts = Folded.of(sentences)
+        return Counted(
+            [vocabulary.count(texts) for vocabulary in self.vocabularies], others
+        )
+
+    def fit(
+        self, counted: Counted, labels: Array, weights: Array, seed: int
+    ) -> "NgramModel":
+        """Train on the texts whose weight is not zero, staying near the present weights."""
+        n_classes, used = self.weights.shape[1], weights > 0
+        scales = [
+            np.append(
+                old, _telling(counts[used], labels[used], n_classes)[len(old) : -1]
+            )
+            for old, counts in zip(self.scales, counted.counts, strict=True)
+        ]
+        sizes = np.array([list(map(len, self.scales)), list(map(len, scales))])
+        places = np.repeat(sizes[0].cumsum(), sizes[1] - sizes[0])
+        model = NgramModel(
+            self.vocabularies, scales, np.insert(self.weights, places, 0, axis=0)
+        )
+        constant = sparse.csr_array(np.full((len(labels), 1), _CONSTANT, np.float32))
+        features = sparse.hstack([*model._features(counted), constant], format="csr")
+        model.weights = fit_svm(features, labels, _COST * weights, model.weights, seed)
+        return model
+
+    def scores(self, counted: Counted) -> Array:
+        """(n_texts, n_classes): about one for the right class and minus one for the others."""
+        parts = self._features(counted)
+        blocks = np.split(
+            self.weights, offsets_of([part.shape[1] for part in parts])[1:]
+        )
+        return _CONSTANT * blocks.pop() + sum(
+            p @ b for p, b in zip(parts, blocks, strict=True)
+        )
+
+    def _features(self, counted: Counted) -> list[sparse.csr_array]:
+        parts = []
+        for length, scales, counts in zip(
+            _LENGTHS.values(), self.scales, counted.counts, strict=True
+        ):
+            known = counts.indices < len(scales)
+            ids, starts = counts.indices[known], offsets_of(known)[counts.indptr]
+            values = (1 + np.log(counts.data[known])) * scales[ids]
+            rows = np.repeat(np.arange(counts.shape[0]), np.diff(starts))
+            norms = np.sqrt(np.bincount(rows, values**2)) + 1e-12
+            values *= (length / norms).astype(np.float32)[rows]
+            parts.append(
+                sparse.csr_array((values, ids, starts), (counts.shape[0], len(scales)))
+            )
+        return [*parts, counted.others]
+
+
+def _telling(counts: sparse.csr_array, labels: Array, n_classes: int) -> Array:
+    """Each n-gram's inverse document frequency, raised where it tells the classes apart.
+
+    The second factor is the fourth root of the divergence of the n-gram's classes from
+    all texts' classes, smoothed with two texts. One that no text has gets zero.
+    """
+    n_texts = len(labels)
+    members = sparse.csr_array(
+        (np.ones(n_texts, np.float32), labels, np.arange(n_texts + 1)),
+        (n_texts, n_classes),
+    )
+    by_class = (counts.sign().T @ members).toarray()
+    texts = by_class.sum(axis=1)
+    priors = (np.bincount(labels, minlength=n_classes) / n_texts + 1e-9).astype(
+        np.float32
+    )
+    shares = (by_class + 2 * priors) / (texts[:, None] + 2)
+    divergence = np.maximum((shares * np.log(shares / priors)).sum(axis=1), 1e-4)
+    rarity = np.log((1 + n_texts) / (1 + texts)) + 1
+    return (rarity * divergence**0.25 * (texts > 0)).astype(np.float32)

@@ -1,0 +1,66 @@
+"""A fitted network, as arrays and plain values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import torch
+from torch import nn
+
+from .._compute import Array
+from .._data import Record, Vectors
+from ._bert import BertReader
+from ._device import seeded
+from ._readers import WordReader
+
+
+@dataclass(eq=False, repr=False)
+class Model(Record):
+    """The reader, the options of each part of the network, and its weights."""
+
+    reader: WordReader | BertReader
+    design: dict[str, Any]
+    weights: dict[str, Array]
+
+    @classmethod
+    def of(cls, reader: Any, design: dict[str, Any], network: nn.Module) -> Self:
+        """The state of a trained network."""
+        return cls(
+            reader,
+            design,
+            {name: w.cpu().numpy() for name, w in network.state_dict().items()},
+        )
+
+    @property
+    def vectors(self) -> Vectors | None:
+        """The pretrained word vectors that it keeps."""
+        return getattr(self.reader, "vectors", None)
+
+    @cached_property
+    def _networks(self) -> dict[torch.device, Any]:
+        return {}
+
+    def _on(self, device: torch.device, build: Callable[[], nn.Module]) -> Any:
+        """The network on a device, built on first use."""
+        if device not in self._networks:
+            with seeded(0, torch.device("cpu")):
+                network = build()
+            network.load_state_dict(
+                {name: torch.tensor(w) for name, w in self.weights.items()}
+            )
+            self._networks[device] = network.to(device).eval()
+        return self._networks[device]
+
+    def bequeath(self, network: nn.Module, moved: Array) -> None:
+        """Start a larger network from this one, whose outputs now stand at `moved`.
+
+        Vocabularies only grow at the end, so an old table is the top of the new one.
+        """
+        for name, weight in network.state_dict().items():
+            place: Any = slice(len(self.weights[name])) if weight.ndim else ()
+            if name.startswith("head.output"):
+                place = moved
+            elif name == "head.transitions":
+                place = moved[:, None], moved
+            weight.numpy()[place] = self.weights[name]

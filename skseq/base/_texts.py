@@ -1,0 +1,51 @@
+"""How texts become tokens."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .._data import (
+    Sentences,
+    SharesParameters,
+    Text,
+    check_texts,
+    check_tokenizer,
+    split_texts,
+)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TextParameters(SharesParameters):
+    """For the estimators that read whole texts.
+
+    `X` is a list, array or Series of texts, or a single column of them. A text is a
+    string or a list of tokens.
+
+    Parameters
+    ----------
+    tokenizer : "jieba", fitted WordSegmenter or function, default=None
+        Splits a string into tokens. By default, runs of letters and digits stay whole,
+        while punctuation and each Chinese character stand alone.
+    """
+
+    tokenizer: Any = None
+
+    _shared = ("tokenizer",)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.two_d_array = False
+        tags.input_tags.one_d_array = tags.input_tags.string = True
+        return tags
+
+    def _learn_texts(self, X: Any) -> list[Text]:
+        """The training texts. Notes whether they are lists of tokens."""
+        check_tokenizer(self.tokenizer)
+        texts = check_texts(X)
+        self._token_lists_ = list in map(type, texts)
+        return texts
+
+    def _check_texts(self, X: Any, name: str = "X") -> list[Text]:
+        return check_texts(X, name, token_lists=self._token_lists_)
+
+    def _split(self, texts: list[Text]) -> Sentences:
+        return split_texts(texts, self.tokenizer)

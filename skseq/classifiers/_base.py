@@ -1,0 +1,84 @@
+"""What every text classifier does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._compute import Array
+from .._data import Text, check_class_weight, check_classes, check_sample_weight
+from ..base import TextParameters
+from ._examples import Examples
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class BaseClassifier(TextParameters, ClassifierMixin, BaseEstimator, ABC):
+    """What every classifier has, beside :class:`~skseq.base.TextParameters`.
+
+    Parameters
+    ----------
+    class_weight : dict or "balanced", default=None
+        Multiplies the weight of each text of a class. "balanced" gives all classes the
+        same total; see :doc:`/imbalance`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    class_weight_ : ndarray of shape (n_classes,)
+    """
+
+    class_weight: Mapping[Any, float] | str | None = None
+
+    @abstractmethod
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class."""
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each text.
+
+        Parameters
+        ----------
+        X : list of texts
+
+        Returns
+        -------
+        ndarray of shape (n_texts,)
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _check_input(self, X: Any) -> list[Text]:
+        if "classes_" not in vars(self):  # the full check is slow for one text
+            check_is_fitted(self, "classes_")
+        return self._check_texts(X)
+
+    def _learn_examples(
+        self, X: Any, y: Any, sample_weight: Any, known: Array | None = None
+    ) -> Examples:
+        """The checked training data. Sets the classes, which include the `known` ones."""
+        texts = self._learn_texts(X)
+        self.classes_, labels = check_classes(y, len(texts), known=known)
+        weights = check_sample_weight(sample_weight, len(texts))
+        self.class_weight_ = self._class_weights(
+            np.bincount(labels, weights, len(self.classes_))
+        )
+        weights *= self.class_weight_[labels]
+        if not weights.any():
+            raise ValueError(
+                "class_weight is zero for every text; one must be positive."
+            )
+        return Examples(texts, labels, weights)
+
+    def _class_weights(self, totals: Array) -> Array:
+        classes = self.classes_.tolist()
+        check_class_weight(self.class_weight, classes, allow_zero=True)
+        if self.class_weight == "balanced":
+            mean = totals[totals > 0].mean()
+            return mean / np.where(totals > 0, totals, mean)
+        given: Any = self.class_weight or {}
+        return np.array([given.get(label, 1) for label in classes], float)

@@ -1,0 +1,41 @@
+"""Labelled texts with weights."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._compute import Array
+from .._data import Text
+
+
+class Examples(NamedTuple):
+    """`labels` index the classes; -1 is one that the model lacks."""
+
+    texts: list[Text]
+    labels: Array
+    weights: Array
+
+    def take(self, chosen: Array) -> "Examples":
+        """The examples at these indices."""
+        return Examples(
+            [self.texts[i] for i in chosen.tolist()],
+            self.labels[chosen],
+            self.weights[chosen],
+        )
+
+    def merged(self) -> tuple["Examples", Array]:
+        """Sorted, with copies as one example of their total weight, and none of weight zero.
+
+        So oversampling costs no time, and no copy can stand on both sides of a split.
+        Also returns where each example first stood.
+        """
+        rows = np.flatnonzero(self.weights)[::-1]
+        used = self.take(rows)
+        keys = [
+            (text if isinstance(text, str) else "\0".join(["", *text]), label)
+            for text, label in zip(used.texts, used.labels.tolist(), strict=True)
+        ]
+        places = dict(sorted({key: i for i, key in enumerate(keys)}.items()))
+        totals = np.bincount([places[key] for key in keys], used.weights, len(keys))
+        chosen = np.array(list(places.values()))
+        return used._replace(weights=totals).take(chosen), rows[chosen]

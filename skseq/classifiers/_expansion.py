@@ -1,0 +1,65 @@
+"""Outside features of each text, from any transformer."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from .._data import Text
+from ..features import Gazetteer
+
+
+def fit_expansion(expansion: Any, texts: list[Text], y: Any, random_state: int) -> Any:
+    """A fitted clone. If it has a `random_state` of None, it gets this one."""
+    if not hasattr(expansion, "transform") or isinstance(expansion, type):
+        raise TypeError(
+            "expansion must be a transformer of texts, such as TopicFeatures() or a "
+            f"Gazetteer; got {expansion!r}."
+        )
+    expansion = clone(expansion)
+    if isinstance(expansion, Gazetteer):
+        expansion.set_params(output="counts")
+    unseeded = [
+        name
+        for name, value in expansion.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    expansion.set_params(**dict.fromkeys(unseeded, random_state))
+    expansion.fit(texts, y)
+    return expansion
+
+
+def expand(expansion: Any, texts: list[Text]) -> sparse.csr_array:
+    """The features of the texts, of which there are none without an expansion."""
+    if expansion is None:
+        return sparse.csr_array((len(texts), 0), dtype=np.float32)
+    output = expansion.transform(texts)
+    try:
+        features = sparse.csr_array(
+            output if sparse.issparse(output) else np.asarray(output, np.float32),
+            dtype=np.float32,
+        )
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"expansion must give a row of numbers for each text ({error})."
+        ) from error
+    if (
+        features.ndim != 2
+        or features.shape[0] != len(texts)
+        or not np.isfinite(features.data).all()
+    ):
+        raise ValueError(
+            f"expansion must give a row of finite numbers for each of {len(texts)} texts; it "
+            f"gave shape {features.shape}, or NaN or infinity."
+        )
+    return features
+
+
+def typical_length(features: sparse.csr_array) -> float:
+    """The root mean square length of the rows that are not zero."""
+    squares = np.square(features.data, dtype=np.float64).sum()
+    return (
+        float(np.sqrt(squares / max(np.count_nonzero(np.diff(features.indptr)), 1)))
+        or 1.0
+    )

@@ -1,0 +1,424 @@
+"""What the neural classifiers share."""
+
+import copy
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse, special
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from .._compute import Array, Workers, offsets_of, split_by_size
+from .._data import (
+    WORD,
+    History,
+    Sentences,
+    Text,
+    check_choice,
+    check_classes,
+    check_share,
+    check_sizes,
+)
+from .._linear import NgramModel
+from ..base import TrainingParameters
+from ._base import BaseClassifier
+from ._blend import Blend
+from ._examples import Examples
+from ._expansion import expand, fit_expansion, typical_length
+from ._roles import Roles
+
+#: The share of the epochs for which some texts sit out, to calibrate the probabilities.
+_PROBATION = 0.7
+#: About how many tokens, or characters, are scored at a time.
+_BLOCK = 32_768
+
+
+class _Read(NamedTuple):
+    """Texts as the n-gram path reads them, as the network does, and their expansion."""
+
+    tokens: Sentences
+    units: Sentences
+    expansion: sparse.csr_array
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NeuralClassifier(
+    TrainingParameters,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    BaseClassifier,
+):
+    """The parameters and methods of every neural classifier.
+
+    It also has those of :class:`~skseq.base.TrainingParameters` and
+    :class:`BaseClassifier`.
+
+    Parameters
+    ----------
+    linear_weight : float or "auto", default="auto"
+        The share of each score that comes from a linear model of word and character
+        n-grams, trained apart from the network. 0 is the network alone. "auto" fits the
+        share on held-out texts.
+    expansion : transformer, default=None
+        Any transformer of texts, dense or sparse, such as
+        :class:`~skseq.features.TopicFeatures` or a :class:`~skseq.features.Gazetteer`. A
+        clone is fitted, and its features join the text's vector and the n-grams.
+    expansion_mode : {"concat", "attention"}, default="concat"
+        Join the sum of the features' vectors as it is, or let the text's vector weigh
+        them first.
+    expansion_dim : int, default=64
+        The width of those vectors.
+    label_smoothing : float, default=0.1
+        The share of each target that is spread over all classes.
+
+    Attributes
+    ----------
+    expansion_ : transformer or None
+    linear_weight_ : float
+    """
+
+    linear_weight: float | str = "auto"
+    expansion: Any = None
+    expansion_mode: str = "concat"
+    expansion_dim: int = 64
+    label_smoothing: float = 0.1
+
+    __metadata_request__fit = {"X_val": True, "y_val": True}  # noqa: RUF012
+
+    @abstractmethod
+    def _begin(self, units: Sentences) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+        """A blank reader, the design up to the pooling, and pretrained weights."""
+
+    def _usual_share(self, n_texts: int) -> float:
+        """The n-gram path's share without evidence; less beside what is pretrained."""
+        return 0.25
+
+    def _units(self, texts: list[Text], tokens: Sentences) -> Sentences:
+        """What the network reads."""
+        return tokens
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice(self.expansion_mode, "expansion_mode", ["concat", "attention"])
+        check_sizes(self, "expansion_dim")
+        check_share(self.label_smoothing, "label_smoothing")
+        if self.linear_weight != "auto":
+            check_share(self.linear_weight, "linear_weight")
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Learn from labelled texts.
+
+        Parameters
+        ----------
+        X : list of texts
+        y : array of shape (n_texts,)
+        sample_weight : array of shape (n_texts,), default=None
+            A weight of two counts as two copies.
+        X_val, y_val : default=None
+            Texts for early stopping and for calibrating the probabilities. Their
+            accuracy, with the class weights, goes into ``history_``.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        if (X_val is None) != (y_val is None):
+            raise ValueError("Pass both X_val and y_val, or neither.")
+        draft = copy.copy(self)  # so that a failure leaves this estimator as it was
+        known = self.classes_ if self._continues() else None
+        examples, _ = draft._learn_examples(X, y, sample_weight, known).merged()
+        given = None if X_val is None else draft._validation(X_val, y_val)
+        moved = np.searchsorted(
+            draft.classes_, draft.classes_[:0] if known is None else known
+        )
+        with History(type(self).__name__, self.verbose) as history:
+            draft._fit(examples, given, moved, history)
+        draft.history_, draft.n_iter_ = history.entries, len(history.entries)
+        self.__dict__.update(draft.__dict__)
+        return self
+
+    def _validation(self, X_val: Any, y_val: Any) -> Examples:
+        texts = self._check_texts(X_val, "X_val")
+        classes, labels = check_classes(y_val, len(texts), "y_val", self.classes_)
+        own = np.full(len(classes), -1)
+        own[np.searchsorted(classes, self.classes_)] = np.arange(len(self.classes_))
+        return Examples(
+            texts, own[labels], np.append(self.class_weight_, 1)[own[labels]]
+        )
+
+    def _read(self, texts: list[Text]) -> _Read:
+        tokens = self._split(texts)
+        expansion = expand(self.expansion_, texts)
+        expansion.data = (expansion.data / np.float32(self._expansion_length_)).clip(
+            -1e4, 1e4
+        )
+        return _Read(tokens, self._units(texts, tokens).without_empty(), expansion)
+
+    def _fit(
+        self, examples: Examples, given: Examples | None, moved: Array, history: History
+    ) -> None:
+        from .. import _neural
+
+        n_classes, continues = len(self.classes_), self._continues()
+        with self._seeded() as (seed, device):
+            if not continues:
+                self._fit_expansion(examples, seed)
+            read = self._read(examples.texts + (given.texts if given else []))
+            roles = self._assign(examples, given, read.tokens)
+            learnt = np.flatnonzero(roles.late)
+
+            pretrained: dict[str, Any] = {}
+            if continues:
+                reader, design = self.model_.reader, self.model_.design
+            else:
+                reader, design, pretrained = self._begin(read.units.take(learnt))
+                design |= self._design(read.expansion.shape[1])
+            reader = reader.learn(read.units.take(learnt))
+            network = _neural.ClassifierNetwork(reader, design, n_classes)
+            network.load_state_dict(pretrained, strict=False)
+            if continues:
+                self.model_.bequeath(network, moved)
+
+            linear = self._fit_linear(read, roles, moved, seed)
+            data = _neural.Texts.read(reader, read.units, read.expansion)
+            self._blend_: Blend = self._train(
+                network.to(device), data, roles, linear, history, seed
+            )
+        self.model_: Any = _neural.ClassifierModel.of(reader, design, network)
+        self.model_.note_words(read.units.take(learnt))
+        self.linear_weight_ = self._blend_.share
+        self._n_features_out = network.width
+
+    def _fit_expansion(self, examples: Examples, seed: int) -> None:
+        self.expansion_, self._expansion_length_ = None, 1.0
+        if self.expansion is not None:
+            y = self.classes_[examples.labels]
+            self.expansion_ = fit_expansion(self.expansion, examples.texts, y, seed)
+            self._expansion_length_ = typical_length(
+                expand(self.expansion_, examples.texts[:: 1 + len(y) // 2000])
+            )
+
+    def _design(self, n_features: int) -> dict[str, Any]:
+        expansion = {
+            "n_features": n_features,
+            "width": self.expansion_dim,
+            "mode": self.expansion_mode,
+        }
+        return {
+            "expansion": expansion if n_features else None,
+            "head": {"dense_size": self.dense_size, "dropout": self.dropout},
+            "window": self.window,
+        }
+
+    def _assign(
+        self, examples: Examples, given: Examples | None, tokens: Sentences
+    ) -> Roles:
+        """Choose the texts that are held out."""
+        from .._neural import choose_holdout
+
+        n_classes, n_texts = len(self.classes_), len(examples.texts)
+        if given:
+            return Roles.with_validation(examples, given, n_classes)
+        words, rejoin = (
+            tokens.column(WORD).distinct()[1],
+            not self._stops_early(n_texts),
+        )
+        share = float(np.clip(100 / n_texts, 0.1, 0.25)) if rejoin else 0.1
+        held = choose_holdout(
+            words,
+            tokens.offsets,
+            examples.labels,
+            np.arange(n_texts + 1),
+            share=share,
+            insist=True,
+        )
+        return Roles.with_holdout(examples, held, n_classes, rejoin)
+
+    def _fit_linear(
+        self, read: _Read, roles: Roles, moved: Array, seed: int
+    ) -> Array | None:
+        """Set ``linear_``; return its scores for the held-out texts, as if it had not seen them."""
+        start = self.linear_ if self._continues() else None
+        self.linear_: NgramModel | None = None
+        if not self.linear_weight:
+            return None
+        if start is None:
+            start, moved = NgramModel.blank(read.expansion.shape[1]), moved[:0]
+        start = start.learn(
+            read.tokens.take(np.flatnonzero(roles.late)), len(self.classes_), moved
+        )
+        counted = start.count(read.tokens, read.expansion)
+        self.linear_ = start.fit(counted, roles.labels, roles.early, seed)
+        scores = self.linear_.scores(counted)[roles.held]
+        if roles.rejoin:
+            self.linear_ = start.fit(counted, roles.labels, roles.late, seed)
+        return scores
+
+    def _train(
+        self,
+        network: Any,
+        data: Any,
+        roles: Roles,
+        linear: Array | None,
+        history: History,
+        seed: int,
+    ) -> Blend:
+        from .._neural import length_batches
+
+        lengths = network.lengths(data)
+
+        def batches_of(weights: Array, rng: np.random.Generator) -> list[Array]:
+            chosen = np.flatnonzero(weights)
+            return [
+                chosen[batch]
+                for batch in length_batches(
+                    lengths[chosen], self.batch_size, rng, jitter=0.5
+                )
+            ]
+
+        n_batches = len(batches_of(roles.late, np.random.default_rng(0)))
+        n_epochs = self._n_epochs(n_batches)
+        probation = int(_PROBATION * n_epochs) if roles.rejoin else 0
+        weights = roles.late * n_batches / np.count_nonzero(roles.late)
+
+        def held_scores() -> Array:
+            parts = split_by_size(offsets_of(lengths[roles.held]), _BLOCK)
+            return np.vstack(
+                [network.scores(data, roles.held[slice(*part)]) for part in parts]
+            )
+
+        fit_share = self.linear_weight == "auto"
+        presumed = Blend.presumed(
+            self._usual_share(np.count_nonzero(roles.late)), roles.offsets
+        )
+        if self._continues():
+            presumed = replace(self._blend_, offsets=roles.offsets)
+        if not fit_share:
+            presumed.share = float(self.linear_weight)
+
+        def calibrate(scores: Array) -> Blend:
+            return presumed.calibrated(
+                scores,
+                linear,
+                roles.labels[roles.held],
+                roles.importance,
+                fit_share=fit_share,
+            )
+
+        def validate() -> float:
+            scores = held_scores()
+            hits = (
+                calibrate(scores)(scores, linear).argmax(axis=1)
+                == roles.labels[roles.held]
+            )
+            return float(hits @ roles.importance / (roles.importance.sum() or 1))
+
+        validates = len(roles.held) > 0 and not roles.rejoin
+        observed = self._descend(
+            network,
+            n_epochs,
+            lambda epoch, rng: batches_of(
+                roles.early if epoch < probation else roles.late, rng
+            ),
+            lambda batch: network.loss(
+                data, batch, roles.labels, weights, self.label_smoothing
+            ),
+            validate if validates else None,
+            history,
+            seed,
+            (data, roles),
+            lambda epoch: held_scores().tolist() if epoch + 1 == probation else None,
+        )
+        if validates:
+            return calibrate(held_scores())
+        return calibrate(np.array(observed[probation - 1])) if probation else presumed
+
+    def _infer(self, X: Any, *, vectors: bool = False) -> Array:
+        """The texts' blended scores, or their vectors."""
+        from .. import _neural
+
+        texts, device = self._check_input(X), _neural.resolve_device(self.device)
+
+        def infer(bounds: tuple[int, int]) -> Array:
+            read = self._read(texts[slice(*bounds)] or [""])
+            output = self.model_.infer(
+                device, read.units, read.expansion, vectors=vectors
+            )
+            if vectors:
+                return output
+            model = self.linear_
+            linear = (
+                None
+                if model is None
+                else model.scores(model.count(read.tokens, read.expansion))
+            )
+            return self._blend_(output, linear)
+
+        sizes = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+        blocks = split_by_size(
+            sizes, int(np.clip(sizes[-1] // 2 + 1, _BLOCK // 2, 3 * _BLOCK))
+        )
+        # A block on each core is faster than torch's threads within one block.
+        in_parallel = len(blocks) > 1 and device.type == "cpu"
+        with (
+            _neural.using_threads(1 if in_parallel else self.n_threads),
+            Workers(self.n_threads) as workers,
+        ):
+            return np.concatenate(workers.map(infer, blocks))[: len(texts)]
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : list of texts
+
+        Returns
+        -------
+        ndarray of shape (n_texts, n_classes)
+            With columns in the order of ``classes_``.
+        """
+        return special.softmax(self._infer(X), axis=1)
+
+    def decision_function(self, X: Any) -> Array:
+        """The scores whose softmax is `predict_proba`.
+
+        Parameters
+        ----------
+        X : list of texts
+
+        Returns
+        -------
+        ndarray of shape (n_texts, n_classes)
+            With two classes, the log odds of the second, of shape (n_texts,).
+        """
+        scores = self._infer(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def transform(self, X: Any) -> Array:
+        """The network's vector for each text: the pooled encoder, then the expansion.
+
+        Parameters
+        ----------
+        X : list of texts
+
+        Returns
+        -------
+        float32 ndarray of shape (n_texts, width)
+        """
+        return self._infer(X, vectors=True)

@@ -1,0 +1,73 @@
+"""Which texts train and which are held out, and how their weights take effect."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._compute import Array
+from ._examples import Examples
+
+
+class Roles(NamedTuple):
+    """The part of each text in a fit; validation texts stand after the training ones.
+
+    Attributes
+    ----------
+    labels : int array
+    early, late : float array
+        Each text's weight in the loss, before and after the held-out texts rejoin.
+    held : int array
+    importance : float array
+        The weight of each held-out text in a score.
+    rejoin : bool
+    offsets : float array
+        The logarithm of each class's typical weight.
+    """
+
+    labels: Array
+    early: Array
+    late: Array
+    held: Array
+    importance: Array
+    rejoin: bool
+    offsets: Array
+
+    @classmethod
+    def with_holdout(
+        cls, examples: Examples, held: Array, n_classes: int, rejoin: bool
+    ) -> "Roles":
+        """Some of the training texts are held out."""
+        weights, offsets = _divide(examples, n_classes)
+        early = weights.copy()
+        early[held] = 0
+        rejoin = rejoin and len(held) > 0
+        late = weights if rejoin else early
+        return cls(
+            examples.labels, early, late, held, examples.weights[held], rejoin, offsets
+        )
+
+    @classmethod
+    def with_validation(
+        cls, examples: Examples, given: Examples, n_classes: int
+    ) -> "Roles":
+        """The caller gave texts for validation."""
+        weights, offsets = _divide(examples, n_classes)
+        weights = np.append(weights, np.zeros(len(given.texts)))
+        labels = np.append(examples.labels, given.labels)
+        held = np.arange(len(examples.texts), len(labels))
+        return cls(labels, weights, weights, held, given.weights, False, offsets)
+
+
+def _divide(examples: Examples, n_classes: int) -> tuple[Array, Array]:
+    """Split each weight into its class's geometric mean, and the rest for the loss.
+
+    A model that fits its training texts hardly feels their weights. So what a whole class
+    shares is added to its score instead, as a logarithm.
+    """
+    logs, counts = (
+        np.log(examples.weights),
+        np.bincount(examples.labels, minlength=n_classes),
+    )
+    means = np.bincount(examples.labels, logs, n_classes) / np.maximum(counts, 1)
+    offsets = np.where(counts > 0, means - means[counts > 0].mean(), 0)
+    return np.exp(logs - means[examples.labels]), offsets

@@ -1,0 +1,100 @@
+"""Steps that put texts into the forms that imbalanced-learn's samplers take."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from .._compute import Array
+from .._data import check_texts, ragged
+
+
+class _TextTransformer(TransformerMixin, BaseEstimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.one_d_array = tags.input_tags.string = True
+        return tags
+
+
+class TextColumn(_TextTransformer):
+    """Turn a list of texts into the column that the random samplers want.
+
+    For SMOTE, see :class:`TextEmbedder`; for sentences with tags,
+    :class:`~skseq.sampling.SequenceSampler`.
+
+    Examples
+    --------
+    >>> TextColumn().fit_transform(["so dull", "fine"]).tolist()
+    [['so dull'], ['fine']]
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Do nothing."""
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """The texts, as an object array of shape (n_texts, 1)."""
+        return ragged(check_texts(X, token_lists=True))[:, None]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The column's name."""
+        return ragged(["text"])
+
+
+@dataclass(repr=False, eq=False)
+class TextEmbedder(_TextTransformer):
+    """Train a classifier, and give its text vectors, in which distances mean something.
+
+    It goes before SMOTE or any other sampler that measures distances, and a classifier of
+    numbers goes after. The classifier is trained within each fold, so nothing leaks.
+
+    Parameters
+    ----------
+    estimator : neural classifier
+        Such as :class:`~skseq.classifiers.CNNClassifier`.
+
+    Attributes
+    ----------
+    estimator_ : the fitted clone
+
+    Examples
+    --------
+    >>> from skseq.classifiers import CNNClassifier
+    >>> embedder = TextEmbedder(CNNClassifier(n_filters=10))
+    >>> embedder.fit_transform(["so dull", "fine"], ["bad", "good"]).shape
+    (2, 40)
+    """
+
+    estimator: Any = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def fit(self, X: Any, y: Any, **parameters: Any) -> Self:
+        """Fit a clone of the classifier, which also gets `parameters`."""
+        if not hasattr(self.estimator, "transform"):
+            raise TypeError(
+                "TextEmbedder needs a classifier that has transform, as in "
+                f"TextEmbedder(CNNClassifier()); got {self.estimator!r}."
+            )
+        self.estimator_ = clone(self.estimator).fit(X, y, **parameters)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """The vector of each text."""
+        check_is_fitted(self)
+        return self.estimator_.transform(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The classifier's names for the vectors' columns."""
+        check_is_fitted(self)
+        return self.estimator_.get_feature_names_out()

@@ -1,0 +1,364 @@
+"""The neural classifiers beyond the common contract."""
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+from scipy import special
+from sklearn.base import clone
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_union
+from sklearn.preprocessing import FunctionTransformer
+from test_neural import OneDevice
+
+import skseq
+from skseq._data import History
+from skseq._neural import ClassifierNetwork, Texts
+from skseq._neural._filters import _BestWindows, best_windows
+from skseq._neural._pooling import Pooling
+from skseq.classifiers import (
+    AttentionClassifier,
+    BertClassifier,
+    CNNClassifier,
+    LSTMClassifier,
+)
+from skseq.classifiers._blend import Blend
+from skseq.datasets import make_messages
+from skseq.features import Gazetteer, TopicFeatures
+
+QUICK = {"max_epochs": 6, "learning_rate": 0.02, "random_state": 0, "device": "cpu"}
+SMALL = QUICK | {
+    "embedding_dim": 16,
+    "affix_dim": 8,
+    "dropout": 0.1,
+    "linear_weight": 0,
+}
+SIZES = {
+    CNNClassifier: {"n_filters": 16},
+    LSTMClassifier: {"hidden_size": 16},
+    AttentionClassifier: {"hidden_size": 16},
+}
+TRAIN, TEST = make_messages(300, random_state=0), make_messages(100, random_state=1)
+
+
+def small(kind=CNNClassifier, **changes):
+    return kind(**SMALL | SIZES[kind] | changes)
+
+
+@pytest.mark.parametrize("size", [1, 2, 5])
+@pytest.mark.parametrize("best", [best_windows, _BestWindows.apply])
+def test_the_filters_are_torchs_convolution(best, size):
+    torch.manual_seed(0)
+    words, weights = torch.randn(6, 4), torch.randn(19, 4, size, requires_grad=True)
+    texts, mix = [[2], [0, 5, 5, 1, 3, 2, 4], [4, 4]], torch.randn(3, 19)
+    terms = torch.einsum("wi,fis->wsf", words, weights).contiguous()
+    found = best(terms, np.concatenate(texts), np.array([1, 7, 2]))
+    expected = torch.stack(
+        [
+            torch.conv1d(words[t].T, weights, padding=size // 2)[:, : len(t)].amax(
+                dim=1
+            )
+            for t in texts
+        ]
+    )
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(
+        *(torch.autograd.grad((x * mix).sum(), weights) for x in (found, expected))
+    )
+
+
+@pytest.mark.parametrize("kind", ["max", "mean", "attention", "last"])
+def test_pooling_is_that_of_each_text_alone(kind):
+    pooling, texts = Pooling(4, kind, 16, 2), [torch.randn(n, 4) for n in (1, 16, 5)]
+    alone = {
+        "max": lambda x: x.amax(dim=0),
+        "mean": lambda x: x.mean(dim=0),
+        "attention": lambda x: pooling.score(x)[:, 0].softmax(dim=0) @ x,
+        "last": lambda x: torch.cat([x[-1, :2], x[0, 2:]]),
+    }[kind]
+    torch.testing.assert_close(
+        pooling(torch.cat(texts), np.array([1, 16, 5])),
+        torch.stack(list(map(alone, texts))),
+    )
+
+
+def test_last_pooling_sees_every_window():
+    model = small(LSTMClassifier, pooling="last", window=16, bidirectional=False).fit(
+        *TRAIN
+    )
+    first, second = model.transform(
+        [f"{word} " * 9 + "and " * 99 for word in ("card", "box")]
+    )
+    assert np.abs(first - second).max() > 0.01
+
+
+@pytest.mark.parametrize(
+    ("kind", "change"),
+    [
+        *(
+            (CNNClassifier, {name: value})
+            for name, value in {
+                "kernel_sizes": [1, 9], "affix_dim": 0, "char_encoder": "cnn", "dense_size": 8,
+                "label_smoothing": 0, "linear_weight": 0.3, "tokenizer": str.split,
+            }.items()
+        ),
+        *((LSTMClassifier, {"pooling": p}) for p in ["mean", "attention", "last"]),
+        *((LSTMClassifier, {"cell": cell}) for cell in ["gru", "rnn"]),
+        (LSTMClassifier, {"window": 4}),
+        (AttentionClassifier, {"pooling": "attention"}),
+        (AttentionClassifier, {"positions": "learned"}),
+    ],
+    ids=str,
+)  # fmt: skip
+def test_each_option_has_an_effect(kind, change):
+    model = small(kind, **change).fit(*TRAIN)
+    assert model.score(*TEST) > 0.5
+    assert not np.allclose(
+        model.predict_proba(TEST[0]), small(kind).fit(*TRAIN).predict_proba(TEST[0])
+    )
+
+
+def test_the_three_outputs_agree():
+    model = small(linear_weight="auto").fit(*TRAIN)
+    assert_allclose(
+        special.softmax(model.decision_function(TEST[0]), axis=1),
+        model.predict_proba(TEST[0]),
+    )
+    assert (
+        model.transform(TEST[0]).shape
+        == (100, 64)
+        == (100, len(model.get_feature_names_out()))
+    )
+    model.fit(TRAIN[0], [label == "billing" for label in TRAIN[1]])
+    assert_allclose(
+        special.expit(model.decision_function(TEST[0])),
+        model.predict_proba(TEST[0])[:, 1],
+    )
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_an_unseen_word_uses_its_vector(frozen, tmp_path):
+    lines = [f"w{n}x {n % 2 * 2 - 1} {n / 100}" for n in range(100)]
+    (tmp_path / "vectors").write_text("\n".join(lines))
+    X, y = [f"w{n}x" for n in range(100)], [0, 1] * 50
+    model = small(
+        embeddings=tmp_path / "vectors",
+        freeze_embeddings=frozen,
+        affix_dim=0,
+        layer_norm=False,
+        max_epochs=20,
+    )
+    skseq.save(model.fit(X[:60], y[:60]), tmp_path / "model")
+    (tmp_path / "vectors").unlink()
+    assert skseq.load(tmp_path / "model").score(X[60:], y[60:]) == 1
+
+
+def test_calibration_recovers_a_known_blend():
+    rng = np.random.default_rng(0)
+    network, linear = rng.normal(size=(2, 20_000, 3))
+    truth = Blend(0.3, np.array([0.0, 1.0, -1.0]), sharpness=0.6, lean=0.9)
+    labels = (truth(network, linear) + rng.gumbel(size=network.shape)).argmax(axis=1)
+    found = Blend(0.55, truth.offsets).calibrated(
+        network, linear, labels, np.ones(20_000), fit_share=True
+    )
+    assert (found.share, found.sharpness, found.lean) == pytest.approx(
+        (0.3, 0.6, 0.9), abs=0.04
+    )
+
+
+def test_random_labels_give_modest_probabilities():
+    X, _ = make_messages(3000, random_state=0)
+    y = np.random.default_rng(0).integers(2, size=2500)
+    model = small(linear_weight="auto").fit(
+        [f"{t} n{i}" for i, t in enumerate(X[:2500])], y
+    )
+    assert model.predict_proba(X[2500:]).max(axis=1).mean() < 0.58
+
+
+def test_texts_held_out_for_calibration_are_learnt_too():
+    X, y = (
+        [f"w{n}x" for n in range(300)],
+        np.random.default_rng(0).integers(3, size=300),
+    )
+    assert small(linear_weight=0.9).fit(X, y).score(X, y) == 1
+    options = {
+        "word_dropout": 0,
+        "input_dropout": 0,
+        "max_epochs": 30,
+        "learning_rate": 0.05,
+    }
+    assert small(**options).fit(X, y).score(X, y) > 0.98
+
+
+def test_early_stopping_restores_the_best_epoch():
+    y_val = [*TEST[1][:-1], "a label that training lacks"]
+    model = small(max_epochs=60, patience=3, linear_weight="auto")
+    scores = [
+        h["val_score"] for h in model.fit(*TRAIN, X_val=TEST[0], y_val=y_val).history_
+    ]
+    assert len(scores) == np.argmax(scores) + 4 < 60
+    assert model.score(TEST[0], y_val) == pytest.approx(max(scores))
+    assert "val_score" not in model.set_params(max_epochs=2).fit(*TRAIN).history_[-1]
+    X = [f"{text} n{i} m{i} k{i}" for i, text in enumerate(TRAIN[0])]
+    assert (
+        "val_score"
+        in model.set_params(early_stopping=True).fit(X, TRAIN[1]).history_[-1]
+    )
+
+
+def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch):
+    X, y = [f"{text} n{i} m{i} k{i}" for i, text in enumerate(TRAIN[0])], TRAIN[1]
+    model = small(linear_weight="auto", checkpoint_dir=tmp_path)
+    unbroken, epochs = clone(model).fit(X, y), iter(range(5, 0, -1))
+    with monkeypatch.context() as patch:
+        patch.setattr(History, "note", lambda *_: 1 / (next(epochs) - 1))
+        with pytest.raises(ZeroDivisionError):
+            model.fit(X, y)
+    assert len(list(tmp_path.iterdir())) == 1
+    assert_allclose(
+        model.fit(X, y).predict_proba(TEST[0]),
+        unbroken.predict_proba(TEST[0]),
+        atol=1e-6,
+    )
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("linear_weight", [0, 0.9])
+def test_warm_start_adds_words_and_classes(linear_weight):
+    model = small(linear_weight=linear_weight, warm_start=True).fit(*TRAIN)
+    X = ["grüezi", "grüezi mitenand", *TRAIN[0][:8]]
+    model.set_params(max_epochs=30, learning_rate=0.005).fit(
+        X, ["a greeting"] * 2 + TRAIN[1][:8]
+    )
+    assert model.predict(X[:1]) == ["a greeting"]
+    assert (
+        model.score(*TEST) > 0.65 > clone(model).fit(X[2:], TRAIN[1][:8]).score(*TEST)
+    )
+
+
+def parity(texts):
+    return np.array([[1e6 * (int(text[1:]) % 2), 1e6] for text in texts])
+
+
+@pytest.mark.parametrize("mode", ["concat", "attention"])
+@pytest.mark.parametrize("kind", SIZES)
+def test_the_network_uses_the_expansion(kind, mode):
+    X, y = [f"x{n}" for n in range(400)], [0, 1] * 200
+    model = small(
+        kind, expansion=FunctionTransformer(parity), expansion_mode=mode, affix_dim=0
+    )
+    assert model.fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.95
+    assert (
+        model.transform(X).shape[1] == small(kind).fit(X, y).transform(X).shape[1] + 64
+    )
+
+
+def test_a_gazetteer_as_the_expansion(tiny_bert):
+    X, y = [f"我在城{chr(0x4E00 + n)}" for n in range(200)], [0, 1] * 100
+    gazetteer = Gazetteer({"odd": [text[2:] for text in X[1::2]], "none": ["zzz"]})
+    for model in (
+        small(),
+        small(linear_weight=0.9),
+        BertClassifier(model_name=tiny_bert, **QUICK),
+    ):
+        assert (
+            model.set_params(expansion=gazetteer)
+            .fit(X[:150], y[:150])
+            .score(X[150:], y[150:])
+            == 1
+        )
+    assert gazetteer.output == "column"
+    assert model.expansion_.get_feature_names_out().tolist() == ["none", "odd"]
+
+
+def test_expansions_are_searchable_seeded_and_saved(tmp_path):
+    union = make_union(TfidfVectorizer(), TopicFeatures(4, n_passes=2))
+    grid = {
+        "expansion__topicfeatures__n_topics": [2, 4],
+        "expansion_mode": ["attention"],
+    }
+    search = GridSearchCV(small(expansion=union), grid, cv=2, error_score="raise").fit(
+        *TRAIN
+    )
+    skseq.save(search, tmp_path / "model")
+    for twin in (
+        skseq.load(tmp_path / "model"),
+        clone(search.best_estimator_).fit(*TRAIN),
+    ):
+        assert_allclose(
+            twin.predict_proba([*TEST[0], ""]), search.predict_proba([*TEST[0], ""])
+        )
+
+
+def test_frozen_topics_are_not_refitted():
+    topics = TopicFeatures(4, n_passes=2).fit(TRAIN[0])
+    before = topics.topics_
+    search = GridSearchCV(
+        small(expansion=FrozenEstimator(topics)), {"dropout": [0, 0.2]}, cv=2
+    )
+    assert search.fit(*TRAIN).best_estimator_.expansion_.topics_ is before
+    assert topics.random_state is None
+
+
+@pytest.mark.parametrize(
+    "expansion",
+    [
+        "lda",
+        TopicFeatures,
+        FunctionTransformer(),
+        FunctionTransformer(lambda X: [[np.nan]] * len(X)),
+    ],
+)
+def test_a_bad_expansion(expansion):
+    with pytest.raises((TypeError, ValueError), match="expansion must"):
+        small(expansion=expansion).fit(*TRAIN)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        small(),
+        small(LSTMClassifier, pooling="last"),
+        small(AttentionClassifier, pooling="attention"),
+    ],
+    ids=str,
+)
+def test_no_tensor_is_left_on_the_cpu(model):
+    model.set_params(
+        expansion=TfidfVectorizer(), expansion_mode="attention", max_epochs=1
+    ).fit(*TRAIN)
+    read, fitted = model._read(TEST[0]), model.model_
+    network = ClassifierNetwork(fitted.reader, fitted.design, 4).to("meta")
+    data = Texts.read(fitted.reader, read.units, read.expansion)
+    with OneDevice():
+        assert network.loss(data, np.arange(3), np.arange(3), np.ones(3), 0.1).is_meta
+
+
+def test_bert_pools_what_transformers_gives(tiny_bert):
+    from transformers import AutoModel, AutoTokenizer
+
+    model = BertClassifier(
+        model_name=tiny_bert, max_epochs=1, n_fine_tune_layers=0, device="cpu"
+    ).fit(*TRAIN)
+    tokenizer, encoder = (
+        kind.from_pretrained(tiny_bert) for kind in (AutoTokenizer, AutoModel)
+    )
+    X = ["Ada visited New-York.", "Oslo"]
+    states = [
+        encoder(**tokenizer(text, return_tensors="pt")).last_hidden_state for text in X
+    ]
+    assert_allclose(
+        model.transform(X), [s[0, 1:-1].mean(dim=0).detach() for s in states], atol=1e-5
+    )
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("kind", SIZES)
+def test_cuda_agrees_with_the_cpu(kind):
+    model = small(kind, device="cuda").fit(*TRAIN)
+    on_gpu = model.predict_proba(TEST[0])
+    assert_allclose(
+        model.set_params(device="cpu").predict_proba(TEST[0]), on_gpu, atol=1e-4
+    )

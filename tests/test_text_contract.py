@@ -1,0 +1,383 @@
+"""What every estimator of whole texts promises. New ones are tested automatically."""
+
+import copy
+import os
+import pickle
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from estimators import OF_TEXTS
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import ensemble
+from sklearn import model_selection as ms
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.exceptions import NotFittedError
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import validate_data
+
+import skseq
+from skseq.classifiers import (
+    BaseClassifier,
+    BertClassifier,
+    CNNClassifier,
+    NeuralClassifier,
+    RetrievalClassifier,
+)
+from skseq.datasets import make_messages
+
+QUICK = {"max_epochs": 4, "learning_rate": 0.02, "random_state": 0, "device": "cpu"}
+SMALL = QUICK | {"embedding_dim": 16, "affix_dim": 8, "dropout": 0.1}
+PARAMETERS = {
+    "AttentionClassifier": SMALL | {"hidden_size": 16},
+    "BertClassifier": QUICK | {"mixed_precision": False, "max_epochs": 2},
+    "CNNClassifier": SMALL | {"n_filters": 8},
+    "LSTMClassifier": SMALL | {"hidden_size": 8},
+    "TextEmbedder": {"estimator": CNNClassifier(**SMALL, n_filters=8)},
+    "TopicFeatures": {
+        "n_topics": 8,
+        "topics_per_model": 4,
+        "n_passes": 3,
+        "random_state": 0,
+    },
+}
+FITTED = [kind for kind in OF_TEXTS if kind.__name__ != "TextColumn"]
+CLASSIFIERS = [kind for kind in OF_TEXTS if issubclass(kind, BaseClassifier)]
+
+
+def on_each_device(kinds):
+    for kind in kinds:
+        yield pytest.param((kind, {}), id=kind.__name__)
+        if issubclass(kind, NeuralClassifier):
+            yield pytest.param(
+                (kind, {"device": "cuda"}),
+                id=f"{kind.__name__}-cuda",
+                marks=pytest.mark.cuda,
+            )
+
+
+def build(request):
+    kind, parameters = request.param
+    if kind is BertClassifier:
+        parameters = parameters | {"model_name": request.getfixturevalue("tiny_bert")}
+    return kind(**PARAMETERS.get(kind.__name__, {}) | parameters)
+
+
+estimator = pytest.fixture(params=list(on_each_device(FITTED)), name="estimator")(build)
+classifier = pytest.fixture(
+    params=list(on_each_device(CLASSIFIERS)), name="classifier"
+)(build)
+
+
+@pytest.fixture
+def train():
+    return make_messages(200, random_state=0)
+
+
+@pytest.fixture
+def test():
+    return make_messages(60, random_state=1)
+
+
+def apply(model, X):
+    return (model.predict_proba if hasattr(model, "predict") else model.transform)(X)
+
+
+def same(first, second, X, atol=1e-6):
+    on_gpu = getattr(first, "device", "") == "cuda"  # where sums come in any order
+    assert_allclose(apply(first, X), apply(second, X), atol=1e-2 if on_gpu else atol)
+
+
+class TestEveryEstimator:
+    def test_needs_fitting(self, estimator, train):
+        with pytest.raises(NotFittedError):
+            apply(estimator, train[0])
+        assert estimator.fit(*train) is estimator
+        with pytest.raises(NotFittedError):
+            apply(clone(estimator), train[0])
+
+    def test_changes_no_input_parameter_or_random_state(self, estimator, train):
+        if "random_state" in estimator.get_params():
+            estimator.set_params(random_state=None)
+
+        def snapshot():
+            state = np.random.get_state()[1:3]  # noqa: NPY002
+            return repr((train, estimator.get_params(), random.getstate())), state
+
+        before = copy.deepcopy(snapshot())
+        apply(estimator.fit(*train), train[0])
+        np.testing.assert_equal(snapshot(), before)
+
+    def test_refitting_forgets(self, estimator, train, test):
+        fresh = clone(estimator).fit(*train)
+        other = make_messages(50, language="zh", weights=[1, 1, 0, 0], random_state=0)
+        apply(estimator.fit(*other), other[0])
+        same(estimator.fit(*train), fresh, test[0])
+
+    def test_survives_pickle_and_save(self, estimator, train, test, tmp_path):
+        apply(estimator.fit(*train), test[0])
+        skseq.save(estimator, tmp_path / "model")
+        for twin in (
+            pickle.loads(pickle.dumps(estimator)),
+            skseq.load(tmp_path / "model"),
+        ):
+            same(estimator, twin, test[0])
+            assert vars(twin).keys() == vars(estimator).keys()
+
+    def test_containers(self, estimator, train):
+        X, y = train
+        expected = clone(estimator).fit(X, y)
+        containers = [
+            tuple,
+            np.array,
+            lambda rows: np.array(rows, dtype=object)[:, None],
+            lambda rows: [[row] for row in rows],
+            lambda rows: pd.Series(rows, index=range(500, 500 + len(rows))),
+            lambda rows: pd.DataFrame({"text": rows}),
+        ]
+        for wrap in containers:
+            assert_allclose(apply(expected, wrap(X)), apply(expected, X), atol=1e-6)
+        same(
+            estimator.fit(pd.DataFrame({"text": X}), pd.Series(y, dtype="category")),
+            expected,
+            X,
+        )
+
+    def test_token_lists_stay_as_they_are(self, estimator, train):
+        X = [text.split() for text in train[0]]
+        estimator.fit(X, train[1])
+        word = next(row[-1] for row in X if row[-1].endswith("!"))
+        assert_allclose(
+            apply(estimator, [[word]])[0],
+            apply(estimator, [[word], X[0], []])[0],
+            atol=1e-5,
+        )
+
+    @pytest.mark.parametrize(
+        "X", [[], [""], ["a"], [" ", "\0", "\ud83d", "𠀀İ", "👩‍🔬" * 9, "zzz"]]
+    )
+    def test_small_and_strange_input(self, estimator, train, X):
+        result = apply(estimator.fit([*train[0], ""], [*train[1], "repair"]), X)
+        assert result.shape == (len(X), apply(estimator, ["card"]).shape[1])
+        assert np.isfinite(result).all()
+
+    def test_samples_are_independent(self, estimator, train, test):
+        X = [
+            *test[0] * 120,
+            "",
+            " ".join(test[0]),
+        ]  # enough for several blocks and threads
+        together = apply(estimator.fit(*train), X)
+        assert_allclose(apply(estimator, X[::-1])[::-1], together, atol=1e-5)
+        fresh = copy.deepcopy(estimator)  # so that the threads race to fill its caches
+        with ThreadPoolExecutor(8) as pool:
+            alone = list(pool.map(lambda text: apply(fresh, [text])[0], X[-30:]))
+        assert_allclose(alone, together[-30:], atol=1e-5)
+
+    @pytest.mark.parametrize(
+        ("X", "message"),
+        [
+            ("my card", "X is 'my card'.*list of texts"),
+            (["a", None], r"X\[1\] is None"),
+            (pd.Series(["a", "b", None]), r"X\[2\] is (None|nan)"),
+            (pd.DataFrame({"text": ["a", pd.NA]}, dtype="string"), r"X\[1\] is <NA>"),
+            (pd.Series([np.nan]), r"X\[0\] is nan"),
+            ([["a"], [np.nan]], r"X\[1\]\[0\] is nan"),
+            ([b"a"], r"X\[0\] is b'a'"),
+            (pd.DataFrame({"text": ["a"], "label": ["b"]}), "one column"),
+            ([["my card", "billing"]] * 3, "one column"),
+            (np.ones((3, 5)), "holds numbers"),
+            (sparse.eye_array(3), "holds numbers"),
+        ],
+    )
+    def test_bad_input_is_named(self, estimator, X, message):
+        with pytest.raises((TypeError, ValueError), match=message):
+            estimator.fit(X, ["a", "b", "a"])
+        assert vars(estimator).keys() == vars(clone(estimator)).keys()
+
+    def test_is_the_same_in_another_process(self, estimator, train, test, tmp_path):
+        (tmp_path / "job").write_bytes(pickle.dumps((estimator, train)))
+        code = (
+            "import pickle, sys; model, data = pickle.load(open('job', 'rb'));"
+            "pickle.dump(model.fit(*data), open('job', 'wb'));"
+            "assert 'torch' not in sys.modules or 'device' in str(model.get_params())"
+        )
+        variables = os.environ | {"PYTHONHASHSEED": "7"}
+        subprocess.run(
+            [sys.executable, "-c", code], check=True, cwd=tmp_path, env=variables
+        )
+        same(
+            pickle.loads((tmp_path / "job").read_bytes()),
+            estimator.fit(*train),
+            test[0],
+        )
+
+
+class TestEveryClassifier:
+    @pytest.mark.parametrize("language", ["en", "zh"])
+    def test_learns(self, classifier, language):
+        X, y = make_messages(400, language=language, random_state=0)
+        assert classifier.fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.7
+        assert classifier.classes_.tolist() == sorted(set(y))
+        chances = classifier.predict_proba(X)
+        assert_allclose(chances.sum(axis=1), 1)
+        assert_array_equal(
+            classifier.classes_[chances.argmax(axis=1)], classifier.predict(X)
+        )
+
+    @pytest.mark.parametrize(
+        "labels", [[3, -1], [True, False], [2.0, 1.0], ["甲", "乙"]]
+    )
+    def test_labels_keep_their_type(self, classifier, labels):
+        X = ["my card", "a parcel"]
+        predicted = classifier.fit(X * 5, labels * 5).predict(X).tolist()
+        assert set(predicted) <= set(labels)
+        assert type(predicted[0]) is type(labels[0])
+
+    @settings(max_examples=10, suppress_health_check=list(HealthCheck))
+    @given(
+        rows=st.lists(
+            st.tuples(st.text(st.characters(), max_size=6), st.integers(0, 2)),
+            min_size=1,
+            max_size=4,
+        )
+    )
+    def test_any_texts(self, classifier, rows):
+        X, y = zip(*rows, strict=True)
+        assert_allclose(classifier.fit(X, y).predict_proba(X).sum(axis=1), 1)
+
+    def test_the_end_of_a_long_text_counts(self, classifier, train):
+        filler = "on Monday " * 10_000
+        chances = classifier.fit(*train).predict_proba(
+            [filler + "invoice " * 2000, filler + "parcel " * 2000]
+        )
+        assert chances[0, 1] > chances[1, 1]
+        assert chances[0, 2] < chances[1, 2]
+
+    def test_sample_weight_is_repetition(self, classifier, train, test):
+        weights = np.random.default_rng(0).integers(0, 3, len(train[0]))
+        repeated = (np.repeat(part, weights)[::-1] for part in train)
+        expected = clone(classifier).fit(*repeated)
+        same(classifier.fit(*train, sample_weight=weights), expected, test[0])
+
+    def test_weights_settle_a_conflict(self, classifier):
+        X, y = ["my card"] * 2, ["a", "b"]
+        for weights, winner in ([50, 1], "a"), ([1, 50], "b"), ([1, 0], "a"):
+            assert classifier.fit(X, y, sample_weight=weights).predict(X)[0] == winner
+            weighted = clone(classifier).set_params(
+                class_weight=dict(zip(y, weights, strict=True))
+            )
+            same(weighted.fit(X, y), classifier, X)
+
+    def test_balanced_weights_find_a_rare_class(self, classifier):
+        data = make_messages(300, weights=[20, 20, 20, 1], random_state=0)
+        rare = make_messages(100, weights=[0, 0, 0, 1], random_state=1)
+        plain = classifier.fit(*data).score(*rare)
+        assert (
+            classifier.set_params(class_weight="balanced").fit(*data).score(*rare)
+            > plain
+        )
+        assert_allclose(
+            classifier.class_weight_ * np.unique(data[1], return_counts=True)[1], 75
+        )
+
+    @pytest.mark.parametrize(
+        ("change", "message"),
+        [
+            ({"y": ["x"]}, "2 texts and y has 1"),
+            ({"X": [], "y": []}, "at least one"),
+            ({"y": ["x", None]}, r"y\[1\] is None"),
+            ({"y": ["x", 1]}, r"y\[1\] is 1"),
+            ({"y": [0.5, 1]}, r"y\[0\] is 0.5"),
+            ({"y": [["O", "O"], ["O"]]}, r"y\[0\] is \['O', 'O'\]"),
+            ({"y": np.eye(2)}, "OneVsRestClassifier"),
+            ({"sample_weight": [1]}, "sample_weight has shape"),
+            ({"X": ["a"] * 5000, "y": range(5000)}, "5,000 distinct labels"),
+        ],
+    )
+    def test_a_failed_fit_changes_nothing(self, classifier, change, message):
+        before = copy.deepcopy(classifier.fit(["my card", "a parcel"], [1, 2]))
+        with pytest.raises((TypeError, ValueError), match=message):
+            classifier.fit(**{"X": ["a", "b"], "y": ["x", "y"]} | change)
+        same(classifier, before, ["card"])
+
+    def test_string_scorers_in_a_search(self, classifier, train):
+        scoring = ["accuracy", "f1_macro", "neg_log_loss", "roc_auc_ovr"]
+        search = ms.GridSearchCV(
+            classifier, {"class_weight": [None, "balanced"]}, scoring=scoring, refit="f1_macro",
+            cv=2, error_score="raise",
+        )  # fmt: skip
+        assert search.fit(*train).cv_results_["mean_test_roc_auc_ovr"].min() > 0.7
+
+    def test_meta_estimators_on_raw_texts(self, classifier, train, test):
+        pair = [("own", classifier), ("other", RetrievalClassifier(n_neighbors=5))]
+        for model in (
+            CalibratedClassifierCV(classifier, cv=2),
+            ensemble.VotingClassifier(pair, voting="soft"),
+            ensemble.StackingClassifier(pair, cv=2),
+            OneVsRestClassifier(classifier),
+        ):
+            assert model.fit(*train).score(*test) > 0.5
+
+    def test_metadata_routing(self, classifier, train, test):
+        weights = np.linspace(0.1, 2, len(train[0]))
+        expected = clone(classifier).fit(*train, sample_weight=weights)
+        with sklearn.config_context(enable_metadata_routing=True):
+            classifier.set_fit_request(sample_weight=True).set_score_request(
+                sample_weight=True
+            )
+            search = ms.GridSearchCV(classifier, {}, cv=2, error_score="raise")
+            same(search.fit(*train, sample_weight=weights), expected, test[0])
+
+
+class ReadsNumbers:
+    """Spells each row of numbers as words, so that scikit-learn's own checks can run."""
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = True
+        tags.input_tags.one_d_array = tags.input_tags.string = False
+        return tags
+
+    def _spell(self, X, reset):
+        rows = validate_data(self, X, reset=reset)
+        return [
+            " ".join(
+                f"f{f}v{np.floor(2 * v):.0f}".replace("-", "m")
+                for f, v in enumerate(row)
+            )
+            for row in rows
+        ]
+
+    def _learn_texts(self, X):
+        return super()._learn_texts(self._spell(X, True))
+
+    def _check_texts(self, X, name="X"):
+        return self._spell(X, False)
+
+
+def reading_numbers(kind):
+    adapter = type(
+        f"Numeric{kind.__name__}", (ReadsNumbers, kind), {"__module__": __name__}
+    )
+    globals()[adapter.__name__] = dataclass(kw_only=True, repr=False, eq=False)(adapter)
+    parameters = PARAMETERS.get(kind.__name__, {})
+    return adapter(**parameters)
+
+
+@parametrize_with_checks([reading_numbers(kind) for kind in CLASSIFIERS])
+def test_scikit_learns_own_checks(estimator, check, tiny_bert):
+    if isinstance(estimator, BertClassifier):
+        estimator.set_params(model_name=str(tiny_bert))
+    check(estimator)
