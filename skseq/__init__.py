@@ -1,4 +1,4 @@
-"""Fast scikit-learn estimators for tagging sequences."""
+"""Fast scikit-learn estimators for tagging sequences and classifying short texts."""
 
 from ._unwrap import predict_nbest, predict_spans
 from .io import load, save
