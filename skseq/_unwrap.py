@@ -1,6 +1,8 @@
-"""Reaching a tagger's own methods through pipelines and searches."""
+"""Reaching an estimator's own methods through pipelines and searches."""
 
 from typing import Any
+
+from ._data import Sentences, split_ragged
 
 
 def unwrap(model: Any, X: Any) -> tuple[Any, Any]:
@@ -26,6 +28,45 @@ def unwrap(model: Any, X: Any) -> tuple[Any, Any]:
             model = model.best_estimator_
         else:
             return model, X
+
+
+def innermost(model: Any) -> Any:
+    """The estimator that `unwrap` would reach; of an unfitted search, its starting point."""
+    if hasattr(model, "steps"):
+        return innermost(model.steps[-1][1])
+    if hasattr(model, "refit") or type(model).__name__ == "FrozenEstimator":
+        return innermost(getattr(model, "best_estimator_", model.estimator))
+    return model
+
+
+def given_to(model: Any, sentences: Sentences) -> Any:
+    """The sentences as `model` takes them: packed for our taggers, and else as lists."""
+    from .taggers import BaseTagger
+
+    if isinstance(model, BaseTagger):
+        return sentences
+    return split_ragged(sentences.tokens(), sentences.offsets)
+
+
+def fit_through(model: Any, X: Any, y: Any, options: dict[str, Any]) -> Any:
+    """Fit, so that the `options` reach the innermost estimator, and `X_val` is transformed."""
+    from sklearn import config_context, get_config
+
+    pipeline = model.estimator if hasattr(model, "refit") else model
+    if not options or not hasattr(pipeline, "steps"):
+        return model.fit(X, y, **options)
+    if "X_val" in options:
+        pipeline.set_params(transform_input=["X_val"])
+        with config_context(enable_metadata_routing=True):
+            if "sample_weight" in options:
+                innermost(pipeline).set_fit_request(sample_weight=True)
+            model.fit(X, y, **options)
+        getattr(model, "best_estimator_", model).set_params(transform_input=None)
+        return model
+    prefix = (
+        "" if get_config()["enable_metadata_routing"] else f"{pipeline.steps[-1][0]}__"
+    )
+    return model.fit(X, y, **{prefix + name: value for name, value in options.items()})
 
 
 def _call(method: str, model: Any, X: Any, *arguments: Any) -> Any:

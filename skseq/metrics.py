@@ -3,7 +3,8 @@
 scikit-learn's string scorers, such as ``"f1_macro"``, cannot read sequences. Pass one
 of the scorers here, or leave ``scoring`` unset to use the tagger's own ``score``.
 
-Tokens whose true label is None are left out.
+Tokens whose true label is None are left out. The span scores also take lists of
+``(start, end, label)``, as :class:`~skseq.text.SpanExtractor` reads and predicts them.
 """
 
 from typing import Any
@@ -12,11 +13,14 @@ import numpy as np
 from sklearn.metrics import make_scorer
 
 from ._compute import Array
-from ._data import Labels, check_choice, check_labels, check_sample_weight
+from ._data import Labels, check_choice, check_labels, check_sample_weight, list_rows
 from ._tags import (
     LabelNames,
     SpanCounts,
+    are_spans,
     check_scheme,
+    check_spans,
+    count_matches,
     count_spans,
     name_labels,
     require_tags,
@@ -63,6 +67,14 @@ def _count(
 ) -> SpanCounts:
     check_choice(mode, "mode", ["conlleval", "strict"])
     scheme = check_scheme(scheme, also=("auto",))
+    y_true, y_pred = list_rows(y_true, "y_true"), list_rows(y_pred, "y_pred")
+    if are_spans(y_true, y_pred):
+        if len(y_true) != len(y_pred):
+            raise ValueError(
+                f"y_true has {len(y_true)} rows but y_pred has {len(y_pred)}."
+            )
+        spans = check_spans(y_true, "y_true"), check_spans(y_pred, "y_pred")
+        return count_matches(*spans, check_sample_weight(sample_weight, len(y_true)))
     true, predicted, weights = _check_pair(y_true, y_pred, sample_weight)
     true, predicted = (
         name_labels(true, label_names),

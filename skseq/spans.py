@@ -5,6 +5,7 @@ The schemes are ``"IO"``, ``"IOB1"``, ``"IOB2"`` (also called BIO), ``"BIOES"``,
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from ._data import check_labels, split_ragged
@@ -34,6 +35,11 @@ class Span(NamedTuple):
     label: str
     #: The probability of exactly these bounds and this type.
     probability: float
+
+
+def make_spans(*fields: list[Any]) -> list[Span]:
+    """Spans from a list for each field, without a Python call for each."""
+    return list(map(tuple.__new__, repeat(Span), zip(*fields, strict=True)))
 
 
 def detect_scheme(y: Any, *, label_names: LabelNames = None) -> str | None:

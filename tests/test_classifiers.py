@@ -17,7 +17,7 @@ import skseq
 from skseq._data import History
 from skseq._neural import ClassifierNetwork, Texts
 from skseq._neural._filters import _BestWindows, best_windows
-from skseq._neural._pooling import Pooling
+from skseq._neural._pooling import Pooling, Runs
 from skseq.classifiers import (
     AttentionClassifier,
     BertClassifier,
@@ -79,7 +79,7 @@ def test_pooling_is_that_of_each_text_alone(kind):
         "last": lambda x: torch.cat([x[-1, :2], x[0, 2:]]),
     }[kind]
     torch.testing.assert_close(
-        pooling(torch.cat(texts), np.array([1, 16, 5])),
+        pooling(torch.cat(texts), Runs(np.array([1, 16, 5]))),
         torch.stack(list(map(alone, texts))),
     )
 

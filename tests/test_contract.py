@@ -122,7 +122,11 @@ def test_discovery_finds_the_estimators():
     assert {kind.__name__ for kind in OF_SENTENCES} >= {"CRF", "CNNTagger", "Gazetteer"}
     assert {kind.__name__ for kind in OF_TEXTS} >= {"CNNClassifier", "TopicFeatures"}
     others = set(ESTIMATORS) - {*OF_SENTENCES, *OF_TEXTS}
-    assert {kind.__name__ for kind in others} == {"SequenceSampler"}
+    assert {kind.__name__ for kind in others} == {
+        "SequenceSampler",
+        "SpanExtractor",
+        "WordSegmenter",
+    }
 
 
 class TestEveryEstimator:

@@ -76,10 +76,10 @@ def seed():
 def test_padding_and_the_future_stay_out(options):
     encoder = build_encoder(4, hidden_size=8, dropout=0.5, **options).eval()
     x = torch.randn(2, 30, 4)
-    alone = encoder(x[:1, :7], np.array([7]))[0]
-    torch.testing.assert_close(encoder(x, np.array([7, 30]))[0, :7], alone)
+    alone = encoder(x[:1, :7], torch.tensor([7]))[0]
+    torch.testing.assert_close(encoder(x, torch.tensor([7, 30]))[0, :7], alone)
     looks_back_only = options.get("causal") or options.get("bidirectional") is False
-    longer = encoder(x, np.array([30, 30]))[0, :7]
+    longer = encoder(x, torch.tensor([30, 30]))[0, :7]
     assert torch.allclose(longer, alone, atol=1e-5) == bool(looks_back_only)
 
 
@@ -105,7 +105,7 @@ def test_windows_cover_each_position_once_with_context(window):
 
     def describe(x, sizes):
         assert sizes.max() <= window
-        last = x[torch.arange(len(x)), torch.from_numpy(sizes - 1)]
+        last = x[torch.arange(len(x)), sizes - 1]
         return torch.stack(torch.broadcast_tensors(x, x[:, :1], last[:, None]), dim=-1)
 
     at, first, last = (
@@ -427,7 +427,7 @@ class TestBert:
             model_name=tiny_bert, max_epochs=1, n_fine_tune_layers=0
         ).fit(*train)
         X = [["Ada", "visited", "New-York", "."], ["Oslo"]]
-        network, _ = tagger.model_.on(torch.device("cpu"), tagger.states_.rules)
+        network = tagger.model_.on(torch.device("cpu"))
         data = tagger.model_.reader.read(check_sentences(X))
         ours = network.inputs(data, np.arange(5), np.array([4, 1]))[
             :, : -tagger.extra_dim

@@ -20,6 +20,7 @@ from skseq.features import Gazetteer
 from skseq.metrics import span_f1_macro_scorer
 from skseq.model_selection import StratifiedSequenceKFold
 from skseq.taggers import CRFTagger, HMMTagger, MEMMTagger
+from skseq.text import SpanExtractor
 
 FORMATS = Path(__file__).parent / "formats"
 
@@ -46,10 +47,16 @@ def test_files_of_every_format_still_load(saved):
     """These files are never rewritten. A new format adds its own."""
     expected = json.loads(saved.with_suffix(".json").read_text("utf-8"))
     model = skseq.load(saved)
-    assert list(model.predict(expected["X"])) == expected["labels"]
-    assert_allclose(
-        np.vstack(model.predict_proba(expected["X"])), expected["marginals"], atol=1e-5
-    )
+    predicted = json.loads(json.dumps(model.predict(expected["X"]).tolist()))
+    if isinstance(model, SpanExtractor):
+        predicted = [[span[:3] for span in row] for row in predicted]
+    assert predicted == expected["labels"]
+    if "marginals" in expected:
+        assert_allclose(
+            np.vstack(model.predict_proba(expected["X"])),
+            expected["marginals"],
+            atol=1e-5,
+        )
 
 
 def test_whole_searches(train, test, path):

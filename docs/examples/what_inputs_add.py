@@ -43,7 +43,7 @@ trials = {
 scores = []
 for sentences, options in trials.values():
     tagger = BiLSTMCRFTagger(
-        hidden_size=32, char_encoder=None, batch_size=8, max_epochs=30
+        linear_weight=0, hidden_size=32, char_encoder=None, batch_size=8, max_epochs=30
     )
     tagger.set_params(random_state=0, **options).fit(sentences[:60], y[:60])
     scores.append(tagger.score(sentences[60:], y[60:]))

@@ -9,7 +9,8 @@ from ._checks import (
     draw_seed,
 )
 from ._classes import MAX_LABELS, check_class_weight, check_classes
-from ._files import StrPath, atomic_write, read_lines
+from ._columns import Columns
+from ._files import StrPath, atomic_write, read_chunks, read_lines
 from ._history import History
 from ._labels import Label, Labels, check_labels
 from ._record import Record, are_offsets
@@ -24,7 +25,14 @@ from ._sentences import (
 from ._sharing import SharesParameters, TakesVectors
 from ._strings import Strings, join_hashes
 from ._table import Table
-from ._texts import Text, check_texts, check_tokenizer, split_texts
+from ._texts import (
+    Text,
+    check_strings,
+    check_texts,
+    check_tokenizer,
+    locate_tokens,
+    split_texts,
+)
 from ._tokenizer import Tokens, tokenize
 from ._vectors import Vectors, read_vectors
 from ._views import AFTER, BEFORE, View, apply_views, lower_case, parse_view
@@ -34,6 +42,7 @@ __all__ = [
     "BEFORE",
     "MAX_LABELS",
     "WORD",
+    "Columns",
     "History",
     "Label",
     "Labels",
@@ -60,14 +69,17 @@ __all__ = [
     "check_sentences",
     "check_share",
     "check_sizes",
+    "check_strings",
     "check_texts",
     "check_tokenizer",
     "draw_seed",
     "join_hashes",
     "list_rows",
+    "locate_tokens",
     "lower_case",
     "parse_view",
     "ragged",
+    "read_chunks",
     "read_lines",
     "read_vectors",
     "split_ragged",

@@ -1,4 +1,4 @@
-"""Reading lines, and writing a file whole or not at all."""
+"""Reading text, and writing a file whole or not at all."""
 
 import os
 import shutil
@@ -32,20 +32,31 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def read_lines(path: StrPath, encoding: str = "utf-8-sig") -> Iterator[str]:
-    """A text file's lines, one at a time and without their ends."""
+def read_chunks(path: StrPath, encoding: str, size: int) -> Iterator[str]:
+    """A text file in pieces of whole lines, of about `size` characters.
+
+    "-" is standard input. A terminal is read a line at a time.
+    """
     try:
-        with Path(path).open(encoding=encoding) as file:
-            for number, line in enumerate(file):
-                if "\0" in line:
+        with open(
+            0 if path == "-" else path, encoding=encoding, closefd=path != "-"
+        ) as file:
+            size, mark = 0 if file.isatty() else size, "\ufeff"
+            while chunk := (file.read(size) + file.readline()).removeprefix(mark):
+                if "\0" in chunk:
                     raise ValueError(
                         f"{path} holds NUL bytes. If it is UTF-16, pass encoding='utf-16'."
                     )
-                yield (line if number else line.removeprefix("\ufeff")).removesuffix(
-                    "\n"
-                )
+                mark = ""
+                yield chunk
     except UnicodeError as error:
         raise ValueError(
-            f"{path} is not {encoding.removesuffix('-sig')} text: {error}. Name its encoding "
-            "with encoding=, such as 'gbk', 'cp1252' or 'utf-16', or unpack it first."
+            f"{path} is not {encoding} text ({getattr(error, 'reason', error)}). "
+            "Name its encoding with encoding=, such as 'gbk', 'cp1252' or 'utf-16', or unpack it."
         ) from error
+
+
+def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
+    """A text file's lines, without their ends."""
+    for chunk in read_chunks(path, encoding, 2**16):
+        yield from chunk.removesuffix("\n").split("\n")

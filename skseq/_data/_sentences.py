@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise, repeat
 from operator import le
 from typing import Any
@@ -39,6 +39,12 @@ class Sentences:
     def are_strings(self) -> bool:
         """Whether no token has columns."""
         return isinstance(self.source, Strings)
+
+    def has_only(self, keys: Set[str]) -> bool:
+        """Whether no token has any other key."""
+        return (self.are_strings and WORD in keys) or all(
+            map(set(keys).issuperset, self.mappings())
+        )
 
     def tokens(self) -> list[Any]:
         """All tokens, as Python objects."""
@@ -198,6 +204,8 @@ def check_sentences(
     X: Any, name: str = "X", *, attribute_lists: bool = False
 ) -> Sentences:
     """Check sentences of strings or mappings, or also of lists of attribute names."""
+    if isinstance(X, Sentences):
+        return replace(X, name=name)
     rows = list_rows(X, name)
     offsets = row_offsets(rows, name, "['Ada', 'lives', 'here']")
     try:

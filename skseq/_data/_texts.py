@@ -1,7 +1,7 @@
 """Texts as users give them, checked and split into tokens."""
 
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from .._compute import offsets_of
 from ._sentences import Sentences
 from ._strings import Strings
-from ._tokenizer import tokenize
+from ._tokenizer import Tokens, tokenize
 
 #: A string, or its tokens.
 Text = str | list[str]
@@ -86,6 +86,17 @@ def _check_text(row: Any, where: str) -> Text:
     return list(map(str, row))
 
 
+def check_strings(X: Any, name: str = "X") -> list[str]:
+    """Texts that must not come as tokens."""
+    texts: list[Any] = check_texts(X, name, token_lists=False)
+    if list in set(map(type, texts)):
+        i = list(map(type, texts)).index(list)
+        raise TypeError(
+            f"{name}[{i}] is {reprlib.repr(texts[i])}, but must be a string. Join its tokens."
+        )
+    return texts
+
+
 def check_tokenizer(tokenizer: Any) -> None:
     """Require something that `split_texts` can use."""
     if tokenizer not in (None, "jieba") and not (
@@ -97,7 +108,7 @@ def check_tokenizer(tokenizer: Any) -> None:
         )
 
 
-def split_texts(texts: list[Text], tokenizer: Any = None) -> Sentences:
+def split_texts(texts: Sequence[Text], tokenizer: Any = None) -> Sentences:
     """The tokens of each text. Those that come as lists stay as they are."""
     strings = [text for text in texts if isinstance(text, str)]
     split: Iterator[list[str]]
@@ -111,6 +122,26 @@ def split_texts(texts: list[Text], tokenizer: Any = None) -> Sentences:
         split = map(_without_spaces, _apply(tokenizer, strings))
     rows = [next(split) if isinstance(text, str) else text for text in texts]
     return Sentences(Strings.pack(*rows), offsets_of([len(row) for row in rows]))
+
+
+def locate_tokens(texts: list[str], tokenizer: Any = None) -> Tokens:
+    """The tokens of each text, with their places."""
+    if tokenizer is None:
+        return tokenize(Strings.pack(texts))
+    rows, spans = list(map(_without_spaces, _apply(tokenizer, texts))), []
+    for text, row in zip(texts, rows, strict=True):
+        row[:], end = map(str.strip, row), 0
+        for token in row:
+            if (start := text.find(token, end)) < 0:
+                raise ValueError(
+                    f"tokenizer gave {token!r}, which is not next in {reprlib.repr(text)}. For "
+                    "offsets, it must give pieces of the text, unchanged and in order."
+                )
+            spans.append((start, end := start + len(token)))
+    offsets = offsets_of([len(row) for row in rows])
+    return Tokens(
+        Strings.pack(*rows), offsets, np.array(spans, np.int64).reshape(-1, 2)
+    )
 
 
 def _apply(tokenizer: Any, strings: list[str]) -> Iterable[Any]:

@@ -29,13 +29,15 @@ class Tokens(NamedTuple):
 
 
 @cache
-def _roles() -> Array:
+def _roles(runs: bool) -> Array:
     codes = np.arange(_TABLE_SIZE, dtype=np.uint32)
     text = codes.tobytes().decode("utf-32-le", "surrogatepass")
-    categories = np.array(list(map(unicodedata.category, text)), "U2")
+    categories = np.frombuffer(
+        "".join(map(unicodedata.category, text)).encode("utf-32-le"), "U2"
+    )
     major = categories.astype("U1")
     roles = np.full(_TABLE_SIZE, _ALONE, np.uint8)
-    roles[np.isin(major, ["L", "N"])] = _LETTER
+    roles[np.isin(major, ["L", "N"])] = _LETTER if runs else _ALONE
     for first, last in _UNSPACED:
         roles[first : last + 1] = _ALONE
     roles[(major == "S") | (categories == "Cn")] = (
@@ -50,16 +52,16 @@ def _roles() -> Array:
     return roles
 
 
-def tokenize(texts: Strings) -> Tokens:
+def tokenize(texts: Strings, *, runs: bool = True) -> Tokens:
     """Split texts. Every character but white space lands in exactly one token.
 
-    Runs of letters and digits stay whole. Any other character stands alone, with the
-    combining marks that follow it. An emoji sequence is one token.
+    With `runs`, those of letters and digits stay whole. Any other character stands alone, with
+    the combining marks that follow it. An emoji sequence is one token.
     """
     size = len(texts.data)  # pages that stay unused cost nothing
     data, ends = np.empty(2 * size, np.uint8), np.zeros(size + 1, np.int64)
     offsets, spans = np.zeros(len(texts) + 1, np.int64), np.empty((size, 2), np.int64)
-    _split(texts.data, texts.offsets, _roles(), data, ends, offsets, spans)
+    _split(texts.data, texts.offsets, _roles(runs), data, ends, offsets, spans)
     count = offsets[-1]
     return Tokens(
         Strings(data[: ends[count]], ends[: count + 1]), offsets, spans[:count]

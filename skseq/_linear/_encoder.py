@@ -124,12 +124,9 @@ class Encoder(Record):
                 (list(t) if bags else {WORD: t}) if isinstance(t, str) else t
                 for t in tokens
             ]
-        if sentences.are_strings:
+        if sentences.has_only(self._templates.consumed):
             return None
-        consumed, mappings = self._templates.consumed, sentences.mappings()
-        if all(map(consumed.issuperset, mappings)):
-            return None
-        return list(map(self._templates.unconsumed, mappings))
+        return list(map(self._templates.unconsumed, sentences.mappings()))
 
     def _spell(self, hashed: _Hashed, positions: Array) -> Strings:
         """The names of the attributes at these positions of the rows."""

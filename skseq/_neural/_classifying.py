@@ -1,5 +1,6 @@
 """The network of a text classifier."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,16 +10,17 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from .._compute import Array, take_runs
+from .._compute import Array, Workers, take_runs
 from .._data import WORD, Sentences, Strings, Table
-from ._bert import BertReader, PieceEncoder
-from ._device import to_device
+from .._inputs import BertReader, read_distinct
+from ._bert import PieceEncoder
+from ._device import resolve_device, to_device, using_threads
 from ._embeddings import WordInputs
 from ._encoders import build_encoder
 from ._filters import Filters
 from ._heads import Head, to_host
 from ._model import Model
-from ._pooling import Pooling, pool, softmax_by_run, spread
+from ._pooling import Pooling, Runs
 from ._windows import run_in_windows
 
 #: The most numbers to keep for the common words: 64 MB.
@@ -42,12 +44,7 @@ class Texts(NamedTuple):
         cls, reader: Any, sentences: Sentences, expansion: sparse.csr_array
     ) -> "Texts":
         """Look everything up."""
-        words, kinds = sentences.column(WORD).distinct()
-        return cls(_read_words(reader, words), kinds, sentences.offsets, expansion)
-
-
-def _read_words(reader: Any, words: Strings) -> Any:
-    return reader.read(Sentences(words, np.arange(len(words) + 1)))
+        return cls(*read_distinct(reader, sentences), sentences.offsets, expansion)
 
 
 class Expansion(nn.Module):
@@ -63,17 +60,14 @@ class Expansion(nn.Module):
         self.table = nn.Embedding.from_pretrained(weights, freeze=False, sparse=True)
         self.query = nn.Linear(text_width, width) if mode == "attention" else None
 
-    def forward(self, text: Tensor, features: sparse.csr_array) -> Tensor:
-        counts = np.diff(features.indptr)
-        vectors = self.table(to_device(features.indices.astype(np.int64), text))
-        values = to_device(features.data, text)
+    def forward(self, text: Tensor, ids: Tensor, values: Tensor, texts: Runs) -> Tensor:
+        vectors = self.table(ids)
         if self.query is not None:
-            scores = (spread(self.query(text), counts) * vectors).sum(
+            scores = (texts.spread(self.query(text)) * vectors).sum(
                 dim=1
             ) / self.width**0.5
-            sizes = to_device(np.repeat(counts, counts).astype(np.float32), text)
-            values = values * sizes * softmax_by_run(scores, counts)
-        return pool(vectors, counts, "sum", values)
+            values = values * texts.softmax(scores, "mean")
+        return texts.pool(vectors, "sum", values)
 
 
 class ClassifierNetwork(nn.Module):
@@ -114,18 +108,26 @@ class ClassifierNetwork(nn.Module):
 
     def expand(self, text: Tensor, features: sparse.csr_array) -> Tensor:
         """Join the texts' vectors and their expansion's."""
-        return torch.cat([text, self.expansion(text, features)], dim=1)
+        ids, values = (
+            to_device(features.indices.astype(np.int64), text),
+            to_device(features.data, text),
+        )
+        return torch.cat(
+            [text, self.expansion(text, ids, values, Runs(np.diff(features.indptr)))],
+            dim=1,
+        )
 
     def _encode(self, words: Any, kinds: Array, lengths: Array) -> Tensor:
         if self.encoder is None:
-            return self.pooling(*self.inputs.encode(words, kinds, lengths))
+            states, counts = self.inputs.encode(words, kinds, lengths)
+            return self.pooling(states, Runs(counts))
         distinct, kinds = np.unique(kinds, return_inverse=True)
         x = self.inputs(words, distinct, np.ones(len(distinct), int))
         if isinstance(self.encoder, Filters):
             return self.encoder(x, kinds, lengths)
         x = x.index_select(0, to_device(kinds, x))
         return self.pooling(
-            run_in_windows(self.encoder, x, lengths, self.window), lengths
+            run_in_windows(self.encoder, x, lengths, self.window), Runs(lengths)
         )
 
     def loss(
@@ -186,13 +188,14 @@ class ClassifierModel(Model):
     @torch.inference_mode()
     def infer(
         self,
-        device: torch.device,
         sentences: Sentences,
         expansion: sparse.csr_array,
+        device: Any,
         *,
         vectors: bool = False,
     ) -> Array:
         """The texts' scores, or their vectors, on the host."""
+        device = resolve_device(device)
         network = self.on(device)
         if self.common is None or device.type != "cpu":
             text = network.embed(
@@ -213,6 +216,21 @@ class ClassifierModel(Model):
             text = network.expand(text, expansion) if network.expansion else text
         return to_host(text if vectors else network.head(text))
 
+    def map(
+        self,
+        function: Callable[[Any], Array],
+        blocks: list[Any],
+        device: Any,
+        n_threads: int | None,
+    ) -> list[Array]:
+        """Run blocks that call `infer`. One on each core beats torch's threads within one."""
+        in_parallel = len(blocks) > 1 and resolve_device(device).type == "cpu"
+        with (
+            using_threads(1 if in_parallel else n_threads),
+            Workers(n_threads) as workers,
+        ):
+            return workers.map(function, blocks)
+
     @cached_property
     def _stored(self) -> tuple[Table, list[Tensor]]:
         assert self.common is not None
@@ -220,6 +238,7 @@ class ClassifierModel(Model):
 
     def _multiply(self, words: Strings) -> list[Tensor]:
         network, every = self.on(torch.device("cpu")), np.arange(len(words))
+        data = self.reader.read(Sentences(words, np.arange(len(words) + 1)))
         return network.encoder.multiply(
-            network.inputs(_read_words(self.reader, words), every, np.ones_like(every))
+            network.inputs(data, every, np.ones_like(every))
         )

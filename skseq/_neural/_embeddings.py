@@ -5,12 +5,12 @@ import torch
 from torch import Tensor, nn
 
 from .._compute import Array, offsets_of, ranges
+from .._inputs import SPELLING_SPAN, SPELLING_WINDOW, Bag, WordReader, Words
 from .._linear import Rows
 from ._device import to_device
 from ._dropout import Dropout
 from ._encoders import Recurrent
-from ._pooling import pool, spread
-from ._readers import Bag, WordReader, Words
+from ._pooling import Runs
 from ._windows import run_in_windows
 
 #: The root mean square of pretrained vectors, and of learned ones at the start.
@@ -55,32 +55,25 @@ class BagEmbedding(nn.Module):
 class Spelling(nn.Module):
     """A convolution or a BiLSTM over a word's characters, then the maximum of each feature."""
 
-    _SPAN = 5  # characters that the convolution sees
-
     def __init__(self, n_characters: int, kind: str, char_dim: int, width: int) -> None:
         super().__init__()
         self.table = nn.Embedding(n_characters + 1, char_dim, padding_idx=0)
         self.convolves = kind == "cnn"
         self.width = width if self.convolves else width + width % 2
         self.encoder = (
-            nn.Linear(self._SPAN * char_dim, width)
+            nn.Linear(SPELLING_SPAN * char_dim, width)
             if self.convolves
             else Recurrent(char_dim, "lstm", self.width // 2, 1, True, 0.0)
         )
 
     def forward(self, words: Words, kinds: Array) -> Tensor:
-        like, starts = self.table.weight, words.spellings[kinds]
-        lengths = words.spellings[kinds + 1] - starts
-        at = ranges(starts, lengths)
-        if self.convolves:  # on the flat characters, with zeros past each word's end
-            spans = at[:, None] + np.arange(self._SPAN)
-            inside = spans < np.repeat(starts + lengths, lengths)[:, None]
-            ids = words.characters.take(spans, mode="clip") * inside
-            features = self.encoder(self.table(to_device(ids, like)).flatten(1))
+        characters, lengths = words.spell(kinds, spans=self.convolves)
+        embedded = self.table(to_device(characters, self.table.weight))
+        if self.convolves:
+            features = self.encoder(embedded.flatten(1))
         else:
-            embedded = self.table(to_device(words.characters[at], like))
-            features = run_in_windows(self.encoder, embedded, lengths, 64)
-        return pool(features, lengths, "max").tanh()
+            features = run_in_windows(self.encoder, embedded, lengths, SPELLING_WINDOW)
+        return Runs(lengths).pool(features, "max").tanh()
 
 
 class WordInputs(nn.Module):
@@ -133,13 +126,13 @@ class WordInputs(nn.Module):
 
     def forward(self, words: Words, tokens: Array, lengths: Array) -> Tensor:
         parts = {name: bag(words.bags[name], tokens) for name, bag in self.bags.items()}
+        vectors = None
         if self.pretrained is not None:
             rows = words.vector_rows[words.kinds[tokens]] % len(self.pretrained)
-            vectors = self.pretrained.index_select(
-                0, to_device(rows, self.pretrained)
-            ).float()
-            parts["word"] = parts.pop("word", 0) + _PRETRAINED_SIZE * self._lose_rows(
-                vectors
+            vectors = self._lose_rows(
+                self.pretrained.index_select(
+                    0, to_device(rows, self.pretrained)
+                ).float()
             )
         if self.spelling is not None:  # once for each distinct word
             kinds, inverse = np.unique(words.kinds[tokens], return_inverse=True)
@@ -147,10 +140,16 @@ class WordInputs(nn.Module):
             parts["spelling"] = self._lose_rows(
                 spelled.index_select(0, to_device(inverse, spelled))
             )
-        x = self.norm(torch.cat([parts[name] for name in sorted(parts)], dim=1))
+        x = self.join(parts, vectors)
         if not self.training:
             return x
         kept = self.dropout(
             x.new_ones(len(lengths), self.width)
         )  # one mask for a sentence
-        return x * spread(kept, lengths)
+        return x * Runs(lengths).spread(kept)
+
+    def join(self, parts: dict[str, Tensor], vectors: Tensor | None) -> Tensor:
+        """The learned parts and the pretrained vectors, as one normalised row for each token."""
+        if vectors is not None:
+            parts = parts | {"word": parts.get("word", 0) + _PRETRAINED_SIZE * vectors}
+        return self.norm(torch.cat([parts[name] for name in sorted(parts)], dim=1))

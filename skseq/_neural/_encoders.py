@@ -6,19 +6,16 @@ Padding is on the right and holds anything; it never reaches a real position's o
 import math
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .._compute import Array
-from ._device import to_device
 from ._dropout import Dropout
 from ._filters import Filters
 
 
-def _real_positions(x: Tensor, lengths: Array) -> Tensor:
-    return to_device(np.arange(x.shape[1]) < lengths[:, None], x)
+def _real_positions(x: Tensor, lengths: Tensor) -> Tensor:
+    return torch.arange(x.shape[1], device=x.device) < lengths[:, None]
 
 
 class Recurrent(nn.Module):
@@ -49,15 +46,15 @@ class Recurrent(nn.Module):
             for size in [n_inputs] + [self.width] * (n_layers - 1)
         )
 
-    def forward(self, x: Tensor, lengths: Array) -> Tensor:
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         batch, length = x.shape[:2]
-        mirrored = (lengths[:, None] - 1 - np.arange(length)) % length
-        order = to_device((mirrored + length * np.arange(batch)[:, None]).ravel(), x)
+        steps, rows = (torch.arange(size, device=x.device) for size in (length, batch))
+        order = (
+            (lengths[:, None] - 1 - steps) % length + length * rows[:, None]
+        ).flatten()
 
-        def reverse(rows: Tensor) -> Tensor:
-            return (
-                rows.flatten(0, 1).index_select(0, order).unflatten(0, (batch, length))
-            )
+        def reverse(states: Tensor) -> Tensor:
+            return states.flatten(0, 1).index_select(0, order).view_as(states)
 
         layer: Any
         for depth, layer in enumerate(self.layers):
@@ -100,7 +97,7 @@ class Convolutional(nn.Module):
         )
         self.dropout = Dropout(dropout)
 
-    def forward(self, x: Tensor, lengths: Array) -> Tensor:
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         real, length = _real_positions(x, lengths)[..., None], x.shape[1]
         x = self.entry(x)
         for norm, gate, shifts in zip(
@@ -131,9 +128,8 @@ class _Block(nn.Module):
         )
 
     def forward(self, x: Tensor, bias: Tensor) -> Tensor:
-        q, k, v = (
-            self.split(x).unflatten(-1, (3, self.n_heads, -1)).permute(2, 0, 3, 1, 4)
-        )
+        heads = self.split(x).view(x.shape[0], x.shape[1], 3, self.n_heads, -1)
+        q, k, v = heads.permute(2, 0, 3, 1, 4).unbind()
         attended = functional.scaled_dot_product_attention(q, k, v, bias)
         x = x + self.merge(attended.transpose(1, 2).flatten(2))
         return x + self.feed(x)
@@ -185,19 +181,20 @@ class Transformer(nn.Module):
             waves = torch.sin(angles + feature % 2 * math.pi / 2)
             self.register_buffer("positions", waves, persistent=False)
 
-    def forward(self, x: Tensor, lengths: Array) -> Tensor:
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         length = x.shape[1]
         mask = torch.where(_real_positions(x, lengths), 0.0, -torch.inf)[:, None, None]
         x, biases = self.entry(x), [mask] * len(self.blocks)
         if self.kind == "relative":
-            distances = np.arange(length) - np.arange(length)[:, None]
-            columns = to_device(
-                distances.clip(-self._REACH, self._REACH).ravel() + self._REACH, x
-            )
-            table = self.positions.index_select(-1, columns).unflatten(
-                -1, (length, length)
-            )
-            biases = [mask + bias for bias in table]
+            steps = torch.arange(length, device=x.device)
+            columns = (steps - steps[:, None]).clamp(
+                -self._REACH, self._REACH
+            ) + self._REACH
+            table = self.positions.index_select(-1, columns.flatten())
+            biases = [
+                mask + table[i].view(-1, length, length)
+                for i in range(len(self.blocks))
+            ]
         else:
             x = x + self.positions[:length]
         for block, bias in zip(self.blocks, biases, strict=True):

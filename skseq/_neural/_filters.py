@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array, kernel, offsets_of, ranges
+from .._compute import Array, kernel, offsets_of
+from .._inputs import filter_rows
 from ._device import to_device
-from ._pooling import pool
+from ._pooling import Runs
 
 
 class Filters(nn.Module):
@@ -32,14 +33,14 @@ class Filters(nn.Module):
     def forward(self, words: Tensor, kinds: Array, lengths: Array) -> Tensor:
         """A vector for each text. Token t is ``words[kinds[t]]``."""
         best = _BestWindows.apply if words.device.type == "cpu" else best_windows
-        return self._activate(
+        return self.activate(
             [best(terms, kinds, lengths) for terms in self.multiply(words)]
         )
 
     def multiply(self, words: Tensor) -> list[Tensor]:
         """For each size, the words' terms: (n_words, size, n_filters)."""
         return [
-            layer(words).float().unflatten(1, (size, -1))
+            layer(words).float().view(-1, size, self.width // len(self.sizes))
             for size, layer in zip(self.sizes, self.terms, strict=True)
         ]
 
@@ -48,30 +49,25 @@ class Filters(nn.Module):
     ) -> Tensor:
         """`forward` on a CPU, from the terms of some words and then of the others."""
         texts = kinds.astype(np.int64), offsets_of(lengths)
-        return self._activate(
+        return self.activate(
             [_scan(*pair, *texts)[0] for pair in zip(stored, fresh, strict=True)]
         )
 
-    def _activate(self, pooled: list[Tensor]) -> Tensor:
+    def activate(self, pooled: list[Tensor]) -> Tensor:
+        """The text vectors, from each size's greatest sums."""
         return (torch.cat(pooled, dim=1) + self.bias).relu()
 
 
 def best_windows(terms: Tensor, kinds: Array, lengths: Array) -> Tensor:
     """Each text's greatest sum over a window; `terms` is (n_words, size, n_filters)."""
-    n_words, size, _ = terms.shape
-    starts = offsets_of(lengths + size)
-    places = ranges(starts[:-1] + size, lengths)
-    framed = np.full(starts[-1] + size, n_words)
-    framed[places] = kinds
-    rows = framed[places[:, None] + np.arange(size) - size // 2] * size + np.arange(
-        size
-    )
-    table = nn.functional.pad(terms.flatten(0, 1), (0, 0, 0, size))
-    return pool(
-        nn.functional.embedding_bag(to_device(rows, terms), table, mode="sum"),
-        lengths,
-        "max",
-    )
+    rows = to_device(filter_rows(kinds, lengths, terms.shape[1], len(terms)), terms)
+    return Runs(lengths).pool(sum_windows(terms, rows), "max")
+
+
+def sum_windows(terms: Tensor, rows: Tensor) -> Tensor:
+    """Each token's sum over its window, given its `filter_rows`."""
+    table = torch.cat([terms, torch.zeros_like(terms[:1])]).flatten(0, 1)
+    return nn.functional.embedding(rows, table).sum(dim=1)
 
 
 class _BestWindows(torch.autograd.Function):
@@ -86,9 +82,9 @@ class _BestWindows(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, by_text: Tensor) -> Any:
-        shape, *found = context.found
+        shape, kinds, offsets, places = context.found
         by_term = torch.zeros(shape)
-        _credit(*found, by_text.contiguous().numpy(), by_term.numpy())
+        _credit(kinds, offsets, places, by_text.contiguous().numpy(), by_term.numpy())
         return by_term, None, None
 
 

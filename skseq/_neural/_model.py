@@ -10,9 +10,8 @@ from torch import nn
 
 from .._compute import Array
 from .._data import Record, Vectors
-from ._bert import BertReader
+from .._inputs import BertReader, WordReader
 from ._device import seeded
-from ._readers import WordReader
 
 
 @dataclass(eq=False, repr=False)

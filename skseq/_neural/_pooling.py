@@ -1,38 +1,50 @@
-"""One vector for each run of rows. An empty run gives zeros."""
+"""One vector for each run of rows."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from .._compute import Array, offsets_of
+from .._inputs import Windows
 from ._device import to_device
-from ._windows import Windows
 
 
-def pool(x: Tensor, lengths: Array, mode: str, weights: Tensor | None = None) -> Tensor:
-    """The "max", "mean" or (weighted) "sum" of each run.
+class Runs:
+    """Consecutive runs of rows, of these lengths."""
 
-    An embedding bag is torch's fastest way to these, forwards and backwards.
-    """
-    every, starts = (
-        torch.arange(len(x), device=x.device),
-        to_device(offsets_of(lengths)[:-1], x),
-    )
-    return nn.functional.embedding_bag(
-        every, x.float(), starts, mode=mode, per_sample_weights=weights
-    )
+    def __init__(self, lengths: Array) -> None:
+        self._lengths = lengths
 
+    def pool(self, x: Tensor, mode: str, weights: Tensor | None = None) -> Tensor:
+        """The "max", "mean" or (weighted) "sum" of each run. An empty one sums to zero."""
+        # An embedding bag is torch's fastest way to these, forwards and backwards.
+        every, starts = (
+            torch.arange(len(x), device=x.device),
+            offsets_of(self._lengths)[:-1],
+        )
+        return nn.functional.embedding_bag(
+            every,
+            x.float(),
+            to_device(starts, x),
+            mode=mode,
+            per_sample_weights=weights,
+        )
 
-def spread(x: Tensor, lengths: Array) -> Tensor:
-    """Row i of `x`, ``lengths[i]`` times."""
-    return x.index_select(0, to_device(np.repeat(np.arange(len(lengths)), lengths), x))
+    def spread(self, x: Tensor) -> Tensor:
+        """Row i of `x`, for each row of run i."""
+        owners = np.repeat(np.arange(len(self._lengths)), self._lengths)
+        return x.index_select(0, to_device(owners, x))
 
+    def ends(self, window: int, like: Tensor) -> tuple[Tensor, Tensor, "Runs"]:
+        """The first and last row that each window answers for, and the runs of windows."""
+        cut = Windows.of(self._lengths, window)
+        return to_device(cut.low, like), to_device(cut.high - 1, like), Runs(cut.counts)
 
-def softmax_by_run(scores: Tensor, lengths: Array) -> Tensor:
-    """Weights that sum to one in each run."""
-    scores = scores.float()[:, None]
-    powers = (scores - spread(pool(scores.detach(), lengths, "max"), lengths)).exp()
-    return (powers / spread(pool(powers, lengths, "sum"), lengths))[:, 0]
+    def softmax(self, scores: Tensor, mode: str = "sum") -> Tensor:
+        """Weights whose "sum", or "mean", is one in each run."""
+        scores = scores.float()[:, None]
+        powers = (scores - self.spread(self.pool(scores.detach(), "max"))).exp()
+        return (powers / self.spread(self.pool(powers, mode)))[:, 0]
 
 
 class Pooling(nn.Module):
@@ -51,16 +63,14 @@ class Pooling(nn.Module):
                 nn.Linear(width, 64), nn.Tanh(), nn.Linear(64, 1, bias=False)
             )
 
-    def forward(self, x: Tensor, lengths: Array) -> Tensor:
+    def forward(self, x: Tensor, texts: Runs) -> Tensor:
         if self.kind == "attention":
-            return pool(x, lengths, "sum", softmax_by_run(self.score(x)[:, 0], lengths))
+            return texts.pool(x, "sum", texts.softmax(self.score(x)[:, 0]))
         if self.kind != "last":
-            return pool(x, lengths, self.kind)
-        cut = Windows.of(lengths, self._window)
-        last, first = (
-            x.index_select(0, to_device(at, x)) for at in (cut.high - 1, cut.low)
-        )
+            return texts.pool(x, self.kind)
+        first, last, windows = texts.ends(self._window, x)
+        forward, backward = x.index_select(0, last), x.index_select(0, first)
         ends = torch.cat(
-            [last[:, : self._n_forward], first[:, self._n_forward :]], dim=1
+            [forward[:, : self._n_forward], backward[:, self._n_forward :]], dim=1
         )
-        return pool(ends, cut.counts, "mean")
+        return windows.pool(ends, "mean")

@@ -9,7 +9,10 @@ from torch import Tensor, nn
 
 from .._chain import Chain, pad
 from .._compute import Array, padded_width
-from ._bert import BertInputs, BertReader
+from .._data import Sentences
+from .._inputs import BertReader
+from ._bert import BertInputs
+from ._device import resolve_device, using_threads
 from ._embeddings import WordInputs
 from ._encoders import build_encoder
 from ._heads import ChainHead, to_host
@@ -51,9 +54,23 @@ class TaggerNetwork(nn.Module):
 class TaggerModel(Model):
     """A fitted `TaggerNetwork`."""
 
-    def on(self, device: torch.device, rules: Chain) -> tuple[TaggerNetwork, Chain]:
-        """The network on a device, and its chain."""
-        network = self._on(
-            device, lambda: TaggerNetwork(self.reader, self.design, rules)
+    def on(self, device: torch.device) -> TaggerNetwork:
+        """The network on a device, for emissions alone: it does not know the legal moves."""
+        n = len(self.weights["head.transitions"])
+        return self._on(
+            device,
+            lambda: TaggerNetwork(
+                self.reader, self.design, Chain(np.zeros((n, n)), *np.zeros((2, n)))
+            ),
         )
-        return network, rules.plus(self.weights["head.transitions"])
+
+    def score(
+        self, sentences: Sentences, rules: Chain, device: Any, n_threads: int | None
+    ) -> tuple[Chain, Array]:
+        """The chain, and these sentences' emissions."""
+        network = self.on(resolve_device(device))
+        with using_threads(n_threads):
+            emissions = network.emissions(
+                self.reader.read(sentences), sentences.offsets
+            )
+        return rules.plus(self.weights["head.transitions"]), emissions

@@ -3,6 +3,15 @@
 from ._counts import SpanCounts, count_spans, token_accuracy
 from ._detect import infer_scheme, resolve_scheme
 from ._names import LabelNames, check_label_names, name_labels
+from ._offsets import (
+    Triple,
+    are_spans,
+    check_span,
+    check_spans,
+    count_matches,
+    trim_spans,
+    word_spans,
+)
 from ._reading import Reading, require_tags
 from ._schemes import OUTSIDE, SCHEMES, check_scheme, join_tag, prefix_for, split_tag
 from ._strata import rarest_types
@@ -13,8 +22,13 @@ __all__ = [
     "LabelNames",
     "Reading",
     "SpanCounts",
+    "Triple",
+    "are_spans",
     "check_label_names",
     "check_scheme",
+    "check_span",
+    "check_spans",
+    "count_matches",
     "count_spans",
     "infer_scheme",
     "join_tag",
@@ -25,4 +39,6 @@ __all__ = [
     "resolve_scheme",
     "split_tag",
     "token_accuracy",
+    "trim_spans",
+    "word_spans",
 ]

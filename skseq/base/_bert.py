@@ -46,9 +46,9 @@ class BertParameters(TrainingParameters):
         self, extra: Any, **options: Any
     ) -> tuple[Any, dict[str, Any], dict[str, Any]]:
         """A blank reader, the design of the inputs and encoder, and pretrained weights."""
-        from .._neural import BertReader
+        from .._neural import download_bert
 
-        reader, weights = BertReader.download(os.fspath(self.model_name), extra)
+        reader, weights = download_bert(os.fspath(self.model_name), extra)
         design = {
             "inputs": {"window": self.window, **options},
             "encoder": None,

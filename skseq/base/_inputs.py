@@ -14,6 +14,7 @@ from .._data import (
     check_sizes,
     read_vectors,
 )
+from .._inputs import Bag, WordReader
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -67,8 +68,6 @@ class InputParameters(TakesVectors):
         self, sentences: Sentences, bags: dict[str, Any], widths: dict[str, int]
     ) -> tuple[Any, dict[str, Any]]:
         """A blank reader and its layer's design, with these bags beside that of the words."""
-        from .._neural import Bag, WordReader
-
         check_sizes(self, "max_vectors", "embedding_dim")
         check_choice(self.char_encoder, "char_encoder", ["cnn", "lstm", None])
         check_share(self.input_dropout, "input_dropout")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._data import Sentences, check_choice, check_number, check_sizes
+from .._inputs import Bag
 from ..base import AttentionParameters, InputParameters, RecurrentParameters
 from ._neural import NeuralClassifier
 
@@ -50,8 +51,6 @@ class EmbeddingClassifier(InputParameters, NeuralClassifier):
         return "max"
 
     def _begin(self, units: Sentences) -> tuple[Any, dict[str, Any], dict[str, Any]]:
-        from .._neural import Bag
-
         design: dict[str, Any] = {
             "encoder": self._encoder(),
             "pooling": self._pooling(),

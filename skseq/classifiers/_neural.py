@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from .._compute import Array, Workers, offsets_of, split_by_size
+from .._compute import Array, offsets_of, split_by_size
 from .._data import (
     WORD,
     History,
@@ -304,7 +304,7 @@ class NeuralClassifier(
 
         fit_share = self.linear_weight == "auto"
         presumed = Blend.presumed(
-            self._usual_share(np.count_nonzero(roles.late)), roles.offsets
+            self._usual_share(int(np.count_nonzero(roles.late))), roles.offsets
         )
         if self._continues():
             presumed = replace(self._blend_, offsets=roles.offsets)
@@ -350,14 +350,12 @@ class NeuralClassifier(
 
     def _infer(self, X: Any, *, vectors: bool = False) -> Array:
         """The texts' blended scores, or their vectors."""
-        from .. import _neural
-
-        texts, device = self._check_input(X), _neural.resolve_device(self.device)
+        texts = self._check_input(X)
 
         def infer(bounds: tuple[int, int]) -> Array:
             read = self._read(texts[slice(*bounds)] or [""])
             output = self.model_.infer(
-                device, read.units, read.expansion, vectors=vectors
+                read.units, read.expansion, self.device, vectors=vectors
             )
             if vectors:
                 return output
@@ -373,13 +371,8 @@ class NeuralClassifier(
         blocks = split_by_size(
             sizes, int(np.clip(sizes[-1] // 2 + 1, _BLOCK // 2, 3 * _BLOCK))
         )
-        # A block on each core is faster than torch's threads within one block.
-        in_parallel = len(blocks) > 1 and device.type == "cpu"
-        with (
-            _neural.using_threads(1 if in_parallel else self.n_threads),
-            Workers(self.n_threads) as workers,
-        ):
-            return np.concatenate(workers.map(infer, blocks))[: len(texts)]
+        outputs = self.model_.map(infer, blocks, self.device, self.n_threads)
+        return np.concatenate(outputs)[: len(texts)]
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class.

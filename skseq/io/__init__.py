@@ -1,7 +1,22 @@
 """Reading and writing corpora and models."""
 
-from ._conll import read_conll, write_conll
-from ._conllu import read_conllu
+from .._formats import (
+    read_conll,
+    read_conllu,
+    read_csv,
+    read_jsonl,
+    read_segmented,
+    write_conll,
+)
 from ._models import load, save
 
-__all__ = ["load", "read_conll", "read_conllu", "save", "write_conll"]
+__all__ = [
+    "load",
+    "read_conll",
+    "read_conllu",
+    "read_csv",
+    "read_jsonl",
+    "read_segmented",
+    "save",
+    "write_conll",
+]

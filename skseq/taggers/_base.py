@@ -33,7 +33,7 @@ from .._data import (
 )
 from .._tags import LabelNames, count_spans, token_accuracy
 from ..base import ProgressParameters
-from ..spans import Span
+from ..spans import Span, make_spans
 from ._class_weight import resolve_class_weight, state_bonuses
 from ._progress import Progress
 from ._states import StateSpace
@@ -289,14 +289,14 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             chances = segment_probabilities(posterior, path, starts, stops)
             bounds = np.searchsorted(starts, part.offsets)
             shift = np.repeat(part.offsets[:-1], np.diff(bounds))
-            kinds = [states.kinds[state] for state in path[starts].tolist()]
+            kinds = ragged(states.kinds)[path[starts]].tolist()
             fields = (
                 (starts - shift).tolist(),
                 (stops - shift).tolist(),
                 kinds,
                 chances.tolist(),
             )
-            return split_ragged(list(map(Span, *fields)), bounds)
+            return split_ragged(make_spans(*fields), bounds)
 
         return ragged(self._by_block(spans, sentences))
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._data import Sentences
+from .._inputs import Bag
 from ..base import BertParameters
 from ._neural import NeuralTagger
 
@@ -31,7 +32,5 @@ class BertCRFTagger(BertParameters, NeuralTagger):
     def _begin(
         self, sentences: Sentences
     ) -> tuple[Any, dict[str, Any], dict[str, Any]]:
-        from .._neural import Bag
-
         extra = Bag.blank(["word.shape[0]"], sentences.shared_columns())
         return self._bert_inputs(extra, extra_dim=self.extra_dim)

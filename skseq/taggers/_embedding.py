@@ -8,6 +8,7 @@ from typing import Any
 from .._chain import Chain, Targets
 from .._compute import Array
 from .._data import Sentences, check_choice, check_share
+from .._inputs import Bag
 from ..base import InputParameters
 from ._crf import CRFTagger
 from ._neural import NeuralTagger
@@ -56,8 +57,6 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
     def _begin(
         self, sentences: Sentences
     ) -> tuple[Any, dict[str, Any], dict[str, Any]]:
-        from .._neural import Bag
-
         encoder = self._encoder() | {"dropout": self.dropout}
         by_character = sentences.are_characters()
         forms = ["word.shape[0]"]

@@ -61,16 +61,10 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         return 1  # torch spreads each block over the cores itself
 
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
-        from .. import _neural
-
-        network, chain = self.model_.on(
-            _neural.resolve_device(self.device), self.states_.rules
+        scores = self.model_.score(
+            sentences, self.states_.rules, self.device, self.n_threads
         )
-        with _neural.using_threads(self.n_threads):
-            emissions = network.emissions(
-                self.model_.reader.read(sentences), sentences.offsets
-            )
-        return self._blend(chain, emissions, sentences)
+        return self._blend(scores[0], scores[1], sentences)
 
     def _decode(self, chain: Chain, emissions: Array, offsets: Array) -> Array:
         check_choice(self.decoding, "decoding", ["path", "marginal"])

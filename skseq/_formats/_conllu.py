@@ -1,11 +1,11 @@
 """Universal Dependencies files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .._data import StrPath, check_choice, read_lines
-from ._blocks import Blocks
+from .._data import Sentences, StrPath, check_choice, check_sentences, read_lines
+from ._blocks import Blocks, whole_sentences
 
 _FIELDS = [
     "id",
@@ -52,16 +52,44 @@ def read_conllu(
     groups : int array of shape (n_sentences,)
         Only with `return_groups`.
     """
+    check_choice(label, "label", _FIELDS)
+    extra = _extra_fields(columns, label)
+    blocks = _read_blocks(path, read_lines(path, encoding))
+    if not blocks.sentences:
+        raise ValueError(f"{path} holds no tokens.")
+    return blocks.corpus(
+        _FIELDS.index("form"),
+        _FIELDS.index(label),
+        extra,
+        "_" if label in ("upos", "xpos", "deprel") else None,
+        return_groups,
+    )
+
+
+def stream_conllu(
+    chunks: Iterable[str], path: StrPath, *, columns: Any = ()
+) -> Iterator[Sentences]:
+    """The sentences of each chunk, with these further fields."""
+    number, extra = 1, _extra_fields(columns, None)
+    for chunk in whole_sentences(chunks):
+        blocks = _read_blocks(path, chunk.split("\n"), number)
+        number += chunk.count("\n")
+        yield check_sentences(blocks.corpus(1, 1, extra, None, False)[0])
+
+
+def _extra_fields(columns: Any, label: str | None) -> dict[str, int]:
     names = [columns] if isinstance(columns, str) else columns
     extra = names if isinstance(names, dict) else {name: name for name in names}
-    check_choice(label, "label", _FIELDS)
     for name in extra.values():
         check_choice(
             name, "Each of columns", [field for field in _FIELDS if field != label]
         )
+    return {key: _FIELDS.index(name) for key, name in extra.items()}
 
+
+def _read_blocks(path: StrPath, lines: Iterable[str], first: int = 1) -> Blocks:
     blocks = Blocks()
-    for number, line in enumerate(read_lines(path, encoding), 1):
+    for number, line in enumerate(lines, first):
         row = line.rstrip().split("\t")
         if row == [""]:
             blocks.close()
@@ -76,12 +104,4 @@ def read_conllu(
             if row[0] == "1":  # even if the empty line before it was lost
                 blocks.close()
             blocks.add(row)
-    if not blocks.sentences:
-        raise ValueError(f"{path} holds no tokens.")
-    return blocks.corpus(
-        _FIELDS.index("form"),
-        _FIELDS.index(label),
-        {key: _FIELDS.index(name) for key, name in extra.items()},
-        "_" if label in ("upos", "xpos", "deprel") else None,
-        return_groups,
-    )
+    return blocks

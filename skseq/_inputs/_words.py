@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._compute import Array, Workers
+from .._compute import Array, Workers, take_runs
 from .._data import WORD, Record, Sentences, Strings, Table, Vectors
 from .._linear import Encoder, Rows
+
+#: The characters that a convolution over a word sees, and a recurrence at a time.
+SPELLING_SPAN, SPELLING_WINDOW = 5, 64
 
 
 @dataclass(eq=False, repr=False)
@@ -79,6 +82,19 @@ class Words(NamedTuple):
     #: Numbered from one; zero is unknown. A mark stands before and after each word.
     characters: Array
 
+    def spell(self, kinds: Array, *, spans: bool) -> tuple[Array, Array]:
+        """These words' characters, and their lengths.
+
+        With `spans`, each character starts a row that has zeros past its word's end.
+        """
+        at, offsets = take_runs(self.spellings, kinds)
+        lengths = np.diff(offsets)
+        if not spans:
+            return self.characters[at], lengths
+        rows = at[:, None] + np.arange(SPELLING_SPAN)
+        inside = rows < np.repeat(self.spellings[kinds + 1], lengths)[:, None]
+        return self.characters.take(rows, mode="clip") * inside, lengths
+
 
 @dataclass(eq=False, repr=False)
 class WordReader(Record):
@@ -111,3 +127,9 @@ class WordReader(Record):
             np.empty(0, np.int32) if self.vectors is None else self.vectors.find(words)
         )
         return Words(bags, kinds, rows, spellings, characters)
+
+
+def read_distinct(reader: Any, sentences: Sentences) -> tuple[Any, Array]:
+    """Each distinct word, read as a sentence of its own, and each token's index among them."""
+    words, kinds = sentences.column(WORD).distinct()
+    return reader.read(Sentences(words, np.arange(len(words) + 1))), kinds

@@ -1,7 +1,7 @@
 """Column files as sentences of rows; what the two CoNLL readers share."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -71,3 +71,20 @@ class Blocks:
                 [None if cell == unlabelled else cell for cell in cells] for cells in y
             ]
         return (X, y, np.array(self.documents)) if return_groups else (X, y)
+
+
+def whole_sentences(
+    chunks: Iterable[str], delimiter: str | None = None
+) -> Iterator[str]:
+    """The same text, cut only after empty rows."""
+    gap = re.compile(f"(?s).*\n[ \t{re.escape(delimiter or '')}]*\n")
+    pending: list[str] = []
+    for chunk in chunks:
+        match = gap.match("\n" + chunk)
+        end = match.end() - 1 if match else 0
+        if end:
+            yield "".join([*pending, chunk[:end]])
+            pending = []
+        pending.append(chunk[end:])
+    if any(pending):
+        yield "".join(pending)

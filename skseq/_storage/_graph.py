@@ -28,7 +28,8 @@ _COLLECTIONS: dict[str, Any] = {
 class Writer:
     """Collects the nodes and members, and the packages that they need."""
 
-    def __init__(self) -> None:
+    def __init__(self, substitute: Callable[[Any, str], Any]) -> None:
+        self._substitute = substitute
         self.nodes: list[list[Any]] = []
         self.members: dict[str, bytes] = {}
         self.packages: set[str] = set()
@@ -42,7 +43,7 @@ class Writer:
             return value
         if id(value) not in self._seen:
             self._seen[id(value)] = value, None
-            self.nodes.append(self._node(value, where))
+            self.nodes.append(self._node(self._substitute(value, where), where))
             self._seen[id(value)] = value, len(self.nodes) - 1
         if self._seen[id(value)][1] is None:
             raise TypeError(f"Cannot save {where}, which contains itself.")
@@ -130,7 +131,7 @@ class Reader:
     def __init__(self, read_member: Callable[[str], bytes], trusted: set[str]) -> None:
         self.packages: set[str] = set()
         self._read_member, self._trusted = read_member, trusted
-        self._built: list[Any] = []
+        self.built: list[Any] = []
 
     def read(self, nodes: list[list[Any]], root: Any) -> Any:
         """The value that `root` stands for."""
@@ -146,11 +147,11 @@ class Reader:
             raise UntrustedError(strangers)
         self._trusted = names
         for node in nodes:
-            self._built.append(self._build(node))
+            self.built.append(self._build(node))
         return self._values([root])[0]
 
     def _values(self, items: list[Any]) -> list[Any]:
-        return [self._built[item[0]] if type(item) is list else item for item in items]
+        return [self.built[item[0]] if type(item) is list else item for item in items]
 
     def _build(self, node: list[Any]) -> Any:
         match node:

@@ -1,10 +1,7 @@
 """CoNLL column files."""
 
-import csv
 import re
-from collections import Counter
-from collections.abc import Callable, Mapping
-from itertools import count
+from collections.abc import Mapping
 from typing import Any
 
 from .._data import (
@@ -18,33 +15,9 @@ from .._data import (
 )
 from .._tags import infer_scheme
 from ._blocks import Blocks
+from ._rows import METADATA, are_titles, is_quoted, numbers_tokens, read_blocks
 
-_METADATA = re.compile(r"#\s*([\w.-]+ )*[\w.-]+ =( |$)|#\s*new(doc|par)\b")
 _CELL = re.compile(r" +|(?! )[^\t\n\r\0]+(?<! )")
-_QUOTED = re.compile(r'"([^"]|"")*"')
-_WORD_TITLES = {
-    "word",
-    "token",
-    "form",
-    "text",
-    "char",
-    "character",
-    "词",
-    "字",
-    "词语",
-}
-_LABEL_TITLES = {
-    "label",
-    "tag",
-    "ner",
-    "ne",
-    "ner_tag",
-    "entity",
-    "pos",
-    "upos",
-    "chunk",
-    "标签",
-}
 
 
 def read_conll(
@@ -97,7 +70,14 @@ def read_conll(
     ...     read_conll(f"{folder}/a.txt")
     ([['Ada', 'sings']], [['B-PER', 'O']])
     """
-    blocks, width = _read_blocks(path, list(read_lines(path, encoding)), delimiter)
+    blocks, width = read_blocks(path, list(read_lines(path, encoding)), delimiter)
+    if not blocks.sentences:
+        raise ValueError(f"{path} holds no tokens.")
+    if width == 1:
+        raise ValueError(
+            f"{path} has one column, but needs a token and a label on each line, with tabs or "
+            "spaces between them. For commas or semicolons, pass delimiter=',' or ';'."
+        )
     extra = dict(columns or {})
     for name, index in {
         "word_column": word_column,
@@ -114,7 +94,7 @@ def read_conll(
     label = width - 1 if label_column is None else label_column % width
     _drop_titles(blocks, label)
     word = (
-        int(width > 2 and _numbers_tokens(blocks))
+        int(width > 2 and numbers_tokens(blocks))
         if word_column is None
         else word_column
     )
@@ -128,108 +108,12 @@ def read_conll(
     return blocks.corpus(word, label, extra, unlabelled, return_groups)
 
 
-def _splitter(lines: list[str], delimiter: str | None) -> Callable[[str], list[str]]:
-    if delimiter is not None:
-        return lambda line: next(csv.reader([line], delimiter=delimiter), [])
-    filled = [line for line in lines if line.strip()]
-    filled = [line for line in filled if not line.startswith("#")] or filled
-    if 2 * sum("\t" in line.rstrip() for line in filled) < len(filled):
-        # Only ASCII blanks separate: an ideographic or no-break space can be a token.
-        return lambda line: [
-            cell for cell in line.replace("\t", " ").split(" ") if cell
-        ]
-    return (
-        _splitter(lines, "\t") if _is_quoted(lines) else lambda line: line.split("\t")
-    )
-
-
-def _is_quoted(lines: list[str]) -> bool:
-    """Whether tab-separated lines come from a spreadsheet, which doubles quotation marks."""
-    cells = [cell for line in lines if '"' in line for cell in line.split("\t") if cell]
-    quoted = [cell for cell in cells if '"' in cell]
-    if not quoted or not all(map(_QUOTED.fullmatch, quoted)):
-        return False
-    return len(quoted) == len(cells) or any('""' in cell[1:-1] for cell in quoted)
-
-
-def _read_blocks(
-    path: StrPath, lines: list[str], delimiter: str | None
-) -> tuple[Blocks, int]:
-    """The file's sentences, and its number of columns."""
-    rows = list(map(_splitter(lines, delimiter), lines))
-    for row, line in zip(rows, lines, strict=True):
-        if " " in line:
-            row[:] = [cell.strip(" ") or cell for cell in row]
-        while row and not row[-1].strip():
-            row.pop()
-    widths = Counter(len(row) for row in rows if row and not row[0].startswith("#"))
-    widths = widths or Counter(len(row) for row in rows if row)
-    if not widths:
-        raise ValueError(f"{path} holds no tokens.")
-    width = max(widths, key=lambda n: (widths[n], n))
-    if width == 1:
-        raise ValueError(
-            f"{path} has one column, but needs a token and a label on each line, with tabs or "
-            "spaces between them. For commas or semicolons, pass delimiter=',' or ';'."
-        )
-
-    blocks = Blocks()
-    for number, row, line in zip(count(1), rows, lines):
-        if not row or row[0].upper().startswith("-DOCSTART-"):
-            blocks.close(row[0] if row else "")
-        elif (
-            row[0].startswith("#")
-            and (
-                _METADATA.match(line)
-                # Otherwise it could be a hashtag, unless it has the wrong number of columns.
-                or (
-                    len(row) != width
-                    and not blocks.is_open
-                    and (line[1:2] == " " or "\t" not in line)
-                )
-            )
-        ):
-            blocks.note(line)
-        elif len(row) != width or "" in row[:1]:
-            raise _ragged(path, number, line, len(list(filter(None, row))), width)
-        else:
-            blocks.add(row)
-    if not blocks.sentences:
-        raise ValueError(f"{path} holds no tokens.")
-    return blocks, width
-
-
-def _ragged(
-    path: StrPath, number: int, line: str, found: int, width: int
-) -> ValueError:
-    return ValueError(
-        f"{path}, line {number}: {line[:60]!r} has {found} column(s) where most lines have "
-        f"{width}. Complete the line, or start it with '# ' if it is a title or a note."
-    )
-
-
-def _are_titles(row: list[str], labels: list[Any]) -> bool:
-    """Whether a file's first row names its columns, given all of its labels."""
-    names = {cell.lower().removesuffix("s") for cell in row}
-    is_named = bool(names & _WORD_TITLES and names & _LABEL_TITLES)
-    return is_named and labels.count(labels[0]) == 1 < len(labels)
-
-
 def _drop_titles(blocks: Blocks, label: int) -> None:
     labels = [cell for cells in blocks.column(label) for cell in cells]
-    if _are_titles(blocks.sentences[0][0], labels):
+    if are_titles(blocks.sentences[0][0], labels):
         del blocks.sentences[0][0]
         if not blocks.sentences[0]:
             del blocks.sentences[0], blocks.documents[0]
-
-
-def _numbers_tokens(blocks: Blocks) -> bool:
-    """Whether the first column counts up, as opposed to holding words."""
-    pairs = [(rows[0][0], rows[-1][0], len(rows)) for rows in blocks.sentences]
-    return all(
-        a.isdecimal() and b.isdecimal() and int(b) - int(a) == n - 1
-        for a, b, n in pairs
-    )
 
 
 def _check_last_column(path: StrPath, blocks: Blocks, width: int, word: int) -> None:
@@ -307,14 +191,14 @@ def write_conll(
             f"X[{blocks.index([])}] is empty; a column file cannot show that."
         )
     for t, line in enumerate(lines):
-        is_marker = line.upper().startswith("-DOCSTART-") or _METADATA.match(line)
+        is_marker = line.upper().startswith("-DOCSTART-") or METADATA.match(line)
         if is_marker or (t == 0 and line.startswith("\ufeff")):
             raise ValueError(
                 f"{sentences.locate(t)} would read back as a marker: {line!r}."
             )
-    if lines and _are_titles(lines[0].split("\t"), labels.codes.tolist()):
+    if lines and are_titles(lines[0].split("\t"), labels.codes.tolist()):
         raise ValueError(f"X[0][0] would read back as column titles: {lines[0]!r}.")
-    if _is_quoted(lines):
+    if is_quoted(lines):
         blocks = [
             ["\t".join(map(_quote, line.split("\t"))) for line in b] for b in blocks
         ]

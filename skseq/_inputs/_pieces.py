@@ -1,0 +1,96 @@
+"""From sentences to the word pieces of a pretrained encoder."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .._compute import Array, offsets_of, ranges
+from .._data import WORD, Record, Sentences
+from .._linear import Rows
+from ._words import Bag
+
+
+class Pieces(NamedTuple):
+    """Sentences as a `BertReader` gives them. Token t is ``ids[starts[t]:starts[t + 1]]``."""
+
+    ids: Array
+    starts: Array
+    extra: Rows | None
+
+
+@dataclass(eq=False, repr=False)
+class BertReader(Record):
+    """All that is needed to rebuild an encoder and its tokenizer without a network.
+
+    Attributes
+    ----------
+    config, tokenizer : str
+        Their JSON.
+    opening, closing : list of int
+        The special pieces around a sequence.
+    unknown : int
+        The piece for a token that the tokenizer discards.
+    max_pieces : int
+        The longest sequence, with the special pieces.
+    extra : Bag or None
+        The tokens' other keys.
+    """
+
+    config: str
+    tokenizer: str
+    opening: list[int]
+    closing: list[int]
+    unknown: int
+    max_pieces: int
+    extra: Bag | None
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_str(self.tokenizer)
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
+
+    def learn(self, sentences: Sentences) -> Self:
+        """A reader that also knows these sentences' extra keys."""
+        return (
+            self
+            if self.extra is None
+            else replace(self, extra=self.extra.learn(sentences))
+        )
+
+    def read(self, sentences: Sentences) -> Pieces:
+        """Split each distinct word once."""
+        extra = None if self.extra is None else self.extra.read(sentences)
+        words, kinds = sentences.column(WORD).distinct()
+        texts = [[word.encode(errors="replace").decode()] for word in words.unpack()]
+        encodings = self._tokenizer.encode_batch(
+            texts, is_pretokenized=True, add_special_tokens=False
+        )
+        pieces = [encoding.ids or [self.unknown] for encoding in encodings]
+        counts = np.fromiter(map(len, pieces), np.int64)
+        ids = np.fromiter(chain.from_iterable(pieces), np.int64)
+        return Pieces(
+            ids[ranges(offsets_of(counts)[kinds], counts[kinds])],
+            offsets_of(counts[kinds]),
+            extra,
+        )
+
+    def fit_window(self, window: int) -> int:
+        """The most pieces in one window."""
+        return min(window, self.max_pieces - len(self.opening) - len(self.closing))
+
+    def frame(self, ids: Array, lengths: Array) -> tuple[Array, Array]:
+        """Padded rows of pieces between the special ones, and their attention mask."""
+        before, after = len(self.opening), len(self.closing)
+        framed = np.pad(ids, ((0, 0), (before, after)))
+        framed[:, :before] = self.opening
+        ends = before + lengths[:, None]
+        np.put_along_axis(framed, ends + np.arange(after), self.closing, axis=1)
+        mask = (np.arange(framed.shape[1]) < ends + after).astype(np.int64)
+        return framed * mask, mask

@@ -1,0 +1,5 @@
+"""The ``skseq`` command: train, predict and evaluate."""
+
+from ._main import main
+
+__all__ = ["main"]

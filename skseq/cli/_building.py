@@ -1,0 +1,112 @@
+"""From the tables of a configuration to estimators."""
+
+import inspect
+from importlib import import_module
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import make_pipeline, make_union
+
+from .._data import read_lines
+from ..features import TextColumn
+from ._corpora import check_keys
+
+#: Short names: for sentences, and for labelled texts.
+_SHORT = {
+    "hmm": ("HMMTagger", None),
+    "memm": ("MEMMTagger", None),
+    "crf": ("CRFTagger", None),
+    "bilstm-crf": ("BiLSTMCRFTagger", None),
+    "bert-crf": ("BertCRFTagger", None),
+    "segmenter": ("WordSegmenter", None),
+    "lstm": ("BiLSTMCRFTagger", "LSTMClassifier"),
+    "cnn": ("CNNTagger", "CNNClassifier"),
+    "attention": ("AttentionTagger", "AttentionClassifier"),
+    "bert": ("BertCRFTagger", "BertClassifier"),
+    "retrieval": ("RetrievalClassifier", None),
+}
+_MODULES = [
+    "skseq.taggers", "skseq.classifiers", "skseq.text", "skseq.features", "skseq.sampling",
+    "skseq.model_selection", "sklearn.model_selection", "imblearn.over_sampling",
+    "imblearn.under_sampling", "imblearn.ensemble",
+]  # fmt: skip
+
+
+def build(value: Any, for_texts: bool) -> Any:
+    """A parameter's value.
+
+    A table with a "type" is an estimator, and one with only "file" is that file's lines.
+    TOML has no null, so "None" stands for it.
+    """
+    if isinstance(value, list):
+        return [build(item, for_texts) for item in value]
+    if not isinstance(value, dict):
+        return None if value == "None" else value
+    if value.keys() == {"file"}:
+        return [line.strip() for line in read_lines(value["file"]) if line.strip()]
+    parts = {
+        key: build(item, for_texts) for key, item in value.items() if key != "type"
+    }
+    if "type" not in value:
+        return parts
+    if value["type"] in ("Pipeline", "FeatureUnion"):
+        return _join(value["type"], parts)
+    kind = _find(str(value["type"]), for_texts)
+    parameters = inspect.signature(kind).parameters
+    check_keys(parts, parameters, f"a parameter of {kind.__name__}")
+    for name, part in parts.items():  # such as ngram_range
+        if isinstance(part, list) and isinstance(parameters[name].default, tuple):
+            parts[name] = tuple(part)
+    return kind(**parts)
+
+
+def _join(kind: str, parts: dict[str, Any]) -> Any:
+    check_keys(parts, ["steps"], f"a key of a {kind}")
+    steps = parts.get("steps")
+    if (
+        not isinstance(steps, list)
+        or not steps
+        or not all(hasattr(s, "get_params") for s in steps)
+    ):
+        raise ValueError(f"A {kind} needs steps: a list of tables, each with a type.")
+    if kind == "FeatureUnion":
+        return make_union(*steps)
+    if any(hasattr(step, "fit_resample") for step in steps):
+        is_stock = type(steps[0]).__module__.startswith(
+            "imblearn"
+        )  # those want a column
+        return import_module("imblearn.pipeline").make_pipeline(
+            *[TextColumn()] * is_stock, *steps
+        )
+    return make_pipeline(*steps)
+
+
+def _find(name: str, for_texts: bool) -> Any:
+    if name.lower() in _SHORT:
+        usual, other = _SHORT[name.lower()]
+        name = other if for_texts and other else usual
+    module, _, last = name.rpartition(".")
+    known: dict[str, Any] = dict.fromkeys([*_SHORT, "Pipeline", "FeatureUnion"])
+    for home in map(import_module, [module] if module else _MODULES):
+        known |= {
+            key: item
+            for key, item in vars(home).items()
+            if inspect.isclass(item) and not inspect.isabstract(item)
+        }
+        if known.get(last):
+            return known[last]
+    if not module:
+        from sklearn.utils import all_estimators
+
+        known |= dict(all_estimators())
+    check_keys([last], known, "a model that skseq knows")
+    return known[last]
+
+
+def set_parameters(model: BaseEstimator, parameters: dict[str, Any]) -> None:
+    """As ``set_params``, naming the nearest parameter to a wrong one."""
+    for key in sorted(parameters, key=lambda key: key.count("__")):
+        check_keys(
+            [key], model.get_params(), f"a parameter of this {type(model).__name__}"
+        )
+        model.set_params(**{key: parameters[key]})

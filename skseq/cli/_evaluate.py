@@ -1,0 +1,55 @@
+"""``skseq evaluate``."""
+
+import json
+from argparse import Namespace
+from itertools import chain
+from typing import Any
+
+from sklearn.metrics import classification_report
+
+from .._tags import trim_spans, word_spans
+from .._unwrap import innermost
+from ..metrics import span_classification_report
+from ._corpora import read_labelled, reader_options
+from ._models import open_model, task_of
+
+
+def evaluate(options: Namespace) -> None:
+    """Print precision, recall and F1 for each type or class."""
+    model = open_model(options.model, options.trust)
+    task, last = task_of(model), innermost(model)
+    X, y = read_labelled(options.file, task, options.format, reader_options(options))
+    style: dict[str, Any] = {"digits": 4, "output_dict": options.json}
+    if task == "segmenter":
+        sides = X, model.predict(list(map("".join, X)))
+        report = span_classification_report(
+            *(list(map(word_spans, side)) for side in sides), **style
+        )
+    elif task == "extractor":
+        report = span_classification_report(
+            list(map(trim_spans, X, y)), model.predict(X), **style
+        )
+    elif task == "classifier":  # a file's labels are text, whatever the model's are
+        report = classification_report(
+            y, list(map(str, model.predict(X))), zero_division=0, **style
+        )
+    else:
+        known = {str(label): label for label in last.classes_.tolist()}
+        y, predicted = (
+            [[known.get(label, label) for label in row] for row in y],
+            model.predict(X),
+        )
+        if last.scheme_ is not None:
+            report = span_classification_report(
+                y, predicted, label_names=last.label_names, **style
+            )
+        else:
+            pairs = [
+                (str(a), str(b))
+                for a, b in zip(chain(*y), chain(*predicted), strict=True)
+                if a is not None
+            ]
+            report = classification_report(
+                *zip(*pairs, strict=True), zero_division=0, **style
+            )
+    print(json.dumps(report, indent=2) if options.json else report.rstrip())

@@ -1,0 +1,144 @@
+"""The inputs of an exported graph, which `_neural._tracing` reads by these names."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._compute import Array, offsets_of, take_runs
+from .._data import Sentences
+from .._inputs import (
+    SPELLING_WINDOW,
+    BertReader,
+    Pieces,
+    Windows,
+    WordReader,
+    Words,
+    filter_rows,
+    read_distinct,
+)
+from .._linear import Rows
+
+Feed = dict[str, Array]
+
+
+def make_feed(
+    reader: Any,
+    design: dict[str, Any],
+    sentences: Sentences,
+    expansion: sparse.csr_array | None,
+) -> Feed:
+    """The inputs for some samples, which must hold a token. A tagger has no `expansion`."""
+    lengths, kinds = np.diff(sentences.offsets), np.arange(sentences.n_tokens)
+    if expansion is None:
+        data = reader.read(sentences)
+    else:
+        data, kinds = read_distinct(reader, sentences)
+
+    if isinstance(reader, BertReader):
+        feed, lengths = _pieces(reader, design, data, kinds, lengths)
+    else:
+        feed, encoder = _words(reader, design["inputs"], data), design["encoder"]
+        for i, size in enumerate(encoder.get("kernel_sizes", [])):
+            feed[f"filter{i}_rows"] = filter_rows(kinds, lengths, size, len(data.kinds))
+        if encoder["kind"] != "filters":
+            feed |= _windows("token", lengths, design["window"])
+            feed["token_windows"] = kinds[feed["token_windows"]]
+
+    if expansion is not None:
+        feed |= _runs("text", lengths)
+        if design["pooling"] == "last":
+            cut = Windows.of(lengths, design["window"])
+            feed |= {"first": cut.low, "last": cut.high - 1} | _runs("ends", cut.counts)
+        if design["expansion"]:
+            feed |= {
+                "expansion_ids": expansion.indices,
+                "expansion_values": expansion.data,
+            }
+            feed |= _runs("expansion", np.diff(expansion.indptr))
+    return {
+        name: array.astype(
+            np.float32 if array.dtype.kind == "f" else np.int64, copy=False
+        )
+        for name, array in feed.items()
+    }
+
+
+def free_axes(feed: Feed) -> dict[str, dict[int, str]]:
+    """The axes whose sizes change from call to call."""
+    padded = ("_windows", "input_ids", "attention_mask")
+    return {
+        name: {0: f"{name}_batch", 1: f"{name}_length"}
+        if name.endswith(padded)
+        else {0: f"n_{name}"}
+        for name in feed
+    }
+
+
+def _runs(name: str, lengths: Array) -> Feed:
+    return {
+        f"{name}_owners": np.repeat(np.arange(len(lengths)), lengths),
+        f"{name}_sizes": lengths,
+    }
+
+
+def _bag(name: str, rows: Rows) -> Feed:
+    values = (
+        rows.values * (rows.ids >= 0) if len(rows.values) else np.ones(len(rows.ids))
+    )
+    return {f"{name}_ids": rows.ids + 1, f"{name}_values": values} | _runs(
+        name, np.diff(rows.starts)
+    )
+
+
+def _windows(name: str, lengths: Array, window: int) -> Feed:
+    positions, sizes, kept = Windows.of(lengths, window).pad()
+    return {
+        f"{name}_windows": positions,
+        f"{name}_lengths": sizes,
+        f"{name}_kept": kept,
+    }
+
+
+def _words(reader: WordReader, inputs: dict[str, Any], words: Words) -> Feed:
+    feed: Feed = {}
+    for name, rows in words.bags.items():
+        feed |= _bag(name, rows)
+    if reader.vectors is not None:
+        feed["vectors"] = reader.vectors.matrix[words.vector_rows[words.kinds]]
+    if (kind := inputs["char_encoder"]) is not None:
+        characters, lengths = words.spell(
+            np.arange(len(words.spellings) - 1), spans=kind == "cnn"
+        )
+        feed |= {"characters": characters, "kinds": words.kinds} | _runs(
+            "spelling", lengths
+        )
+        if kind != "cnn":
+            feed |= _windows("spelling", lengths, SPELLING_WINDOW)
+    return feed
+
+
+def _pieces(
+    reader: BertReader,
+    design: dict[str, Any],
+    pieces: Pieces,
+    kinds: Array,
+    lengths: Array,
+) -> tuple[Feed, Array]:
+    """Also returns the number of pieces in each sample."""
+    chosen, firsts = take_runs(pieces.starts, kinds)
+    lengths = np.diff(firsts[offsets_of(lengths)])
+    positions, sizes, kept = Windows.of(
+        lengths, reader.fit_window(design["window"])
+    ).pad()
+    ids, mask = reader.frame(pieces.ids[chosen][positions], sizes)
+    row, column = np.divmod(kept, positions.shape[1])
+    feed = {
+        "input_ids": ids,
+        "attention_mask": mask,
+        "token_kept": row * ids.shape[1] + len(reader.opening) + column,
+    }
+    if pieces.extra is not None:  # a tagger, which reads each token's first piece
+        feed["token_kept"] = feed["token_kept"][firsts[:-1]]
+        feed |= _bag("extra", pieces.extra)
+    return feed, lengths

@@ -1,0 +1,189 @@
+"""Writing an ONNX file, and predicting from one."""
+
+import base64
+import io
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._data import StrPath, atomic_write, check_number, check_sentences
+from .._inputs import BertReader
+from .._storage import read_archive, write_archive
+from .._unwrap import predict_nbest, predict_spans
+from ._feeds import free_axes, make_feed
+from ._runtime import OnnxModel
+
+#: The metadata entry that holds all of the model but its network.
+_KEY = "skseq"
+
+
+def _require(package: str) -> Any:
+    try:
+        return import_module(package)
+    except ImportError as error:
+        raise ImportError(
+            f"This needs {package}: install skseq's 'onnx' extra."
+        ) from error
+
+
+def to_onnx(model: Any, path: StrPath) -> None:
+    """Write a fitted neural model to one ONNX file, for :class:`OnnxPredictor`.
+
+    The graph is the network, for any batch size and length. The vocabularies and all other
+    parts travel in its metadata. An earlier file is replaced only once the new one is
+    complete.
+
+    Parameters
+    ----------
+    model : estimator
+        A neural tagger or classifier, perhaps within a Pipeline, a search, a
+        ``SpanExtractor`` or a ``WordSegmenter``.
+    path : str or path
+
+    Raises
+    ------
+    TypeError
+        If the model has no network or several, or a part that cannot be stored, such as a
+        lambda. The message names it.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from skseq.classifiers import CNNClassifier
+    >>> model = CNNClassifier(random_state=0).fit(["so fine", "so dull"], ["good", "bad"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     to_onnx(model, f"{folder}/model.onnx")
+    ...     OnnxPredictor(f"{folder}/model.onnx").predict(["fine"]).tolist()
+    ['good']
+    """
+    from .. import _neural
+
+    onnx, archive = _require("onnx"), io.BytesIO()
+    found: dict[str, Any] = {}
+
+    def substitute(value: Any, where: str) -> Any:
+        if not isinstance(value, _neural.TaggerModel | _neural.ClassifierModel):
+            return value
+        found[where] = value
+        return OnnxModel(
+            value.reader, value.design, value.weights.get("head.transitions")
+        )
+
+    write_archive(model, archive, substitute)
+    if len(found) != 1:
+        what = f"has {len(found)}: {', '.join(found)}" if found else "has none"
+        raise TypeError(
+            f"An ONNX file holds one fitted network, but this {type(model).__name__} {what}. "
+            "Export each neural estimator alone, once it is fitted. Any other model needs no "
+            "torch as it is: use skseq.save."
+        )
+    graph = onnx.load_from_string(_trace(*found.values()))
+    onnx.helper.set_model_props(
+        graph, {_KEY: base64.b64encode(archive.getvalue()).decode()}
+    )
+    with atomic_write(path) as file:
+        file.write(graph.SerializeToString())
+
+
+def _trace(fitted: Any) -> bytes:
+    from .. import _neural
+
+    reader, design, cpu = fitted.reader, fitted.design, _neural.resolve_device("cpu")
+    if sum(weight.nbytes for weight in fitted.weights.values()) > 1.9e9:
+        raise TypeError(
+            "The encoder has over 1.9 GB of weights, more than an ONNX file holds."
+        )
+    extra = reader.extra if isinstance(reader, BertReader) else reader.bags.get("extra")
+    keys = extra.encoder.required if extra is not None else []
+    rows = [
+        [dict.fromkeys([*keys, "word"], word) for word in row]
+        for row in (["a", "bc", "d"], ["ef", "g"])
+    ]
+    sample = check_sentences(rows)
+    network, expansion = fitted.on(cpu), None
+    if isinstance(fitted, _neural.ClassifierModel):
+        expansion = sparse.csr_array(
+            np.ones((2, (design["expansion"] or {}).get("n_features", 1)))
+        )
+    feed = make_feed(reader, design, sample, expansion)
+    try:
+        return _neural.trace(network, feed, free_axes(feed))
+    except (RuntimeError, ValueError) as error:
+        name = type(network.encoder or network.inputs.pretrained).__name__
+        raise TypeError(
+            f"torch cannot export the encoder {name}: {str(error)[:200]}"
+        ) from error
+
+
+class OnnxPredictor:
+    """Runs a file from :func:`to_onnx` on onnxruntime, without importing torch.
+
+    It takes the same input as the exported model, and gives the same output.
+
+    Parameters
+    ----------
+    path : str or path
+    providers : list, default=("CPUExecutionProvider",)
+        onnxruntime's execution providers.
+    n_threads : int, default=None
+        By default all cores.
+    trusted : list, default=()
+        As for :func:`skseq.load`.
+
+    Attributes
+    ----------
+    estimator : the exported model, with the graph in place of its network
+    """
+
+    def __init__(
+        self,
+        path: StrPath,
+        *,
+        providers: Iterable[Any] = ("CPUExecutionProvider",),
+        n_threads: int | None = None,
+        trusted: Iterable[Any] = (),
+    ) -> None:
+        runtime, content = _require("onnxruntime"), Path(path).read_bytes()
+        options = runtime.SessionOptions()
+        if n_threads is not None:
+            check_number(n_threads, "n_threads", 1, integer=True)
+        options.intra_op_num_threads, options.log_severity_level = n_threads or 0, 3
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            session = runtime.InferenceSession(content, options, list(providers))
+            archive = base64.b64decode(
+                session.get_modelmeta().custom_metadata_map[_KEY]
+            )
+        except Exception as error:  # onnxruntime's errors have no other common base
+            raise ValueError(
+                f"{path} is damaged, or was not written by to_onnx ({error})."
+            ) from error
+        self.estimator, parts = read_archive(io.BytesIO(archive), path, trusted)
+        for part in parts:
+            if isinstance(part, OnnxModel):
+                part.attach(session)
+
+    @property
+    def classes_(self) -> Any:
+        """The labels, sorted."""
+        return self.estimator.classes_
+
+    def predict(self, X: Any, **options: Any) -> Any:
+        """The model's ``predict``."""
+        return self.estimator.predict(X, **options)
+
+    def predict_proba(self, X: Any) -> Any:
+        """The model's ``predict_proba``."""
+        return self.estimator.predict_proba(X)
+
+    def predict_spans(self, X: Any) -> Any:
+        """As :func:`skseq.predict_spans`."""
+        return predict_spans(self.estimator, X)
+
+    def predict_nbest(self, X: Any, n: int) -> Any:
+        """As :func:`skseq.predict_nbest`."""
+        return predict_nbest(self.estimator, X, n)

@@ -1,0 +1,84 @@
+"""What stands in for a fitted network when onnxruntime runs it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._chain import Chain, pad
+from .._compute import Array, offsets_of, split_by_size, take_runs
+from .._data import WORD, Record, Sentences
+from ._feeds import make_feed
+
+#: Bytes of text in one call, and the least that a sample counts for.
+_BATCH, _LEAST = 8192, 32
+
+
+@dataclass(eq=False, repr=False)
+class OnnxModel(Record):
+    """Has the prediction methods of `TaggerModel` and `ClassifierModel`, once it has a session."""
+
+    reader: Any
+    design: dict[str, Any]
+    transitions: Array | None
+
+    def attach(self, session: Any) -> None:
+        """Take the loaded graph."""
+        self._session, self._inputs = (
+            session,
+            [node.name for node in session.get_inputs()],
+        )
+
+    def score(self, sentences: Sentences, rules: Chain, *_: Any) -> tuple[Chain, Array]:
+        """A tagger's chain and emissions."""
+        assert self.transitions is not None
+        emissions = np.empty((sentences.n_tokens, rules.n_states), np.float32)
+        for chosen, output in self._run("scores", sentences, None):
+            emissions[take_runs(sentences.offsets, chosen)[0]] = output
+        return rules.plus(self.transitions), pad(emissions)
+
+    def infer(
+        self,
+        sentences: Sentences,
+        expansion: sparse.csr_array,
+        _: Any,
+        *,
+        vectors: bool = False,
+    ) -> Array:
+        """A classifier's scores, or its text vectors."""
+        name = "text_vectors" if vectors else "scores"
+        places, outputs = zip(*self._run(name, sentences, expansion), strict=True)
+        return np.vstack(outputs)[np.argsort(np.concatenate(places))]
+
+    def map(
+        self, function: Callable[[Any], Array], blocks: list[Any], *_: Any
+    ) -> list[Array]:
+        """One block after another; onnxruntime has its own threads."""
+        return list(map(function, blocks))
+
+    def _run(
+        self, name: str, sentences: Sentences, expansion: sparse.csr_array | None
+    ) -> Iterator[tuple[Array, Array]]:
+        """The numbers of some samples of about one length, and an output for them."""
+        if not sentences.are_strings:
+            self.reader.read(
+                sentences
+            )  # names bad input by its place before any sorting
+        sizes = np.diff(sentences.column(WORD).offsets[sentences.offsets])
+        order = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0) :]
+        for first, stop in split_by_size(
+            offsets_of(np.maximum(sizes[order], _LEAST)), _BATCH
+        ):
+            if len(chosen := order[first:stop]):
+                features = None if expansion is None else expansion[chosen]
+                feed = make_feed(
+                    self.reader, self.design, sentences.take(chosen), features
+                )
+                yield (
+                    chosen,
+                    self._session.run([name], {key: feed[key] for key in self._inputs})[
+                        0
+                    ],
+                )

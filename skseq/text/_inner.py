@@ -1,0 +1,30 @@
+"""The tagger, pipeline or search inside a text estimator."""
+
+import copy
+from typing import Any
+
+from sklearn.base import clone
+
+from ..taggers import CRFTagger
+
+
+def tagger_to_fit(owner: Any) -> Any:
+    """A clone of the owner's `tagger`, or a copy of the fitted one if it starts warm."""
+    if owner.tagger is None:
+        return CRFTagger()
+    if not hasattr(owner.tagger, "predict") or isinstance(owner.tagger, type):
+        raise TypeError(
+            f"tagger must be a tagger, or a Pipeline that ends in one; got {owner.tagger!r}."
+        )
+    parameters = owner.tagger.get_params()
+    warm = any(
+        name.endswith("warm_start") and value for name, value in parameters.items()
+    )
+    if not warm or not hasattr(owner, "tagger_"):
+        return clone(owner.tagger)
+    plain = {
+        k: v
+        for k, v in parameters.items()
+        if k != "steps" and not hasattr(v, "get_params")
+    }
+    return copy.deepcopy(owner.tagger_).set_params(**plain)

@@ -1,0 +1,66 @@
+"""Finding known words in runs of characters."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._compute import Array
+from .._data import WORD, Record, Sentences, Strings, Table
+
+#: A feature tells lengths apart up to this one, and no longer word is looked for.
+_TOLD, _LONGEST = 5, 8
+_LENGTHS = Strings.pack([str(length) for length in range(_TOLD + 1)])
+
+
+@dataclass(eq=False, repr=False)
+class Lexicon(Record):
+    """The hashes of some words, and the lengths that they have, in tokens."""
+
+    keys: Array
+    lengths: list[int]
+
+    @cached_property
+    def _table(self) -> Table:
+        return Table.of(self.keys)
+
+    def find(
+        self, sentences: Sentences, longest: float = np.inf
+    ) -> Iterator[tuple[int, Array, Array]]:
+        """For each length, from the shortest: where words of it start, and their numbers."""
+        hashes, powers = sentences.column(WORD).hashes()
+        room = np.repeat(sentences.offsets[1:], np.diff(sentences.offsets)) - np.arange(
+            len(hashes)
+        )
+        rolling = hashes
+        for length in range(
+            1, int(min(max(self.lengths, default=0), longest, room.max(initial=0))) + 1
+        ):
+            if length > 1:  # as `join_hashes`
+                rolling = rolling[:-1] * powers[length - 1 :] + hashes[length - 1 :]
+            if length in self.lengths:
+                numbers = self._table.find(rolling)
+                starts = np.flatnonzero(numbers >= 0)
+                starts = starts[room[starts] >= length]
+                yield length, starts, numbers[starts]
+
+    def describe(
+        self, sentences: Sentences, hidden: tuple[Array, Array] | None = None
+    ) -> dict[str, Strings]:
+        """The length of the longest word that starts at, ends at, or runs across each token.
+
+        `hidden` has a fold for each word and for each token; a word is unknown in its own.
+        """
+        longest = np.zeros((3, sentences.n_tokens), np.int64)
+        for length, starts, numbers in self.find(sentences, _LONGEST):
+            if length == 1:
+                continue
+            if hidden is not None:
+                starts = starts[hidden[0][numbers] != hidden[1][starts]]
+            longest[0, starts] = longest[1, starts + length - 1] = min(length, _TOLD)
+            longest[2, starts[:, None] + np.arange(1, length - 1)] = min(length, _TOLD)
+        names = "gazetteer_start", "gazetteer_end", "gazetteer_inside"
+        return {
+            name: _LENGTHS.take(row) for name, row in zip(names, longest, strict=True)
+        }
