@@ -10,7 +10,8 @@ from timing import fastest, table, timed
 
 from skseq.classifiers import CNNClassifier
 
-EPOCHS = 2
+#: With more, some texts would sit out the first ones, to calibrate.
+EPOCHS = 1
 
 
 def same_sizes() -> Iterator[list[str]]:

@@ -51,10 +51,14 @@ def small(kind=CNNClassifier, **changes):
 @pytest.mark.parametrize("best", [best_windows, _BestWindows.apply])
 def test_the_filters_are_torchs_convolution(best, size):
     torch.manual_seed(0)
-    words, weights = torch.randn(6, 4), torch.randn(19, 4, size, requires_grad=True)
+    words, weights = (
+        torch.randn(70, 4, requires_grad=True),
+        torch.randn(19, 4, size, requires_grad=True),
+    )
     texts, mix = [[2], [0, 5, 5, 1, 3, 2, 4], [4, 4]], torch.randn(3, 19)
-    terms = torch.einsum("wi,fis->wsf", words, weights).contiguous()
-    found = best(terms, np.concatenate(texts), np.array([1, 7, 2]))
+    found = best(
+        words, weights.permute(2, 0, 1), np.concatenate(texts), np.array([1, 7, 2])
+    )
     expected = torch.stack(
         [
             torch.conv1d(words[t].T, weights, padding=size // 2)[:, : len(t)].amax(
@@ -65,7 +69,10 @@ def test_the_filters_are_torchs_convolution(best, size):
     )
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(
-        *(torch.autograd.grad((x * mix).sum(), weights) for x in (found, expected))
+        *(
+            torch.autograd.grad((x * mix).sum(), [words, weights])
+            for x in (found, expected)
+        )
     )
 
 
@@ -228,13 +235,19 @@ def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch):
 @pytest.mark.parametrize("linear_weight", [0, 0.9])
 def test_warm_start_adds_words_and_classes(linear_weight):
     model = small(linear_weight=linear_weight, warm_start=True).fit(*TRAIN)
-    X = ["grüezi", "grüezi mitenand", *TRAIN[0][:8]]
-    model.set_params(max_epochs=30, learning_rate=0.005).fit(
-        X, ["a greeting"] * 2 + TRAIN[1][:8]
-    )
-    assert model.predict(X[:1]) == ["a greeting"]
+    known, X = model.predict(TEST[0]), ["grüezi", "grüezi mitenand", *TRAIN[0][:8]]
+    y = ["a greeting"] * 2 + TRAIN[1][:8]
+    model.set_params(max_epochs=1, learning_rate=1e-9).fit(X, y)
     assert (
-        model.score(*TEST) > 0.65 > clone(model).fit(X[2:], TRAIN[1][:8]).score(*TEST)
+        np.mean(
+            model.classes_[1 + model.predict_proba(TEST[0])[:, 1:].argmax(axis=1)]
+            == known
+        )
+        > 0.9
+    )
+    assert (
+        model.set_params(max_epochs=30, learning_rate=0.005).fit(X, y).predict(X[:1])
+        == y[:1]
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.base import clone
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
@@ -22,6 +23,8 @@ from skseq._neural import TaggerNetwork, choose_holdout
 from skseq._neural._dropout import Dropout
 from skseq._neural._encoders import Recurrent, build_encoder
 from skseq._neural._heads import ChainHead
+from skseq._neural._holdout import _near_copies
+from skseq._neural._row_adam import RowAdam
 from skseq._neural._windows import run_in_windows
 from skseq.datasets import make_ner
 from skseq.features import Gazetteer
@@ -117,6 +120,23 @@ def test_windows_cover_each_position_once_with_context(window):
     assert at.tolist() == list(range(lengths.sum()))
     assert ((start <= first) & (first <= np.maximum(at - window // 8, start))).all()
     assert ((np.minimum(at + window // 8, stop - 1) <= last) & (last < stop)).all()
+
+
+def test_row_adam_is_sparse_adam():
+    tables = [
+        torch.nn.Embedding.from_pretrained(torch.ones(9, 5), False, sparse=True)
+        for _ in "ab"
+    ]
+    optimizers = (
+        RowAdam(tables[0].parameters(), 0.1),
+        torch.optim.SparseAdam(tables[1].parameters(), 0.1),
+    )
+    for ids, mix in zip(torch.randint(9, (20, 4)), torch.randn(20, 4, 5), strict=True):
+        for table, optimizer in zip(tables, optimizers, strict=True):
+            (table(ids) * mix).sum().backward()
+            optimizer.step()
+            optimizer.zero_grad()
+    torch.testing.assert_close(tables[0].weight, tables[1].weight)
 
 
 def test_dropout_keeps_the_mean():
@@ -261,6 +281,16 @@ def test_the_holdout_keeps_families_together_and_labels_in_training():
     assert set(np.delete(labels, held, axis=0).flat) == set(labels.flat)
     few = offsets[:51]
     assert not len(choose_holdout(words[:50].ravel(), few, labels[:50].ravel(), few))
+
+
+def test_near_copies_are_all_that_share_enough():
+    present = np.random.default_rng(0).random((300, 14)) < np.linspace(0.05, 0.8, 14)
+    shared, sizes = present @ present.T.astype(int), present.sum(axis=1)
+    expected = np.argwhere(
+        (shared >= 0.6 * (sizes + sizes[:, None] - shared)) & (shared > 0)
+    )
+    found = _near_copies(sparse.csr_array(present.astype(np.int32)), np.arange(300))
+    assert sorted(found.T.tolist()) == expected.tolist()
 
 
 def test_early_stopping_restores_the_best_epoch(train, test):

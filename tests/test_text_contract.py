@@ -42,7 +42,7 @@ SMALL = QUICK | {"embedding_dim": 16, "affix_dim": 8, "dropout": 0.1}
 PARAMETERS = {
     "AttentionClassifier": SMALL | {"hidden_size": 16},
     "BertClassifier": QUICK | {"mixed_precision": False, "max_epochs": 2},
-    "CNNClassifier": SMALL | {"n_filters": 8},
+    "CNNClassifier": SMALL | {"n_filters": 20},
     "LSTMClassifier": SMALL | {"hidden_size": 8},
     "TextEmbedder": {"estimator": CNNClassifier(**SMALL, n_filters=8)},
     "TopicFeatures": {

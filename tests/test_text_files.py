@@ -74,6 +74,7 @@ def test_what_the_csv_module_writes(tmp_path, delimiter, order, texts):
         ("id,text,mood\n1,a,b\n", {}, "Cannot find the columns"),
         ("text,label\n", {}, "no texts"),
         (CSV + "one, two,good\n", {}, "line 4: found 3 column"),
+        (CSV + "fine,Good\n", {}, "line 4 has the label 'Good'.*'good'"),
         (CSV + "alone\n", {}, "line 4: found 1 column"),
         (CSV + "no label, \n", {}, "line 4: the label is empty"),
         (CSV + '"open,good\nnext,bad\n', {}, "line 4: its quotation marks"),
@@ -127,6 +128,7 @@ def test_json_lines(write, spans):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
+        ('{"text": "ab", "label": [[0, 1, "PER"], [1, 2, "per"]]}', "Spell them alike"),
         ("[", "line 2 is not JSON"),
         ('[{"text": "a"}]', 'line 2.*one object with a "text"'),
         ('{"text": "a", "tags": []}', "one of the keys"),

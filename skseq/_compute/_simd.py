@@ -86,6 +86,28 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     )
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching the vector at `index` into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), cgutils.voidptr_t
+        )
+        hints = [
+            ir.IntType(32)(hint) for hint in (0, 3, 1)
+        ]  # to read, to keep, as data
+        kind = ir.FunctionType(
+            ir.VoidType(), [address.type, *(hint.type for hint in hints)]
+        )
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+            [address, *hints],
+        )
+
+    return types.void(array, types.int64), emit
+
+
 def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(_INTEGERS, lanes))
 
@@ -172,6 +194,16 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 def maximum(_: Any, a: Any, b: Any) -> Any:
     """The larger value in each lane."""
     return _lower(_vector(_vector, _vector), _maximum)
+
+
+@intrinsic
+def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where ``a > b``."""
+
+    def build(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+    return _lower(_vector(*[_vector] * 4), build)
 
 
 @intrinsic

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._data import StrPath, read_lines
 from .._tags import Triple, check_span
+from ._spellings import Spellings
 
 #: Where the tools keep the text, and the spans.
 _TEXT_KEYS, _SPAN_KEYS = ("text", "data"), ("spans", "entities", "label", "labels")
@@ -41,7 +42,7 @@ def read_jsonl(
     ...     read_jsonl(path)
     (['Ada sings'], [[(0, 3, 'PER')]])
     """
-    X, y, annotated = [], [], False
+    X, y, annotated, spellings = [], [], False, Spellings()
     for where, text, record in stream_records(path, encoding):
         if record.get("answer") in ("reject", "ignore"):
             continue
@@ -50,7 +51,7 @@ def read_jsonl(
         X.append(text)
         y.append(
             [
-                _span(span, where, text)
+                _span(span, where, text, spellings)
                 for span in (spans if isinstance(spans, list) else [spans])
             ]
         )
@@ -88,7 +89,7 @@ def _lower_keys(record: dict[str, Any]) -> dict[str, Any]:
     return {key.lower(): value for key, value in record.items()}
 
 
-def _span(span: Any, where: str, text: str) -> Triple:
+def _span(span: Any, where: str, text: str, spellings: Spellings) -> Triple:
     fields = span
     if isinstance(span, dict):
         span = _lower_keys(span)
@@ -105,7 +106,7 @@ def _span(span: Any, where: str, text: str) -> Triple:
             f"{where}: the span {span['text']!r} has the offsets of {text[start:end]!r}. They "
             "must count characters, not bytes or UTF-16 units."
         )
-    return start, end, label
+    return start, end, spellings.check(label, where)
 
 
 def read_segmented(path: StrPath, *, encoding: str = "utf-8") -> list[list[str]]:

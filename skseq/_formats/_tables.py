@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from .._data import StrPath, read_lines
+from ._spellings import Spellings
 
 _TITLES = {
     "text": ["text", "sentence", "review", "content", "message", "文本", "内容"],
@@ -28,7 +29,8 @@ def read_csv(
 ) -> tuple[list[str], list[str]]:
     """Read labelled texts from a CSV or TSV file.
 
-    Empty rows, and up to ten lines above the column titles, are skipped.
+    Empty rows, and up to ten lines above the column titles, are skipped. Labels that differ
+    only in letter case or width are an error.
 
     Parameters
     ----------
@@ -54,7 +56,7 @@ def read_csv(
     ...     read_csv(path)
     (['dull; long'], ['bad'])
     """
-    X, y = [], []
+    X, y, spellings = [], [], Spellings()
     wanted = {"text": text_column, "label": label_column}
     for number, (text, label) in stream_cells(path, wanted, delimiter, encoding):
         if not label.strip():
@@ -62,7 +64,7 @@ def read_csv(
                 f"{path}, line {number}: the label is empty. Fill it in, or delete the row."
             )
         X.append(text)
-        y.append(label.strip())
+        y.append(spellings.check(label, f"{path}, line {number}"))
     if not X:
         raise ValueError(f"{path} holds no texts.")
     return X, y

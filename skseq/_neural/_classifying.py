@@ -10,7 +10,7 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from .._compute import Array, Workers, take_runs
+from .._compute import LANES, Array, Workers, take_runs
 from .._data import WORD, Sentences, Strings, Table
 from .._inputs import BertReader, read_distinct
 from ._bert import PieceEncoder
@@ -166,7 +166,7 @@ class ClassifierModel(Model):
 
     def note_words(self, sentences: Sentences) -> None:
         """Choose the common words."""
-        if (self.design["encoder"] or {}).get("kind") == "filters":
+        if (self.design["encoder"] or {}).get("n_filters", 0) >= LANES:
             encoder, (words, kinds) = (
                 self.design["encoder"],
                 sentences.column(WORD).distinct(),

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array, kernel, offsets_of
+from .._compute import LANES, Array, inline_kernel, kernel, offsets_of, simd
 from .._inputs import filter_rows
 from ._device import to_device
 from ._pooling import Runs
@@ -32,17 +32,25 @@ class Filters(nn.Module):
 
     def forward(self, words: Tensor, kinds: Array, lengths: Array) -> Tensor:
         """A vector for each text. Token t is ``words[kinds[t]]``."""
-        best = _BestWindows.apply if words.device.type == "cpu" else best_windows
-        return self.activate(
-            [best(terms, kinds, lengths) for terms in self.multiply(words)]
+        best = (
+            _BestWindows.apply
+            if words.is_cpu and self.width >= LANES * len(self.sizes)
+            else best_windows
         )
+        return self.activate(
+            [best(words, taps, kinds, lengths) for taps in self._taps()]
+        )
+
+    def _taps(self) -> list[Tensor]:
+        layers: Any = self.terms
+        return [
+            layer.weight.view(size, -1, layer.in_features)
+            for size, layer in zip(self.sizes, layers, strict=True)
+        ]
 
     def multiply(self, words: Tensor) -> list[Tensor]:
         """For each size, the words' terms: (n_words, size, n_filters)."""
-        return [
-            layer(words).float().view(-1, size, self.width // len(self.sizes))
-            for size, layer in zip(self.sizes, self.terms, strict=True)
-        ]
+        return [_multiply(words, taps) for taps in self._taps()]
 
     def recall(
         self, stored: list[Tensor], fresh: list[Tensor], kinds: Array, lengths: Array
@@ -58,10 +66,18 @@ class Filters(nn.Module):
         return (torch.cat(pooled, dim=1) + self.bias).relu()
 
 
-def best_windows(terms: Tensor, kinds: Array, lengths: Array) -> Tensor:
-    """Each text's greatest sum over a window; `terms` is (n_words, size, n_filters)."""
-    rows = to_device(filter_rows(kinds, lengths, terms.shape[1], len(terms)), terms)
-    return Runs(lengths).pool(sum_windows(terms, rows), "max")
+def _multiply(words: Tensor, taps: Tensor) -> Tensor:
+    return (
+        nn.functional.linear(words, taps.flatten(0, 1))
+        .float()
+        .view(-1, *taps.shape[:2])
+    )
+
+
+def best_windows(words: Tensor, taps: Tensor, kinds: Array, lengths: Array) -> Tensor:
+    """Each text's greatest response to each filter; `taps` is (size, n_filters, n_inputs)."""
+    rows = to_device(filter_rows(kinds, lengths, len(taps), len(words)), words)
+    return Runs(lengths).pool(sum_windows(_multiply(words, taps), rows), "max")
 
 
 def sum_windows(terms: Tensor, rows: Tensor) -> Tensor:
@@ -71,21 +87,46 @@ def sum_windows(terms: Tensor, rows: Tensor) -> Tensor:
 
 
 class _BestWindows(torch.autograd.Function):
-    """`best_windows` on a CPU, where storing every window's sum would take most of the time."""
+    """`best_windows` on a CPU, for at least `LANES` filters.
+
+    It stores no window's sum, and only the best windows have gradients.
+    """
 
     @staticmethod
-    def forward(context: Any, terms: Tensor, kinds: Array, lengths: Array) -> Tensor:
-        texts = kinds.astype(np.int64), offsets_of(lengths)
-        best, places = _scan(terms.detach(), terms.detach(), *texts)
-        context.found = terms.shape, *texts, places
+    def forward(
+        context: Any, words: Tensor, taps: Tensor, kinds: Array, lengths: Array
+    ) -> Tensor:
+        texts, terms = (
+            (kinds.astype(np.int64), offsets_of(lengths)),
+            _multiply(words, taps),
+        )
+        best, places = _scan(terms, terms, *texts)
+        context.save_for_backward(words, taps)
+        context.found = *texts, places
         return best
 
     @staticmethod
     def backward(context: Any, by_text: Tensor) -> Any:
-        shape, kinds, offsets, places = context.found
-        by_term = torch.zeros(shape)
-        _credit(kinds, offsets, places, by_text.contiguous().numpy(), by_term.numpy())
-        return by_term, None, None
+        words, taps = (
+            tensor.detach().float().contiguous().numpy()
+            for tensor in context.saved_tensors
+        )
+        (kinds, offsets, places), by_word, by_tap = (
+            context.found,
+            np.zeros_like(words),
+            np.zeros_like(taps),
+        )
+        _credit(
+            kinds,
+            offsets,
+            places,
+            by_text.contiguous().numpy(),
+            words,
+            taps,
+            by_word,
+            by_tap,
+        )
+        return torch.from_numpy(by_word), torch.from_numpy(by_tap), None, None
 
 
 def _scan(
@@ -93,68 +134,72 @@ def _scan(
 ) -> tuple[Tensor, Array]:
     """The best sums, and where in their texts they stand. `more` goes on from `terms`."""
     shape = len(offsets) - 1, terms.shape[2]
-    best, places = np.empty(shape, np.float32), np.zeros(shape, np.int32)
-    _maximise(
-        terms.numpy(),
-        more.numpy(),
-        kinds,
-        offsets,
-        np.empty(shape[1], np.float32),
-        best,
-        places,
-    )
+    best, places = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.float32)
+    _maximise(terms.numpy(), more.numpy(), kinds, offsets, best, places)
     return torch.from_numpy(best), places
 
 
 @kernel
 def _maximise(
-    terms: Array,
-    more: Array,
-    kinds: Array,
-    offsets: Array,
-    sums: Array,
-    best: Array,
-    places: Array,
+    terms: Array, more: Array, kinds: Array, offsets: Array, best: Array, places: Array
 ) -> None:
-    size = terms.shape[1]
+    n_words, size, width = terms.shape
     for text in range(len(best)):
-        first, stop, top, place = (
-            offsets[text],
-            offsets[text + 1],
-            best[text],
-            places[text],
-        )
-        top[:] = -np.inf
+        first, stop = offsets[text], offsets[text + 1]
         for t in range(first, stop):
-            sums[:] = 0
-            left = t - size // 2
-            for u in range(max(left, first), min(left + size, stop)):
-                word = kinds[u]
-                row = (
-                    terms[word, u - left]
-                    if word < len(terms)
-                    else more[word - len(terms), u - left]
+            left, place = t - size // 2, simd.splat(t - first)
+            coming = kinds[
+                min(t + size + 2, len(kinds) - 1)
+            ]  # else the loop waits for memory
+            for i in range(0, size * width if coming < n_words else 0, LANES):
+                simd.prefetch(terms, coming * size * width + i)
+            for block in range(0, width, LANES):
+                f, sums = (
+                    min(block, width - LANES),
+                    simd.splat(0),
+                )  # the last vector overlaps
+                for u in range(max(left, first), min(left + size, stop)):
+                    word = kinds[np.uint64(u)]
+                    if word < n_words:
+                        sums = sums + simd.load(
+                            terms, (word * size + u - left) * width + f
+                        )
+                    else:
+                        sums = sums + simd.load(
+                            more, ((word - n_words) * size + u - left) * width + f
+                        )
+                at = text * width + f
+                top = simd.load(best, at)
+                simd.store(
+                    places,
+                    at,
+                    simd.where_greater(sums, top, place, simd.load(places, at)),
                 )
-                for f in range(len(sums)):
-                    sums[f] += row[f]
-            for f in range(len(sums)):
-                stays = sums[f] <= top[f]
-                top[f] = top[f] if stays else sums[f]
-                place[f] = place[f] if stays else np.int32(t - first)
+                simd.store(best, at, simd.maximum(top, sums))
 
 
 @kernel
 def _credit(
-    kinds: Array, offsets: Array, places: Array, by_text: Array, by_term: Array
+    kinds: Array,
+    offsets: Array,
+    places: Array,
+    by_text: Array,
+    words: Array,
+    taps: Array,
+    by_word: Array,
+    by_tap: Array,
 ) -> None:
-    size = by_term.shape[1]
-    for text in range(len(places)):
-        first, stop = offsets[text], offsets[text + 1]
-        for f in range(places.shape[1] if stop > first else 0):
-            left = first + places[text, f] - size // 2
-            for u in range(
-                max(left, first), min(left + size, stop) if by_text[text, f] else 0
-            ):
-                by_term[np.uint64(kinds[np.uint64(u)]), np.uint64(u - left), f] += (
-                    by_text[text, f]
-                )
+    size = len(taps)
+    for f in range(places.shape[1]):
+        for text in range(len(places)):
+            first, stop, scale = offsets[text], offsets[text + 1], by_text[text, f]
+            left = first + int(places[text, f]) - size // 2
+            for u in range(max(left, first), min(left + size, stop) if scale else 0):
+                _add(by_tap[u - left, f], words[kinds[u]], scale)
+                _add(by_word[kinds[u]], taps[u - left, f], scale)
+
+
+@inline_kernel
+def _add(total: Array, row: Array, scale: float) -> None:
+    for i in range(len(row)):
+        total[i] += scale * row[i]

@@ -13,17 +13,18 @@ from torch import Tensor, nn, optim
 from .._compute import Array
 from ._checkpoint import Checkpoint
 from ._device import has_fast_bfloat16, seeded
+from ._row_adam import RowAdam
 
 #: For each name: the optimiser of dense weights, that of embedding tables (whose
 #: gradients are sparse), and the default learning rate.
 OPTIMIZERS: dict[str, tuple[Any, Any, float]] = {
-    "adam": (partial(optim.Adam, fused=True), optim.SparseAdam, 3e-3),
+    "adam": (partial(optim.Adam, fused=True), RowAdam, 3e-3),
     "adamw": (
         partial(optim.AdamW, fused=True),
-        optim.SparseAdam,
+        RowAdam,
         3e-3,
     ),
-    "rmsprop": (optim.RMSprop, optim.SparseAdam, 2e-3),
+    "rmsprop": (optim.RMSprop, RowAdam, 2e-3),
     "sgd": (partial(optim.SGD, momentum=0.9), optim.SGD, 0.2),
 }
 #: A batch is closed early at this many tokens for each sample that it may hold.

@@ -1,6 +1,7 @@
 """``skseq evaluate``."""
 
 import json
+import sys
 from argparse import Namespace
 from itertools import chain
 from typing import Any
@@ -52,4 +53,5 @@ def evaluate(options: Namespace) -> None:
             report = classification_report(
                 *zip(*pairs, strict=True), zero_division=0, **style
             )
-    print(json.dumps(report, indent=2) if options.json else report.rstrip())
+    text = json.dumps(report, indent=2) if options.json else report.rstrip()
+    sys.stdout.buffer.write(f"{text}\n".encode())
