@@ -88,7 +88,10 @@ if __name__ == "__main__":
         ("Training", X, [lambda m=m: m.fit(X, y) for m in models]),
         ("Tagging", test, [lambda m=m: m.predict(test) for m in models]),
     ]:
-        ours, *peers = (sum(map(len, sentences)) / s for s in fastest(*calls, rounds=1))
+        ours, *peers = (
+            sum(map(len, sentences)) / s
+            for s in fastest(*calls, rounds=1 + (name == "Tagging"))
+        )
         rows.append(
             [name, f"{ours:,.0f}", *(f"{p:,.0f} ({ours / p:.1f}x)" for p in peers)]
         )

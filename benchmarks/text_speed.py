@@ -24,7 +24,7 @@ def same_sizes() -> Iterator[list[str]]:
     jobs = {
         "Training": (
             EPOCHS * len(X),
-            2,
+            5,
             lambda: peer.fit(X, y, EPOCHS),
             lambda: ours.fit(X, y),
         ),

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.svm import LinearSVC
 
 from skseq._data import Strings, split_ragged, split_texts, tokenize
-from skseq._linear import Index, _svm, fit_svm
+from skseq._linear import Index, _bm25, _svm, fit_svm
 from skseq._linear._bm25 import KINDS
 from skseq._linear._ngrams import Folded, Ngrams
 from skseq.classifiers import RetrievalClassifier
@@ -122,7 +122,8 @@ def test_the_svm_is_liblinears(monkeypatch):
     )
 
 
-def test_bm25_search_is_exhaustive():
+def test_bm25_search_is_exhaustive(monkeypatch):
+    monkeypatch.setattr(_bm25, "_COMMON_PIECE", 3000)
     rng = np.random.default_rng(0)
     words = np.array([f"{a}{b}x" for a in "abcdefghij" for b in "klmnopqrst"])
     texts = [
@@ -151,7 +152,7 @@ def test_bm25_search_is_exhaustive():
             * bag[t]
             / (bag[t] + damping)
             for t in query
-            if t in bag
+            if t in bag and (t[0] != "pieces" or frequency[t] <= 3000)
         )
 
     for q, query in enumerate(bags[6000:]):

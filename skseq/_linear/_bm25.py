@@ -13,6 +13,9 @@ from ._ngrams import Folded, Ngrams
 
 #: How much a match of each kind of n-gram counts.
 KINDS = {"words": 1.0, "pairs": 0.5, "pieces": 0.1}
+#: A piece that is in more texts than this says little that its words do not, and would
+#: take most of a search's time. It counts for nothing.
+_COMMON_PIECE = 5000
 
 
 @dataclass(eq=False, repr=False)
@@ -27,6 +30,8 @@ class Index(Record):
     b: float
     n_texts: int
     mean_length: float
+    #: Each term's inverse document frequency, times its kind's weight.
+    rarities: Array
     starts: Array
     texts: Array
     impacts: Array
@@ -48,26 +53,28 @@ class Index(Record):
         """Index these texts."""
         folded, lengths = Folded.of(sentences), np.diff(sentences.offsets)
         vocabularies = [Ngrams.blank(kind).learn(folded) for kind in KINDS]
-        counts = sparse.hstack(
-            [v.count(folded).tocsc() for v in vocabularies], format="csc"
-        )
+        parts, rarities = [], []
+        for vocabulary in vocabularies:
+            counts = vocabulary.count(folded)
+            frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
+            used = (frequencies <= _COMMON_PIECE) | (vocabulary.kind != "pieces")
+            counts.data *= used[counts.indices]
+            counts.eliminate_zeros()
+            parts.append(counts.tocsc())
+            rarities.append(
+                used
+                * KINDS[vocabulary.kind]
+                * np.log((len(lengths) + 1) / (frequencies + 0.5))
+            )
+        counts = sparse.hstack(parts, format="csc")
         index = cls(
             vocabularies, k1, b, len(lengths), float(lengths.mean()) or 1.0,
-            counts.indptr.astype(np.int64), counts.indices.astype(np.int32), counts.data,
+            np.concatenate(rarities, dtype=np.float32), counts.indptr.astype(np.int64),
+            counts.indices.astype(np.int32), counts.data,
         )  # fmt: skip
         index.impacts = index._saturate(counts.data, lengths, index.texts)
-        index.impacts *= np.repeat(index._rarities, np.diff(index.starts))
+        index.impacts *= np.repeat(index.rarities, np.diff(index.starts))
         return index
-
-    @cached_property
-    def _rarities(self) -> Array:
-        """Each term's inverse document frequency, times its kind's weight."""
-        weights = np.repeat(
-            list(KINDS.values()), [len(v) + 1 for v in self.vocabularies]
-        )
-        return (
-            weights * np.log((self.n_texts + 1) / (np.diff(self.starts) + 0.5))
-        ).astype(np.float32)
 
     @cached_property
     def _bounds(self) -> Array:
@@ -99,7 +106,7 @@ class Index(Record):
         own = self._saturate(np.where(unknown, 1, counts.data), lengths, rows)
         own = np.bincount(
             rows,
-            own * self._rarities[terms] * np.where(unknown, counts.data, 1),
+            own * self.rarities[terms] * np.where(unknown, counts.data, 1),
             len(lengths),
         )
 

@@ -1,6 +1,5 @@
 """The network of a text classifier."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,11 +9,11 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from .._compute import LANES, Array, Workers, take_runs
+from .._compute import Array, take_runs
 from .._data import WORD, Sentences, Strings, Table
 from .._inputs import BertReader, read_distinct
 from ._bert import PieceEncoder
-from ._device import resolve_device, to_device, using_threads
+from ._device import resolve_device, to_device
 from ._embeddings import WordInputs
 from ._encoders import build_encoder
 from ._filters import Filters
@@ -166,7 +165,7 @@ class ClassifierModel(Model):
 
     def note_words(self, sentences: Sentences) -> None:
         """Choose the common words."""
-        if (self.design["encoder"] or {}).get("n_filters", 0) >= LANES:
+        if (self.design["encoder"] or {}).get("kind") == "filters":
             encoder, (words, kinds) = (
                 self.design["encoder"],
                 sentences.column(WORD).distinct(),
@@ -197,7 +196,7 @@ class ClassifierModel(Model):
         """The texts' scores, or their vectors, on the host."""
         device = resolve_device(device)
         network = self.on(device)
-        if self.common is None or device.type != "cpu":
+        if self.common is None or device.type != "cpu" or not network.encoder.is_wide:
             text = network.embed(
                 Texts.read(self.reader, sentences, expansion), np.arange(len(sentences))
             )
@@ -215,21 +214,6 @@ class ClassifierModel(Model):
             )
             text = network.expand(text, expansion) if network.expansion else text
         return to_host(text if vectors else network.head(text))
-
-    def map(
-        self,
-        function: Callable[[Any], Array],
-        blocks: list[Any],
-        device: Any,
-        n_threads: int | None,
-    ) -> list[Array]:
-        """Run blocks that call `infer`. One on each core beats torch's threads within one."""
-        in_parallel = len(blocks) > 1 and resolve_device(device).type == "cpu"
-        with (
-            using_threads(1 if in_parallel else n_threads),
-            Workers(n_threads) as workers,
-        ):
-            return workers.map(function, blocks)
 
     @cached_property
     def _stored(self) -> tuple[Table, list[Tensor]]:

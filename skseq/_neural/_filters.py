@@ -23,6 +23,8 @@ class Filters(nn.Module):
     def __init__(self, n_inputs: int, kernel_sizes: list[int], n_filters: int) -> None:
         super().__init__()
         self.width, self.sizes = len(kernel_sizes) * n_filters, kernel_sizes
+        #: Whether the CPU's kernel can run: it reads whole vectors of filters.
+        self.is_wide = n_filters >= LANES
         self.terms = nn.ModuleList(
             nn.Linear(n_inputs, size * n_filters, bias=False) for size in kernel_sizes
         )
@@ -32,11 +34,7 @@ class Filters(nn.Module):
 
     def forward(self, words: Tensor, kinds: Array, lengths: Array) -> Tensor:
         """A vector for each text. Token t is ``words[kinds[t]]``."""
-        best = (
-            _BestWindows.apply
-            if words.is_cpu and self.width >= LANES * len(self.sizes)
-            else best_windows
-        )
+        best = _BestWindows.apply if words.is_cpu and self.is_wide else best_windows
         return self.activate(
             [best(words, taps, kinds, lengths) for taps in self._taps()]
         )

@@ -8,10 +8,10 @@ from typing import Any, Self
 import torch
 from torch import nn
 
-from .._compute import Array
+from .._compute import Array, Workers
 from .._data import Record, Vectors
 from .._inputs import BertReader, WordReader
-from ._device import seeded
+from ._device import resolve_device, seeded, using_threads
 
 
 @dataclass(eq=False, repr=False)
@@ -50,6 +50,21 @@ class Model(Record):
             )
             self._networks[device] = network.to(device).eval()
         return self._networks[device]
+
+    def map(
+        self,
+        function: Callable[[Any], Any],
+        blocks: list[Any],
+        device: Any,
+        n_threads: int | None,
+    ) -> list[Any]:
+        """Run blocks of prediction. One on each core beats torch's threads within one."""
+        in_parallel = len(blocks) > 1 and resolve_device(device).type == "cpu"
+        with (
+            using_threads(1 if in_parallel else n_threads),
+            Workers(n_threads if in_parallel else 1) as workers,
+        ):
+            return workers.map(function, blocks)
 
     def bequeath(self, network: nn.Module, moved: Array) -> None:
         """Start a larger network from this one, whose outputs now stand at `moved`.

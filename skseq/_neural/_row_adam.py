@@ -12,7 +12,7 @@ from .._compute import Array, kernel
 class RowAdam(torch.optim.SparseAdam):
     """``SparseAdam``, which on a CPU takes a dozen passes over the rows. This takes one."""
 
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
         if not group["params"][0].is_cpu:
             super().step()

@@ -12,7 +12,7 @@ from .._compute import Array, padded_width
 from .._data import Sentences
 from .._inputs import BertReader
 from ._bert import BertInputs
-from ._device import resolve_device, using_threads
+from ._device import resolve_device
 from ._embeddings import WordInputs
 from ._encoders import build_encoder
 from ._heads import ChainHead, to_host
@@ -65,12 +65,9 @@ class TaggerModel(Model):
         )
 
     def score(
-        self, sentences: Sentences, rules: Chain, device: Any, n_threads: int | None
+        self, sentences: Sentences, rules: Chain, device: Any
     ) -> tuple[Chain, Array]:
         """The chain, and these sentences' emissions."""
         network = self.on(resolve_device(device))
-        with using_threads(n_threads):
-            emissions = network.emissions(
-                self.reader.read(sentences), sentences.offsets
-            )
+        emissions = network.emissions(self.reader.read(sentences), sentences.offsets)
         return rules.plus(self.weights["head.transitions"]), emissions

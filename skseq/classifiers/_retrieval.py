@@ -25,8 +25,8 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
 
     Less accurate than :class:`CNNClassifier`, but it needs no training, shows its
     evidence, and takes a million texts. It matches words, pairs of words and pieces of
-    words. A text's similarity is its BM25 score over the score that the query would get
-    itself, and at most one.
+    words, but for pieces that over 5,000 texts have. A text's similarity is its BM25 score
+    over the score that the query would get itself, and at most one.
 
     It has the parameters and attributes of :class:`BaseClassifier` and
     :class:`~skseq.base.ThreadParameters`, and the following.

@@ -31,7 +31,7 @@ class OnnxModel(Record):
             [node.name for node in session.get_inputs()],
         )
 
-    def score(self, sentences: Sentences, rules: Chain, *_: Any) -> tuple[Chain, Array]:
+    def score(self, sentences: Sentences, rules: Chain, _: Any) -> tuple[Chain, Array]:
         """A tagger's chain and emissions."""
         assert self.transitions is not None
         emissions = np.empty((sentences.n_tokens, rules.n_states), np.float32)

@@ -98,8 +98,12 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         """The path to predict."""
         return viterbi(chain, emissions, offsets)
 
-    def _tagging_threads(self) -> int | None:
-        return self.n_threads
+    def _map(self, function: Callable[[Any], Any], blocks: list[Any]) -> list[Any]:
+        """Run blocks of prediction."""
+        if len(blocks) == 1:  # one sentence a call must not pay for a pool
+            return [function(blocks[0])]
+        with Workers(self.n_threads) as workers:
+            return workers.map(function, blocks)
 
     def _takes_attribute_lists(self) -> bool:
         return False
@@ -380,14 +384,10 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
     ) -> Iterable[Any]:
         """Apply to blocks that are small enough for the cache, and join the results."""
         size = min(self._block_size, 2**21 // len(self.states_))
-        if sentences.n_tokens <= size:
-            return function(sentences)
-        with Workers(self._tagging_threads()) as workers:
-            ranges = split_by_size(sentences.offsets, size)
-            results = workers.map(
-                lambda bounds: function(sentences.part(*bounds)), ranges
-            )
-        return concatenate.from_iterable(results)
+        blocks = split_by_size(sentences.offsets, size)
+        return concatenate.from_iterable(
+            self._map(lambda bounds: function(sentences.part(*bounds)), blocks)
+        )
 
 
 def _check_lengths(sentences: Sentences, states: StateSpace) -> None:

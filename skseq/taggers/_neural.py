@@ -1,6 +1,7 @@
 """What the neural taggers share."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,13 +58,11 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         """The model's scores, given the network's."""
         return chain, emissions
 
-    def _tagging_threads(self) -> int | None:
-        return 1  # torch spreads each block over the cores itself
+    def _map(self, function: Callable[[Any], Any], blocks: list[Any]) -> list[Any]:
+        return self.model_.map(function, blocks, self.device, self.n_threads)
 
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
-        scores = self.model_.score(
-            sentences, self.states_.rules, self.device, self.n_threads
-        )
+        scores = self.model_.score(sentences, self.states_.rules, self.device)
         return self._blend(scores[0], scores[1], sentences)
 
     def _decode(self, chain: Chain, emissions: Array, offsets: Array) -> Array:
