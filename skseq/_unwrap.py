@@ -51,17 +51,24 @@ def given_to(model: Any, sentences: Sentences) -> Any:
 def fit_through(model: Any, X: Any, y: Any, options: dict[str, Any]) -> Any:
     """Fit, so that the `options` reach the innermost estimator, and `X_val` is transformed."""
     from sklearn import config_context, get_config
+    from sklearn.preprocessing import FunctionTransformer
 
     pipeline = model.estimator if hasattr(model, "refit") else model
     if not options or not hasattr(pipeline, "steps"):
         return model.fit(X, y, **options)
     if "X_val" in options:
+        # imbalanced-learn cannot transform X_val if a sampler stands just before the end.
+        pipeline.steps.insert(-1, ("identity", FunctionTransformer()))
         pipeline.set_params(transform_input=["X_val"])
-        with config_context(enable_metadata_routing=True):
-            if "sample_weight" in options:
-                innermost(pipeline).set_fit_request(sample_weight=True)
-            model.fit(X, y, **options)
-        getattr(model, "best_estimator_", model).set_params(transform_input=None)
+        try:
+            with config_context(enable_metadata_routing=True):
+                if "sample_weight" in options:
+                    innermost(pipeline).set_fit_request(sample_weight=True)
+                model.fit(X, y, **options)
+        finally:
+            for used in {pipeline, getattr(model, "best_estimator_", pipeline)}:
+                del used.steps[-2]
+                used.set_params(transform_input=None)
         return model
     prefix = (
         "" if get_config()["enable_metadata_routing"] else f"{pipeline.steps[-1][0]}__"

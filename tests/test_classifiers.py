@@ -26,7 +26,7 @@ from skseq.classifiers import (
 )
 from skseq.classifiers._blend import Blend
 from skseq.datasets import make_messages
-from skseq.features import Gazetteer, TopicFeatures
+from skseq.features import Gazetteer, TextEmbedder, TopicFeatures
 
 QUICK = {"max_epochs": 6, "learning_rate": 0.02, "random_state": 0, "device": "cpu"}
 SMALL = QUICK | {
@@ -303,6 +303,15 @@ def test_expansions_are_searchable_seeded_and_saved(tmp_path):
         assert_allclose(
             twin.predict_proba([*TEST[0], ""]), search.predict_proba([*TEST[0], ""])
         )
+
+
+def test_another_network_as_the_expansion():
+    X, y = (
+        [f"{text} {'and so on ' * 20}{n}" for n, text in enumerate(TRAIN[0])],
+        TRAIN[1],
+    )
+    inner = TextEmbedder(small(max_epochs=1, n_threads=2))  # which predicts in threads
+    assert small(expansion=inner, mixed_precision=True).fit(X, y).score(X, y) > 0.5
 
 
 def test_frozen_topics_are_not_refitted():

@@ -17,7 +17,7 @@ from test_text import WORDS, raw
 import skseq
 from skseq._data import split_ragged
 from skseq._formats import _streaming, stream_columns
-from skseq.cli import _predict, main
+from skseq.cli import _streams, main
 from skseq.datasets import make_messages, make_ner, make_pos
 from skseq.export import to_onnx
 from skseq.io import read_conll, read_jsonl, write_conll
@@ -81,7 +81,14 @@ def test_a_tagger(run, test):
 
     Path("bare.txt").write_text("\n\n".join(map("\n".join, test[0])))
     Path("lines.txt").write_text("\n".join(map(" ".join, test[0])))
-    for source in "test.txt", "bare.txt", "lines.txt", "lines.txt --format segmented":
+    Path("titled.tsv").write_text("Word\tLabel\n" + Path("test.txt").read_text())
+    for source in (
+        "test.txt",
+        "titled.tsv",
+        "bare.txt",
+        "lines.txt",
+        "lines.txt --format segmented",
+    ):
         run(f"predict m {source} -o out")
         assert read_conll("out") == (test[0], list(expected))
     piped = subprocess.check_output(
@@ -180,7 +187,7 @@ steps = [
 
 
 def test_other_libraries_estimators_from_json(run):
-    steps = [{"type": "RandomOverSampler"}, {"type": "retrieval"}]
+    steps = [{"type": "RandomOverSampler"}, {"type": "cnn", "max_epochs": 1}]
     svm = [
         {"type": "TfidfVectorizer", "ngram_range": [1, 2]},
         {"type": "sklearn.svm.LinearSVC"},
@@ -191,7 +198,7 @@ def test_other_libraries_estimators_from_json(run):
             "model": {"type": "Pipeline", "steps": parts},
         }
         Path("a.json").write_text(json.dumps(config))
-        run("train a.json -o m")
+        run("train a.json -o m --validation texts.csv")
         assert len(run("predict m texts.csv").splitlines()) == 200
 
 
@@ -298,7 +305,7 @@ def test_a_closed_pipe_is_no_error_message(run):
 
 def test_prediction_streams(run, monkeypatch):
     run("train --model crf train.txt -o m")
-    monkeypatch.setattr(_predict, "_BLOCK", 20_000)
+    monkeypatch.setattr(_streams, "_BLOCK", 20_000)
     peaks, (X, y) = [], make_ner(1000, random_state=1)
     for copies in 2, 2, 20:
         write_conll("big.txt", X * copies, y * copies)

@@ -268,6 +268,12 @@ class TestWordSegmenter:
             > WordSegmenter(lexicon=False).fit(train).score(dev) + 0.015
         )
 
+    def test_warm_start_keeps_the_lexicon(self):
+        model = WordSegmenter(CRFTagger(warm_start=True)).fit(WORDS)
+        known = set(model._lexicon_.keys)
+        assert model.fit([["蓝瘦香菇", "很", "新"]]).score(WORDS) > 0.95
+        assert set(model._lexicon_.keys) > known
+
     def test_in_a_search_and_as_a_tokenizer(self, segmenter, tmp_path):
         assert (
             GridSearchCV(WordSegmenter(), {"lexicon": [True, False]}, cv=2)

@@ -15,7 +15,15 @@ from .._data import (
 )
 from .._tags import infer_scheme
 from ._blocks import Blocks
-from ._rows import METADATA, are_titles, is_quoted, numbers_tokens, read_blocks
+from ._rows import (
+    METADATA,
+    are_titles,
+    check_indices,
+    drop_titles,
+    is_quoted,
+    numbers_tokens,
+    read_blocks,
+)
 
 _CELL = re.compile(r" +|(?! )[^\t\n\r\0]+(?<! )")
 
@@ -79,20 +87,12 @@ def read_conll(
             "spaces between them. For commas or semicolons, pass delimiter=',' or ';'."
         )
     extra = dict(columns or {})
-    for name, index in {
-        "word_column": word_column,
-        "label_column": label_column,
-        **extra,
-    }.items():
-        if index is not None and not (
-            isinstance(index, int) and -width <= index < width
-        ):
-            raise ValueError(
-                f"{name} is {index!r}, but {path} has columns 0 to {width - 1}."
-            )
+    check_indices(
+        path, {"word_column": word_column, "label_column": label_column, **extra}, width
+    )
 
     label = width - 1 if label_column is None else label_column % width
-    _drop_titles(blocks, label)
+    drop_titles(blocks, label)
     word = (
         int(width > 2 and numbers_tokens(blocks))
         if word_column is None
@@ -106,14 +106,6 @@ def read_conll(
                 f"{name} is the label column, {label}, which would give y away."
             )
     return blocks.corpus(word, label, extra, unlabelled, return_groups)
-
-
-def _drop_titles(blocks: Blocks, label: int) -> None:
-    labels = [cell for cells in blocks.column(label) for cell in cells]
-    if are_titles(blocks.sentences[0][0], labels):
-        del blocks.sentences[0][0]
-        if not blocks.sentences[0]:
-            del blocks.sentences[0], blocks.documents[0]
 
 
 def _check_last_column(path: StrPath, blocks: Blocks, width: int, word: int) -> None:

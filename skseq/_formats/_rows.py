@@ -120,3 +120,25 @@ def numbers_tokens(blocks: Blocks) -> bool:
         a.isdecimal() and b.isdecimal() and int(b) - int(a) == n - 1
         for a, b, n in pairs
     )
+
+
+def drop_titles(blocks: Blocks, label: int) -> bool:
+    """Remove the first row if it names the columns; return whether it did."""
+    labels = [cell for cells in blocks.column(label) for cell in cells]
+    if not are_titles(blocks.sentences[0][0], labels):
+        return False
+    del blocks.sentences[0][0]
+    if not blocks.sentences[0]:
+        del blocks.sentences[0], blocks.documents[0]
+    return True
+
+
+def check_indices(path: StrPath, indices: dict[str, Any], width: int) -> None:
+    """Require each to be None or a column."""
+    for name, index in indices.items():
+        if index is not None and not (
+            isinstance(index, int) and -width <= index < width
+        ):
+            raise ValueError(
+                f"{name} is {index!r}, but {path} has columns 0 to {width - 1}."
+            )

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._compute import offsets_of
 from .._data import WORD, Columns, Sentences, Strings, StrPath
-from ._blocks import whole_sentences
-from ._rows import are_titles, numbers_tokens, read_blocks
+from ._blocks import Blocks, whole_sentences
+from ._rows import check_indices, drop_titles, numbers_tokens, read_blocks
 
 _DOCUMENT = re.compile(r"-DOCSTART-.*")
 #: The lines that settle the layout.
@@ -27,37 +27,20 @@ def stream_columns(
     number, wanted = 1, None
     for chunk in whole_sentences(chunks, delimiter):
         if wanted is None:
-            lines = chunk.split("\n", _HEAD)[:_HEAD]
-            blocks, width = read_blocks(path, lines, delimiter)
+            blocks, width = read_blocks(
+                path, chunk.split("\n", _HEAD)[:_HEAD], delimiter
+            )
             if not blocks.sentences:
                 number += chunk.count("\n")
                 continue
-            first = blocks.sentences[0][0]
-            if are_titles(
-                first, [row[-1] for rows in blocks.sentences for row in rows]
-            ):
-                place = next(
-                    i
-                    for i, line in enumerate(lines)
-                    if all(cell in line for cell in first)
-                )
-                chunk = "\n" * (place + 1) + "".join(
-                    chunk.split("\n", place + 1)[place + 1 :]
-                )
-                del blocks.sentences[0][0]
-                blocks.sentences = list(filter(None, blocks.sentences))
+            chunk = _without_titles(chunk, blocks)
             word = (
                 int(width > 2 and numbers_tokens(blocks))
                 if word_column is None
                 else word_column
             )
             wanted = {WORD: word, **(columns or {})}
-            for name, index in wanted.items():
-                if not isinstance(index, int) or not -width <= index < width:
-                    raise ValueError(
-                        f"The column for {name} is {index!r}, but {path} has "
-                        f"columns 0 to {width - 1}."
-                    )
+            check_indices(path, wanted, width)
         cells = _split_regular(chunk, width, wanted) if delimiter is None else None
         if cells is None:
             blocks, found = read_blocks(path, chunk.split("\n"), delimiter, number)
@@ -77,6 +60,16 @@ def stream_columns(
             )
         number += chunk.count("\n")
         yield Columns.of(*cells) if cells[1] else cells[0]
+
+
+def _without_titles(chunk: str, blocks: Blocks) -> str:
+    """Drop a row of titles from the blocks, and leave its line empty."""
+    first = blocks.sentences[0][0]
+    if not drop_titles(blocks, -1):
+        return chunk
+    return re.sub(
+        "(?m)^.*" + ".+".join(map(re.escape, first)) + ".*$", "", chunk, count=1
+    )
 
 
 def _split_regular(

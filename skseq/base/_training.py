@@ -16,7 +16,6 @@ from .._data import (
     check_number,
     check_share,
     check_sizes,
-    draw_seed,
 )
 from ._running import ProgressParameters
 
@@ -134,13 +133,16 @@ class TrainingParameters(ProgressParameters):
         return None
 
     @contextmanager
-    def _seeded(self) -> Iterator[tuple[int, Any]]:
-        """The seed and the device of a fit, with torch's threads and generator set."""
+    def _seeded(self, seed: int) -> Iterator[Any]:
+        """The device of a fit, with torch's threads and generator set.
+
+        The generator is locked meanwhile, so call no other estimator within.
+        """
         from .. import _neural
 
-        seed, device = draw_seed(self.random_state), _neural.resolve_device(self.device)
+        device = _neural.resolve_device(self.device)
         with _neural.using_threads(self.n_threads), _neural.seeded(seed, device):
-            yield seed, device
+            yield device
 
     def _n_epochs(self, n_batches: int) -> int:
         fewest, most, steps = self._epochs

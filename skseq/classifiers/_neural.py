@@ -11,7 +11,6 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .._compute import Array, offsets_of, split_by_size
 from .._data import (
-    WORD,
     History,
     Sentences,
     Text,
@@ -19,6 +18,7 @@ from .._data import (
     check_classes,
     check_share,
     check_sizes,
+    draw_seed,
 )
 from .._linear import NgramModel
 from ..base import TrainingParameters
@@ -175,13 +175,18 @@ class NeuralClassifier(
         from .. import _neural
 
         n_classes, continues = len(self.classes_), self._continues()
-        with self._seeded() as (seed, device):
-            if not continues:
-                self._fit_expansion(examples, seed)
-            read = self._read(examples.texts + (given.texts if given else []))
-            roles = self._assign(examples, given, read.tokens)
-            learnt = np.flatnonzero(roles.late)
+        seed = draw_seed(self.random_state)
+        if not continues:
+            self._fit_expansion(examples, seed)
+        read = self._read(examples.texts + (given.texts if given else []))
+        if given:
+            roles = Roles.with_validation(examples, given, n_classes)
+        else:
+            rejoin = not self._stops_early(len(examples.texts))
+            roles = Roles.with_holdout(examples, read.tokens, n_classes, rejoin)
+        learnt = np.flatnonzero(roles.late)
 
+        with self._seeded(seed) as device:
             pretrained: dict[str, Any] = {}
             if continues:
                 reader, design = self.model_.reader, self.model_.design
@@ -224,30 +229,6 @@ class NeuralClassifier(
             "head": {"dense_size": self.dense_size, "dropout": self.dropout},
             "window": self.window,
         }
-
-    def _assign(
-        self, examples: Examples, given: Examples | None, tokens: Sentences
-    ) -> Roles:
-        """Choose the texts that are held out."""
-        from .._neural import choose_holdout
-
-        n_classes, n_texts = len(self.classes_), len(examples.texts)
-        if given:
-            return Roles.with_validation(examples, given, n_classes)
-        words, rejoin = (
-            tokens.column(WORD).distinct()[1],
-            not self._stops_early(n_texts),
-        )
-        share = float(np.clip(100 / n_texts, 0.1, 0.25)) if rejoin else 0.1
-        held = choose_holdout(
-            words,
-            tokens.offsets,
-            examples.labels,
-            np.arange(n_texts + 1),
-            share=share,
-            insist=True,
-        )
-        return Roles.with_holdout(examples, held, n_classes, rejoin)
 
     def _fit_linear(
         self, read: _Read, roles: Roles, moved: Array, seed: int

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._compute import Array
+from .._data import WORD, Sentences
 from ._examples import Examples
 
 
@@ -34,9 +35,21 @@ class Roles(NamedTuple):
 
     @classmethod
     def with_holdout(
-        cls, examples: Examples, held: Array, n_classes: int, rejoin: bool
+        cls, examples: Examples, tokens: Sentences, n_classes: int, rejoin: bool
     ) -> "Roles":
-        """Some of the training texts are held out."""
+        """Some of the training texts are held out: more of small data, if they rejoin."""
+        from .._neural import choose_holdout
+
+        n_texts, words = len(examples.texts), tokens.column(WORD).distinct()[1]
+        share = float(np.clip(100 / n_texts, 0.1, 0.25)) if rejoin else 0.1
+        held = choose_holdout(
+            words,
+            tokens.offsets,
+            examples.labels,
+            np.arange(n_texts + 1),
+            share=share,
+            insist=True,
+        )
         weights, offsets = _divide(examples, n_classes)
         early = weights.copy()
         early[held] = 0

@@ -3,9 +3,8 @@
 import gc
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from itertools import chain, starmap
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -17,21 +16,11 @@ from .._data import (
     Sentences,
     Strings,
     atomic_write,
-    read_chunks,
-    split_texts,
 )
-from .._formats import stream_cells, stream_columns, stream_conllu, stream_records
 from .._unwrap import given_to, innermost
-from ._corpora import check_keys, reader_options, suffix_format
+from ._corpora import reader_options, suffix_format
 from ._models import open_model, task_of
-
-#: Characters of input in one block.
-_BLOCK = 2**21
-_OPTIONS = {
-    "conll": ["word_column", "columns", "delimiter"],
-    "conllu": ["columns"],
-    "csv": ["text_column", "delimiter"],
-}
+from ._streams import stream_sentences, stream_texts
 
 
 def predict(options: Namespace) -> None:
@@ -52,7 +41,7 @@ def predict(options: Namespace) -> None:
     if task == "tagger":
         blocks = (
             _tag(model, block)
-            for block in _sentences(model, options.file, name, encoding, reading)
+            for block in stream_sentences(model, options.file, name, encoding, reading)
         )
     else:
         write = {"classifier": _classify, "extractor": _extract, "segmenter": _segment}[
@@ -60,7 +49,7 @@ def predict(options: Namespace) -> None:
         ]
         blocks = (
             write(model, block)
-            for block in _texts(options.file, name, encoding, reading)
+            for block in stream_texts(options.file, name, encoding, reading)
         )
     gc.freeze()  # or each collection would go through all that was imported
     try:
@@ -74,95 +63,6 @@ def predict(options: Namespace) -> None:
                 file.flush()
     finally:
         gc.unfreeze()
-
-
-def _check_reading(name: str, reading: dict[str, Any]) -> None:
-    # The options that name the labels are of no use here, but may come along from training.
-    for key in "label_column", "label", "unlabelled":
-        reading.pop(key, None)
-    check_keys(reading, _OPTIONS.get(name, []), f"an option for {name} input")
-
-
-def _lines(chunk: str) -> list[str]:
-    return chunk.removesuffix("\n").split("\n")
-
-
-def _texts(
-    path: str, name: str | None, encoding: str, reading: dict[str, Any]
-) -> Iterator[list[str]]:
-    _check_reading(name or "text", reading)
-    if name == "csv":
-        rows = stream_cells(
-            path,
-            {"text": reading.get("text_column")},
-            reading.get("delimiter"),
-            encoding,
-        )
-        return _batches(text for _, (text,) in rows)
-    if name == "jsonl":
-        return _batches(text for _, text, _ in stream_records(path, encoding))
-    if name in ("conll", "conllu"):
-        raise ValueError(
-            f"This model reads whole texts, but {path} is {name}. Give a text on each line."
-        )
-    return map(_lines, read_chunks(path, encoding, _BLOCK))
-
-
-def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    batch, size = [], 0
-    for text in texts:
-        batch.append(text)
-        if (size := size + len(text) + 16) > _BLOCK:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _sentences(
-    model: Any, path: str, name: str | None, encoding: str, reading: dict[str, Any]
-) -> Iterator[Sentences]:
-    if name == "jsonl":
-        return map(split_texts, _texts(path, name, encoding, reading))
-    if name == "conllu":
-        _check_reading(name, reading)
-        return stream_conllu(read_chunks(path, encoding, _BLOCK), path, **reading)
-    chunks = read_chunks(path, encoding, _BLOCK)
-    first = next(chunks, "")
-    chunks = chain([first] if first else [], chunks)
-    labels = set(map(str, innermost(model).classes_))
-    if name is None and not reading and not _are_columns(first[:20_000], labels):
-        name = "text"
-    if name in ("text", "segmented"):
-        _check_reading(name, reading)
-        return (
-            split_texts(_lines(chunk), None if name == "text" else str.split)
-            for chunk in chunks
-        )
-    _check_reading("conll", reading)
-    return stream_columns(chunks, path, **reading)
-
-
-def _are_columns(text: str, labels: set[str]) -> bool:
-    """Whether there is a token on each line, as opposed to a sentence."""
-    lines = text.lstrip().removesuffix("\n").split("\n")
-    rows = [line.split() for line in lines if not line.startswith(("#", "-DOCSTART-"))]
-    filled = [row for row in rows if row]
-    if 2 * sum(len(row) > 1 and row[-1] in labels for row in filled) > len(filled):
-        return True
-    widths, sizes = [len(row) for row in filled], [len(row[0]) for row in filled]
-    alike = (
-        bool(filled)
-        and widths.count(widths[0]) > 0.9 * len(widths)
-        and np.median(sizes) < 9
-    )
-    return bool(
-        alike
-        and (
-            (len(filled) > 1 and len(filled) < len(rows) <= 1.5 * len(filled))
-            or "\t" in text
-        )
-    )
 
 
 def _tag(model: Any, sentences: Sentences) -> bytes:

@@ -1,6 +1,5 @@
 """``skseq train``."""
 
-import difflib
 import inspect
 import json
 import os
@@ -11,20 +10,15 @@ from contextlib import chdir, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, KFold, ParameterGrid, StratifiedKFold
+from sklearn.model_selection import GridSearchCV
 from sklearn.utils.validation import has_fit_parameter
 
-from .. import metrics
 from .._data import read_lines
 from .._unwrap import fit_through, innermost
-from ..base import ProgressParameters
 from ..io import save
-from ..taggers import CRFTagger
-from ..text import SpanExtractor, WordSegmenter
-from ._building import build, set_parameters
 from ._corpora import READERS, check_keys, read_labelled, reader_options, suffix_format
-from ._models import open_model, task_of
+from ._models import task_of
+from ._setup import make_model, make_search, show_progress
 
 _KEYS = {
     "output": str,
@@ -110,12 +104,12 @@ def _run(
     )
     check_keys([given] if given else [], READERS, "a format")
     output = _check_output(config.get("output"), [path, validation])
-    model = _model(config, settings, given or suffix_format(str(path)), trusted)
+    model = make_model(config, settings, given or suffix_format(str(path)), trusted)
     task = task_of(model)
     if "grid" in config or "search" in config:
-        model = _search(model, config, task, verbose)
+        model = make_search(model, config, task, verbose)
     elif verbose:
-        _switch_on(model, "verbose")
+        show_progress(model)
 
     X, y = read_labelled(str(path), task, given, data)
     extra = {}
@@ -153,116 +147,3 @@ def _check_output(output: str | None, inputs: list[Any]) -> Path:
     ):
         raise ValueError(f"{path} is the data. Save the model to another file.")
     return path
-
-
-def _model(
-    config: dict[str, Any],
-    settings: dict[str, Any],
-    data_format: str | None,
-    trusted: list[str],
-) -> Any:
-    table, for_texts = config.get("model", {}), data_format == "csv"
-    if "continue_from" in config:
-        if "grid" in config:
-            raise ValueError(
-                "A grid starts each fit afresh, so it cannot go with continue_from."
-            )
-        model = open_model(config["continue_from"], trusted)
-        model = getattr(model, "best_estimator_", model)
-        parameters = {key: value for key, value in table.items() if key != "type"}
-        if "type" in table and not _contains(
-            model, type(build({"type": table["type"]}, for_texts))
-        ):
-            raise ValueError(
-                f"{config['continue_from']} is no {table['type']} model. Leave "
-                "the type out to continue it."
-            )
-        _set(_with_tagger(model), build(parameters | settings, for_texts))
-        if not _switch_on(model, "warm_start"):
-            raise ValueError(
-                f"A {type(innermost(model)).__name__} cannot be continued. Train it "
-                "afresh on all the data."
-            )
-        return model
-    if "type" not in table:
-        check_keys(difflib.get_close_matches("type", table), ["type"], "a key of model")
-        raise ValueError('Name the model, as in [model] type = "crf".')
-    model = build(table, for_texts)
-    if task_of(model) == "tagger" and data_format in ("jsonl", "segmented"):
-        model = (SpanExtractor if data_format == "jsonl" else WordSegmenter)(model)
-    _set(_with_tagger(model), build(settings, for_texts))
-    return model
-
-
-def _with_tagger(model: Any) -> Any:
-    """Spell out a text estimator's default tagger, so that its parameters can be set."""
-    if isinstance(model, SpanExtractor | WordSegmenter) and model.tagger is None:
-        model.set_params(tagger=CRFTagger())
-    return model
-
-
-def _qualify(model: Any, parameters: dict[str, Any]) -> dict[str, Any]:
-    """A text estimator's tagger may be given its parameters without ``tagger__``."""
-    known = model.get_params()
-    return {
-        f"tagger__{key}"
-        if key not in known and f"tagger__{key}" in known
-        else key: value
-        for key, value in parameters.items()
-    }
-
-
-def _set(model: Any, parameters: dict[str, Any]) -> None:
-    set_parameters(model, _qualify(model, parameters))
-
-
-def _contains(model: Any, kind: type) -> bool:
-    return any(
-        isinstance(part, kind)
-        for part in [model, *_with_tagger(model).get_params().values()]
-    )
-
-
-def _switch_on(model: Any, name: str) -> bool:
-    """Set this parameter wherever one of our estimators has it; return whether any has."""
-    parts = [model, *model.get_params().values()]
-    owners = [
-        part
-        for part in parts
-        if isinstance(part, ProgressParameters) and hasattr(part, name)
-    ]
-    for owner in owners:
-        setattr(owner, name, True)
-    return bool(owners)
-
-
-def _search(
-    model: Any, config: dict[str, Any], task: str, verbose: bool
-) -> GridSearchCV:
-    tables, options = config.get("grid", {}), build(config.get("search", {}), False)
-    grid = [
-        _qualify(model, build(table, task == "classifier"))
-        for table in (tables if isinstance(tables, list) else [tables])
-    ]
-    for candidate in ParameterGrid(grid):
-        set_parameters(clone(model), clone(candidate, safe=False))
-    check_keys(options, ["cv", "scoring", "n_jobs"], "a key of search")
-    if isinstance(folds := options.get("cv", 5), int):  # files are often sorted
-        options["cv"] = (StratifiedKFold if task == "classifier" else KFold)(
-            folds, shuffle=True, random_state=0
-        )
-    if task != "classifier" and "scoring" in options:
-        scorers = [
-            name.removesuffix("_scorer")
-            for name in metrics.__all__
-            if name.endswith("_scorer")
-        ]
-        check_keys(
-            [options["scoring"]],
-            scorers if task != "segmenter" else [],
-            f"a scoring for a {task}",
-        )
-        options["scoring"] = getattr(metrics, f"{options['scoring']}_scorer")
-    return GridSearchCV(
-        model, grid, error_score="raise", verbose=2 * verbose, **options
-    )

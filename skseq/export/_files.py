@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._data import StrPath, atomic_write, check_number, check_sentences
+from .._data import Sentences, StrPath, atomic_write, check_number, check_sentences
 from .._inputs import BertReader
 from .._storage import read_archive, write_archive
 from .._unwrap import predict_nbest, predict_spans
@@ -69,9 +69,7 @@ def to_onnx(model: Any, path: StrPath) -> None:
         if not isinstance(value, _neural.TaggerModel | _neural.ClassifierModel):
             return value
         found[where] = value
-        return OnnxModel(
-            value.reader, value.design, value.weights.get("head.transitions")
-        )
+        return _stand_in(value)
 
     write_archive(model, archive, substitute)
     if len(found) != 1:
@@ -99,24 +97,56 @@ def _trace(fitted: Any) -> bytes:
         )
     extra = reader.extra if isinstance(reader, BertReader) else reader.bags.get("extra")
     keys = extra.encoder.required if extra is not None else []
-    rows = [
-        [dict.fromkeys([*keys, "word"], word) for word in row]
-        for row in (["a", "bc", "d"], ["ef", "g"])
-    ]
-    sample = check_sentences(rows)
-    network, expansion = fitted.on(cpu), None
-    if isinstance(fitted, _neural.ClassifierModel):
-        expansion = sparse.csr_array(
-            np.ones((2, (design["expansion"] or {}).get("n_features", 1)))
+
+    def sample(*texts: str) -> tuple[Sentences, Any]:
+        rows = [
+            [dict.fromkeys([*keys, "word"], word) for word in text.split()]
+            for text in texts
+        ]
+        width = (design.get("expansion") or {}).get("n_features", 1)
+        features = sparse.csr_array(
+            np.full((len(rows), width), width**-0.5, np.float32)
         )
-    feed = make_feed(reader, design, sample, expansion)
+        return check_sentences(rows), None if is_tagger else features
+
+    network, is_tagger = fitted.on(cpu), isinstance(fitted, _neural.TaggerModel)
+    feed = make_feed(reader, design, *sample("a bc d", "ef g"))
     try:
-        return _neural.trace(network, feed, free_axes(feed))
-    except (RuntimeError, ValueError) as error:
+        graph = _neural.trace(network, feed, free_axes(feed))
+        # An encoder's code may fix a size or ignore the mask, so try other sizes.
+        twin, (sentences, features) = (
+            _stand_in(fitted),
+            sample("is it", "so " * 9 + "unheard-of", "a"),
+        )
+        twin.attach(_session(graph, ["CPUExecutionProvider"], 1))
+        if is_tagger:
+            outputs = (
+                m.score(sentences, network.head.rules, "cpu")[1] for m in (twin, fitted)
+            )
+        else:
+            outputs = (m.infer(sentences, features, "cpu") for m in (twin, fitted))
+        if not np.allclose(next(outputs), next(outputs), 1e-3, 1e-3):
+            raise ValueError("its graph gives other scores")
+    except Exception as error:  # onnxruntime's errors have no other common base
         name = type(network.encoder or network.inputs.pretrained).__name__
         raise TypeError(
-            f"torch cannot export the encoder {name}: {str(error)[:200]}"
+            f"The encoder {name} cannot be exported: {str(error)[:200]}"
         ) from error
+    return graph
+
+
+def _stand_in(fitted: Any) -> OnnxModel:
+    return OnnxModel(
+        fitted.reader, fitted.design, fitted.weights.get("head.transitions")
+    )
+
+
+def _session(graph: bytes, providers: Iterable[Any], n_threads: int | None) -> Any:
+    runtime = _require("onnxruntime")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = n_threads or 0, 4
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return runtime.InferenceSession(graph, options, list(providers))
 
 
 class OnnxPredictor:
@@ -147,14 +177,12 @@ class OnnxPredictor:
         n_threads: int | None = None,
         trusted: Iterable[Any] = (),
     ) -> None:
-        runtime, content = _require("onnxruntime"), Path(path).read_bytes()
-        options = runtime.SessionOptions()
+        _require("onnxruntime")
+        content = Path(path).read_bytes()
         if n_threads is not None:
             check_number(n_threads, "n_threads", 1, integer=True)
-        options.intra_op_num_threads, options.log_severity_level = n_threads or 0, 3
-        options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
-            session = runtime.InferenceSession(content, options, list(providers))
+            session = _session(content, providers, n_threads)
             archive = base64.b64decode(
                 session.get_modelmeta().custom_metadata_map[_KEY]
             )

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._chain import Chain, Targets, forward_backward, viterbi
 from .._compute import Array, take_runs
-from .._data import WORD, Sentences, check_choice, check_sizes
+from .._data import WORD, Sentences, check_choice, check_sizes, draw_seed
 from ..base import TrainingParameters
 from ._base import BaseTagger
 from ._progress import Progress
@@ -88,7 +88,8 @@ class NeuralTagger(TrainingParameters, BaseTagger):
 
         sentences.require({WORD}, "a neural tagger reads")
         pretrained: dict[str, Any] = {}
-        with self._seeded() as (seed, device):
+        seed = draw_seed(self.random_state)
+        with self._seeded(seed) as device:
             if self._continues():
                 reader, design = self.model_.reader, self.model_.design
             else:

@@ -25,6 +25,13 @@ class Lexicon(Record):
     def _table(self) -> Table:
         return Table.of(self.keys)
 
+    def plus(self, other: "Lexicon") -> "Lexicon":
+        """With the other's words after its own."""
+        return Lexicon(
+            np.append(self.keys, np.setdiff1d(other.keys, self.keys)),
+            sorted({*self.lengths, *other.lengths}),
+        )
+
     def find(
         self, sentences: Sentences, longest: float = np.inf
     ) -> Iterator[tuple[int, Array, Array]]:

@@ -131,7 +131,7 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         if not len(data.words):
             raise ValueError("X has no word to learn from.")
         dictionary = _lexicon_of(_check_words(self.dictionary, "dictionary"))[0]
-        lexicon, hidden = self._learn_lexicon(data)
+        lexicon, hidden = self._learn_lexicon(data, hasattr(tagger, "classes_"))
         options = {} if sample_weight is None else {"sample_weight": sample_weight}
         if X_val is not None:
             held = _Segmented.read(X_val, "X_val")
@@ -141,11 +141,12 @@ class WordSegmenter(SharesParameters, BaseEstimator):
             }
         sentences = given_to(tagger, _describe(data.characters, lexicon, hidden))
         self.tagger_ = fit_through(tagger, sentences, data.tags(), options)
-        self._lexicon_, self._dictionary_ = lexicon, dictionary
+        self._lexicon_: Lexicon | None = lexicon
+        self._dictionary_ = dictionary
         return self
 
     def _learn_lexicon(
-        self, data: _Segmented
+        self, data: _Segmented, continues: bool
     ) -> tuple[Lexicon | None, tuple[Array, Array] | None]:
         """The lexicon, and the folds in which to hide its words, lest they seem infallible."""
         if self.lexicon is False or self.lexicon is None:
@@ -163,6 +164,11 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         by_word = np.empty(len(lexicon.keys), int)
         by_word[numbers] = folds
         by_word[numbers[by_word[numbers] != folds]] = -1
+        if continues and self._lexicon_ is not None:
+            lexicon = lexicon.plus(self._lexicon_)
+            by_word = np.pad(
+                by_word, (0, len(lexicon.keys) - len(by_word)), constant_values=-1
+            )
         return lexicon, (by_word, by_token)
 
     def predict(self, X: Any) -> Array:
