@@ -88,10 +88,11 @@ if __name__ == "__main__":
         ("Training", X, [lambda m=m: m.fit(X, y) for m in models]),
         ("Tagging", test, [lambda m=m: m.predict(test) for m in models]),
     ]:
-        ours, *peers = (
-            sum(map(len, sentences)) / s
-            for s in fastest(*calls, rounds=1 + (name == "Tagging"))
+        # Not in turns: a peer's idle threads spin for a while, and would slow the next call.
+        times = (
+            fastest(call, rounds=1 if name == "Training" else 3)[0] for call in calls
         )
+        ours, *peers = (sum(map(len, sentences)) / seconds for seconds in times)
         rows.append(
             [name, f"{ours:,.0f}", *(f"{p:,.0f} ({ours / p:.1f}x)" for p in peers)]
         )

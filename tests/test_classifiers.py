@@ -287,7 +287,9 @@ def test_a_gazetteer_as_the_expansion(tiny_bert):
 
 
 def test_expansions_are_searchable_seeded_and_saved(tmp_path):
-    union = make_union(TfidfVectorizer(), TopicFeatures(4, n_passes=2))
+    union = make_union(
+        TfidfVectorizer(), TopicFeatures(4, n_passes=2), Gazetteer(["card"])
+    )
     grid = {
         "expansion__topicfeatures__n_topics": [2, 4],
         "expansion_mode": ["attention"],
@@ -314,7 +316,7 @@ def test_another_network_as_the_expansion():
     assert small(expansion=inner, mixed_precision=True).fit(X, y).score(X, y) > 0.5
 
 
-def test_frozen_topics_are_not_refitted():
+def test_frozen_topics_are_not_refitted(tmp_path):
     topics = TopicFeatures(4, n_passes=2).fit(TRAIN[0])
     before = topics.topics_
     search = GridSearchCV(
@@ -322,6 +324,11 @@ def test_frozen_topics_are_not_refitted():
     )
     assert search.fit(*TRAIN).best_estimator_.expansion_.topics_ is before
     assert topics.random_state is None
+    skseq.save(search, tmp_path / "model")
+    assert_allclose(
+        skseq.load(tmp_path / "model").predict_proba(TEST[0]),
+        search.predict_proba(TEST[0]),
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """ONNX files give what their estimators give."""
 
 import json
+import pickle
 import subprocess
 import sys
 
@@ -35,7 +36,7 @@ def path(tmp_path):
 def exported(model, path):
     to_onnx(model, path)
     onnx.checker.check_model(path)
-    return OnnxPredictor(path)
+    return pickle.loads(pickle.dumps(OnnxPredictor(path)))
 
 
 def build(kind, options, request):

@@ -320,7 +320,7 @@ class TestEveryClassifier:
         )  # fmt: skip
         assert search.fit(*train).cv_results_["mean_test_roc_auc_ovr"].min() > 0.7
 
-    def test_meta_estimators_on_raw_texts(self, classifier, train, test):
+    def test_meta_estimators_on_raw_texts(self, classifier, train, test, tmp_path):
         pair = [("own", classifier), ("other", RetrievalClassifier(n_neighbors=5))]
         for model in (
             CalibratedClassifierCV(classifier, cv=2),
@@ -328,7 +328,10 @@ class TestEveryClassifier:
             ensemble.StackingClassifier(pair, cv=2),
             OneVsRestClassifier(classifier),
         ):
-            assert model.fit(*train).score(*test) > 0.5
+            skseq.save(model.fit(*train), tmp_path / "model")
+            assert (
+                skseq.load(tmp_path / "model").score(*test) == model.score(*test) > 0.5
+            )
 
     def test_metadata_routing(self, classifier, train, test):
         weights = np.linspace(0.1, 2, len(train[0]))

@@ -63,10 +63,14 @@ def _near_copies(words: sparse.csr_array, chosen: Array) -> Array:
 def _count_shared(
     starts: Array, words: Array, a: Array, b: Array, marks: Array, shared: Array
 ) -> None:
+    """The words that each pair shares, if its sizes are close enough for that to matter."""
     for i in range(len(a)):
         if i == 0 or a[i] != a[i - 1]:
             for j in range(starts[a[i]], starts[a[i] + 1]):
                 marks[words[j]] = a[i]
+        own, other = starts[a[i] + 1] - starts[a[i]], starts[b[i] + 1] - starts[b[i]]
+        if min(own, other) < _SIMILAR * max(own, other) - 1e-9:
+            continue
         for j in range(starts[b[i]], starts[b[i] + 1]):
             shared[i] += marks[words[j]] == a[i]
 

@@ -13,6 +13,7 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+from sklearn.utils import Bunch
 
 from ._trust import UntrustedError, find, is_importable, is_plain, is_trusted, name_of
 
@@ -23,6 +24,7 @@ _COLLECTIONS: dict[str, Any] = {
     "set": set,
     "frozenset": frozenset,
 }
+_MAPPINGS: dict[str, Any] = {"dict": dict, "Bunch": Bunch}
 
 
 class Writer:
@@ -73,9 +75,9 @@ class Writer:
         kind = type(value)
         if kind in _COLLECTIONS.values():
             return [kind.__name__, self._items(value, where)]
-        if kind is dict:
+        if kind in _MAPPINGS.values():
             values = [self.write(item, f"{where}.{key}") for key, item in value.items()]
-            return ["dict", self._items(value, where), values]
+            return [kind.__name__, self._items(value, where), values]
         if isinstance(value, np.ma.MaskedArray):
             return [
                 "masked",
@@ -106,7 +108,8 @@ class Writer:
                 self._items([value.args, value.kwds], where),
             ]
         if is_plain(kind):
-            state = getattr(value, "_saved_state", value.__getstate__)()
+            # Asked of the class, since a FrozenEstimator answers for the one within.
+            state = getattr(kind, "_saved_state", kind.__getstate__)(value)
             return ["object", self._name(kind, where), self.write(state, where)]
         return ["skops", self._member(_dump_with_skops(value, where), "skops")]
 
@@ -157,8 +160,12 @@ class Reader:
         match node:
             case [kind, items] if kind in _COLLECTIONS:
                 return _COLLECTIONS[kind](self._values(items))
-            case ["dict", keys, values]:
-                return dict(zip(self._values(keys), self._values(values), strict=True))
+            case [kind, keys, values] if kind in _MAPPINGS:
+                mapping = _MAPPINGS[kind]()
+                mapping.update(
+                    zip(self._values(keys), self._values(values), strict=True)
+                )
+                return mapping
             case ["masked", parts]:
                 return np.ma.MaskedArray(*self._values(parts))
             case ["objects", shape, items]:

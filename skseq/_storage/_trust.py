@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator
 from .._data import Record
 
 _PACKAGES = {"skseq", "sklearn", "imblearn"}
-#: Where the parts of a search are defined: splitters, scorers and routing requests.
+#: Where meta-estimators' parts are defined: calibrators, splitters, scorers and routing requests.
 _HELPERS = {
+    "sklearn.calibration",
     "sklearn.metrics._scorer",
     "sklearn.model_selection._split",
     "sklearn.utils._metadata_requests",

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.pipeline import FeatureUnion
 
 from .._data import Text
 from ..features import Gazetteer
@@ -18,8 +19,14 @@ def fit_expansion(expansion: Any, texts: list[Text], y: Any, random_state: int) 
             f"Gazetteer; got {expansion!r}."
         )
     expansion = clone(expansion)
-    if isinstance(expansion, Gazetteer):
-        expansion.set_params(output="counts")
+    members = (
+        expansion.transformer_list
+        if isinstance(expansion, FeatureUnion)
+        else [("", expansion)]
+    )
+    for _, member in members:
+        if isinstance(member, Gazetteer):
+            member.set_params(output="counts")
     unseeded = [
         name
         for name, value in expansion.get_params().items()

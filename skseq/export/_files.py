@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Iterable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -152,7 +153,8 @@ def _session(graph: bytes, providers: Iterable[Any], n_threads: int | None) -> A
 class OnnxPredictor:
     """Runs a file from :func:`to_onnx` on onnxruntime, without importing torch.
 
-    It takes the same input as the exported model, and gives the same output.
+    It takes the same input as the exported model, and gives the same output. It pickles as
+    its path, for worker processes.
 
     Parameters
     ----------
@@ -178,6 +180,14 @@ class OnnxPredictor:
         trusted: Iterable[Any] = (),
     ) -> None:
         _require("onnxruntime")
+        providers = list(providers)
+        self._reopen = partial(
+            OnnxPredictor,
+            Path(path).absolute(),
+            providers=providers,
+            n_threads=n_threads,
+            trusted=trusted,
+        )
         content = Path(path).read_bytes()
         if n_threads is not None:
             check_number(n_threads, "n_threads", 1, integer=True)
@@ -194,6 +204,9 @@ class OnnxPredictor:
         for part in parts:
             if isinstance(part, OnnxModel):
                 part.attach(session)
+
+    def __reduce__(self) -> Any:
+        return self._reopen, ()
 
     @property
     def classes_(self) -> Any:
