@@ -109,7 +109,11 @@ class Writer:
             ]
         if is_plain(kind):
             # Asked of the class, since a FrozenEstimator answers for the one within.
-            state = getattr(kind, "_saved_state", kind.__getstate__)(value)
+            state = (
+                value._saved_state()
+                if hasattr(kind, "_saved_state")
+                else value.__getstate__()
+            )
             return ["object", self._name(kind, where), self.write(state, where)]
         return ["skops", self._member(_dump_with_skops(value, where), "skops")]
 
