@@ -94,9 +94,8 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         address = builder.bitcast(
             _address(context, builder, signature, arguments), cgutils.voidptr_t
         )
-        hints = [
-            ir.IntType(32)(hint) for hint in (0, 3, 1)
-        ]  # to read, to keep, as data
+        # To read, to keep, as data.
+        hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]
         kind = ir.FunctionType(
             ir.VoidType(), [address.type, *(hint.type for hint in hints)]
         )

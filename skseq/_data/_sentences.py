@@ -90,9 +90,8 @@ class Sentences:
     def are_characters(self) -> bool:
         """Whether the text is split by character. Chinese words are about half one long."""
         words = self.column(WORD)
-        leads = words.data[
-            words.offsets[:-1]
-        ]  # a first byte tells its character's size
+        # A first byte tells its character's size.
+        leads = words.data[words.offsets[:-1]]
         sizes = 1 + np.searchsorted([0xC0, 0xE0, 0xF0], leads, side="right")
         return bool((np.diff(words.offsets) == sizes + 1).sum() > 0.8 * len(words))
 

@@ -2,13 +2,12 @@
 
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from .._compute import offsets_of
-from ._sentences import Sentences
+from ._sentences import Sentences, split_ragged
 from ._strings import Strings
 from ._tokenizer import Tokens, tokenize
 
@@ -116,8 +115,7 @@ def split_texts(texts: Sequence[Text], tokenizer: Any = None) -> Sentences:
         words, offsets, _ = tokenize(Strings.pack(strings))
         if len(strings) == len(texts):
             return Sentences(words, offsets)
-        flat = words.unpack()
-        split = (flat[a:b] for a, b in pairwise(offsets.tolist()))
+        split = iter(split_ragged(words.unpack(), offsets))
     else:
         split = map(_without_spaces, _apply(tokenizer, strings))
     rows = [next(split) if isinstance(text, str) else text for text in texts]

@@ -20,8 +20,8 @@ from ._rows import (
     are_titles,
     check_indices,
     drop_titles,
+    find_word_column,
     is_quoted,
-    numbers_tokens,
     read_blocks,
 )
 
@@ -93,11 +93,7 @@ def read_conll(
 
     label = width - 1 if label_column is None else label_column % width
     drop_titles(blocks, label)
-    word = (
-        int(width > 2 and numbers_tokens(blocks))
-        if word_column is None
-        else word_column
-    )
+    word = find_word_column(blocks, width, word_column)
     if label_column is None:
         _check_last_column(path, blocks, width, word)
     for name, index in {"word_column": word, **extra}.items():

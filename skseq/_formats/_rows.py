@@ -11,7 +11,8 @@ from .._data import StrPath
 from ._blocks import Blocks
 
 METADATA = re.compile(r"#\s*([\w.-]+ )*[\w.-]+ =( |$)|#\s*new(doc|par)\b")
-_QUOTED = re.compile(r'"([^"]|"")*"')
+#: A cell as a spreadsheet quotes it.
+QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _WORD_TITLES = {
     "word",
     "token",
@@ -54,7 +55,7 @@ def is_quoted(lines: list[str]) -> bool:
     """Whether tab-separated lines come from a spreadsheet, which doubles quotation marks."""
     cells = [cell for line in lines if '"' in line for cell in line.split("\t") if cell]
     quoted = [cell for cell in cells if '"' in cell]
-    if not quoted or not all(map(_QUOTED.fullmatch, quoted)):
+    if not quoted or not all(map(QUOTED.fullmatch, quoted)):
         return False
     return len(quoted) == len(cells) or any('""' in cell[1:-1] for cell in quoted)
 
@@ -113,7 +114,12 @@ def are_titles(row: list[str], labels: list[Any]) -> bool:
     return is_named and labels.count(labels[0]) == 1 < len(labels)
 
 
-def numbers_tokens(blocks: Blocks) -> bool:
+def find_word_column(blocks: Blocks, width: int, given: int | None) -> int:
+    """The given column, or else the first that does not number the tokens."""
+    return int(width > 2 and _numbers_tokens(blocks)) if given is None else given
+
+
+def _numbers_tokens(blocks: Blocks) -> bool:
     """Whether the first column counts up, as opposed to holding words."""
     pairs = [(rows[0][0], rows[-1][0], len(rows)) for rows in blocks.sentences]
     return all(

@@ -8,7 +8,7 @@ import numpy as np
 from .._compute import offsets_of
 from .._data import WORD, Columns, Sentences, Strings, StrPath
 from ._blocks import Blocks, whole_sentences
-from ._rows import check_indices, drop_titles, numbers_tokens, read_blocks
+from ._rows import check_indices, drop_titles, find_word_column, read_blocks
 
 _DOCUMENT = re.compile(r"-DOCSTART-.*")
 #: The lines that settle the layout.
@@ -34,11 +34,7 @@ def stream_columns(
                 number += chunk.count("\n")
                 continue
             chunk = _without_titles(chunk, blocks)
-            word = (
-                int(width > 2 and numbers_tokens(blocks))
-                if word_column is None
-                else word_column
-            )
+            word = find_word_column(blocks, width, word_column)
             wanted = {WORD: word, **(columns or {})}
             check_indices(path, wanted, width)
         cells = _split_regular(chunk, width, wanted) if delimiter is None else None

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from .._data import StrPath, read_lines
+from ._rows import QUOTED
 from ._spellings import Spellings
 
 _TITLES = {
     "text": ["text", "sentence", "review", "content", "message", "文本", "内容"],
     "label": ["label", "category", "class", "intent", "target", "标签", "类别"],
 }
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 #: A text that a spreadsheet spread over lines: its first line, without the closing mark.
 _OPEN = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*$')
 Column = str | int | None
@@ -203,5 +203,5 @@ def _rows(
 
 
 def _unquote(cell: str) -> str:
-    match = _QUOTED.fullmatch(cell)
+    match = QUOTED.fullmatch(cell)
     return match[1].replace('""', '"') if match else cell

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._compute import Array, offsets_of, ranges
+from .._compute import Array, offsets_of, take_runs
 from .._data import WORD, Record, Sentences
 from .._linear import Rows
 from ._words import Bag
@@ -75,11 +75,8 @@ class BertReader(Record):
         pieces = [encoding.ids or [self.unknown] for encoding in encodings]
         counts = np.fromiter(map(len, pieces), np.int64)
         ids = np.fromiter(chain.from_iterable(pieces), np.int64)
-        return Pieces(
-            ids[ranges(offsets_of(counts)[kinds], counts[kinds])],
-            offsets_of(counts[kinds]),
-            extra,
-        )
+        chosen, offsets = take_runs(offsets_of(counts), kinds)
+        return Pieces(ids[chosen], offsets, extra)
 
     def fit_window(self, window: int) -> int:
         """The most pieces in one window."""

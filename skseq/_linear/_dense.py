@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._compute import Array
+from .._compute import Array, offsets_of
 from .._data import WORD, Sentences, Vectors
 
 #: The neighbours whose vectors a token sees.
@@ -18,8 +18,8 @@ class WindowVectors:
     """The vectors around each token, as a linear map from weights to emissions.
 
     The weights have a row for each dimension and offset, and a column for each state.
-    Each distinct word is
-    multiplied with them once, and the products are gathered by offset.
+    Each distinct word is multiplied with them once, and the products are gathered by
+    offset.
     """
 
     def __init__(self, vectors: Vectors, sentences: Sentences) -> None:
@@ -38,7 +38,7 @@ class WindowVectors:
             (
                 np.ones(len(columns), np.float32),
                 columns,
-                np.append(0, inside.sum(axis=1).cumsum()),
+                offsets_of(inside.sum(axis=1)),
             ),
             (len(ids), len(words) * len(OFFSETS)),
         )

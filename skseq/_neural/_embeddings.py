@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array, offsets_of, ranges
+from .._compute import Array, take_runs
 from .._inputs import SPELLING_SPAN, SPELLING_WINDOW, Bag, WordReader, Words
 from .._linear import Rows
 from ._device import to_device
@@ -37,8 +37,7 @@ class BagEmbedding(nn.Module):
         self._drop_rates = np.append(dropout / np.sqrt(np.maximum(bag.counts, 1)), 0)
 
     def forward(self, rows: Rows, tokens: Array) -> Tensor:
-        counts = rows.starts[tokens + 1] - rows.starts[tokens]
-        chosen = ranges(rows.starts[tokens], counts)
+        chosen, offsets = take_runs(rows.starts, tokens)
         ids = rows.ids[chosen].astype(np.int64)
         if self.training:
             ids[torch.rand(len(ids), device="cpu").numpy() < self._drop_rates[ids]] = -1
@@ -47,9 +46,7 @@ class BagEmbedding(nn.Module):
             values = to_device(
                 np.where(ids < 0, np.float32(0), rows.values[chosen]), like
             )
-        return self.table(
-            to_device(ids + 1, like), to_device(offsets_of(counts), like), values
-        )
+        return self.table(to_device(ids + 1, like), to_device(offsets, like), values)
 
 
 class Spelling(nn.Module):
@@ -143,9 +140,8 @@ class WordInputs(nn.Module):
         x = self.join(parts, vectors)
         if not self.training:
             return x
-        kept = self.dropout(
-            x.new_ones(len(lengths), self.width)
-        )  # one mask for a sentence
+        # One mask for a sentence.
+        kept = self.dropout(x.new_ones(len(lengths), self.width))
         return x * Runs(lengths).spread(kept)
 
     def join(self, parts: dict[str, Tensor], vectors: Tensor | None) -> Tensor:

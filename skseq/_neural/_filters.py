@@ -146,16 +146,13 @@ def _maximise(
         first, stop = offsets[text], offsets[text + 1]
         for t in range(first, stop):
             left, place = t - size // 2, simd.splat(t - first)
-            coming = kinds[
-                min(t + size + 2, len(kinds) - 1)
-            ]  # else the loop waits for memory
+            # Without fetching ahead, the loop waits for memory.
+            coming = kinds[min(t + size + 2, len(kinds) - 1)]
             for i in range(0, size * width if coming < n_words else 0, LANES):
                 simd.prefetch(terms, coming * size * width + i)
             for block in range(0, width, LANES):
-                f, sums = (
-                    min(block, width - LANES),
-                    simd.splat(0),
-                )  # the last vector overlaps
+                # The last vector overlaps.
+                f, sums = min(block, width - LANES), simd.splat(0)
                 for u in range(max(left, first), min(left + size, stop)):
                     word = kinds[np.uint64(u)]
                     if word < n_words:

@@ -139,9 +139,8 @@ def trace(
     )
     file: Any = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter(
-            "ignore"
-        )  # about shapes that might be fixed; the caller checks
+        # They are about shapes that might be fixed; the caller checks.
+        warnings.simplefilter("ignore")
         torch.onnx.export(
             _Graph(network, list(feed)).eval(),
             tuple(torch.tensor(array) for array in feed.values()),

@@ -59,9 +59,8 @@ class Blend(Record):
             weights[used] / weights.max(),
         )
         linear = None if linear is None else linear[used]
-        weights *= weights.sum() / (
-            weights @ weights
-        )  # uneven ones count as fewer texts
+        # Uneven weights count as fewer texts.
+        weights *= weights.sum() / (weights @ weights)
 
         def moved(x: Array) -> "Blend":
             share, sharpness, lean = (

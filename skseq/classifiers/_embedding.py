@@ -15,7 +15,7 @@ from ._neural import NeuralClassifier
 class EmbeddingClassifier(InputParameters, NeuralClassifier):
     """What :class:`CNNClassifier`, :class:`LSTMClassifier` and :class:`AttentionClassifier` share.
 
-    They also have those of :class:`~skseq.base.InputParameters` and
+    They also have the parameters of :class:`~skseq.base.InputParameters` and
     :class:`NeuralClassifier`.
 
     Parameters

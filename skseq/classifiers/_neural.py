@@ -184,16 +184,16 @@ class NeuralClassifier(
         else:
             rejoin = not self._stops_early(len(examples.texts))
             roles = Roles.with_holdout(examples, read.tokens, n_classes, rejoin)
-        learnt = np.flatnonzero(roles.late)
+        learnt = read.units.take(np.flatnonzero(roles.late))
 
         with self._seeded(seed) as device:
             pretrained: dict[str, Any] = {}
             if continues:
                 reader, design = self.model_.reader, self.model_.design
             else:
-                reader, design, pretrained = self._begin(read.units.take(learnt))
+                reader, design, pretrained = self._begin(learnt)
                 design |= self._design(read.expansion.shape[1])
-            reader = reader.learn(read.units.take(learnt))
+            reader = reader.learn(learnt)
             network = _neural.ClassifierNetwork(reader, design, n_classes)
             network.load_state_dict(pretrained, strict=False)
             if continues:
@@ -205,7 +205,7 @@ class NeuralClassifier(
                 network.to(device), data, roles, linear, history, seed
             )
         self.model_: Any = _neural.ClassifierModel.of(reader, design, network)
-        self.model_.note_words(read.units.take(learnt))
+        self.model_.note_words(learnt)
         self.linear_weight_ = self._blend_.share
         self._n_features_out = network.width
 
@@ -284,11 +284,11 @@ class NeuralClassifier(
             )
 
         fit_share = self.linear_weight == "auto"
-        presumed = Blend.presumed(
-            self._usual_share(int(np.count_nonzero(roles.late))), roles.offsets
-        )
         if self._continues():
             presumed = replace(self._blend_, offsets=roles.offsets)
+        else:
+            share = self._usual_share(int(np.count_nonzero(roles.late)))
+            presumed = Blend.presumed(share, roles.offsets)
         if not fit_share:
             presumed.share = float(self.linear_weight)
 

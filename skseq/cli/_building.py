@@ -72,9 +72,8 @@ def _join(kind: str, parts: dict[str, Any]) -> Any:
     if kind == "FeatureUnion":
         return make_union(*steps)
     if any(hasattr(step, "fit_resample") for step in steps):
-        is_stock = type(steps[0]).__module__.startswith(
-            "imblearn"
-        )  # those want a column
+        # imbalanced-learn's own samplers want a column.
+        is_stock = type(steps[0]).__module__.startswith("imblearn")
         return import_module("imblearn.pipeline").make_pipeline(
             *[TextColumn()] * is_stock, *steps
         )

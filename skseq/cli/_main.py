@@ -108,9 +108,8 @@ def _parser() -> _Parser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command; return its exit status."""
     options = _parser().parse_args(arguments)
-    previous = signal.signal(
-        signal.SIGTERM, signal.default_int_handler
-    )  # so that drafts are removed
+    # Treated as an interrupt, so that drafts are removed.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: _say("warning", message)

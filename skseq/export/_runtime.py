@@ -63,9 +63,8 @@ class OnnxModel(Record):
     ) -> Iterator[tuple[Array, Array]]:
         """The numbers of some samples of about one length, and an output for them."""
         if not sentences.are_strings:
-            self.reader.read(
-                sentences
-            )  # names bad input by its place before any sorting
+            # This names bad input by its place before any sorting.
+            self.reader.read(sentences)
         sizes = np.diff(sentences.column(WORD).offsets[sentences.offsets])
         order = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0) :]
         for first, stop in split_by_size(

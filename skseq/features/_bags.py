@@ -2,14 +2,13 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
-from .._compute import Array
-from .._data import WORD, Sentences, Strings, Table, lower_case
+from .._compute import Array, offsets_of
+from .._data import WORD, Sentences, Strings, Table, lower_case, split_ragged
 
 
 def terms_of(sentences: Sentences) -> tuple[Strings, Array, Array]:
@@ -83,7 +82,7 @@ class Bags:
         for file, (starts, rows) in zip(self._files, self._blocks(), strict=True):
             rows[:, 0] = numbers[rows[:, 0]]
             kept = rows[:, 0] >= 0
-            np.savez(file, np.append(0, kept.cumsum())[starts], rows[kept])
+            np.savez(file, offsets_of(kept)[starts], rows[kept])
         self.terms, self.frequencies = self.terms.take(chosen), self.frequencies[chosen]
 
     def _blocks(self) -> Iterator[list[Array]]:
@@ -97,7 +96,7 @@ class Bags:
 
     def __iter__(self) -> Iterator[Array]:
         for starts, rows in self._blocks():
-            yield from [rows[a:b] for a, b in pairwise(starts.tolist())]
+            yield from split_ragged(rows, starts)
 
     def close(self) -> None:
         """Delete the files."""

@@ -35,9 +35,8 @@ def save(model: Any, path: StrPath) -> None:
     ...     load(f"{folder}/model.skseq").predict([["hello"]])[0]
     ['INTJ']
     """
-    content = (
-        BytesIO()
-    )  # so that a mistaken path cannot hide what is wrong with the model
+    # In memory first, so that a mistaken path cannot hide what is wrong with the model.
+    content = BytesIO()
     write_archive(model, content)
     with atomic_write(path) as file:
         file.write(content.getbuffer())
