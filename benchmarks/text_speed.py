@@ -1,43 +1,13 @@
-"""CNNClassifier beside plain torch, the SVM pipeline and fastText, from strings."""
+"""CNNClassifier beside the SVM pipeline and fastText, from strings."""
 
-from collections.abc import Iterator
 from functools import partial
 
 from sklearn.metrics import accuracy_score
-from text_peers import BATCH, FastText, PlainKimCNN, svm
-from texts import TEXTS, sst2
+from text_peers import FastText, svm
+from texts import TEXTS
 from timing import fastest, table, timed
 
 from skseq.classifiers import CNNClassifier
-
-#: With more, some texts would sit out the first ones, to calibrate.
-EPOCHS = 1
-
-
-def same_sizes() -> Iterator[list[str]]:
-    (X, y), (test, _) = sst2("train"), sst2("test")
-    ours = CNNClassifier(
-        embedding_dim=300, affix_dim=0, kernel_sizes=(3, 4, 5), n_filters=100, linear_weight=0,
-        batch_size=BATCH, max_epochs=EPOCHS, device="cpu",
-    )  # fmt: skip
-    peer = PlainKimCNN(X, y)
-    jobs = {
-        "Training": (
-            EPOCHS * len(X),
-            5,
-            lambda: peer.fit(X, y, EPOCHS),
-            lambda: ours.fit(X, y),
-        ),
-        "Prediction": (
-            len(test),
-            5,
-            lambda: peer.predict(test),
-            lambda: ours.predict(test),
-        ),
-    }
-    for name, (count, rounds, *calls) in jobs.items():
-        slow, fast = (count / seconds for seconds in fastest(*calls, rounds=rounds))
-        yield [name, f"{slow:,.0f}", f"{fast:,.0f}", f"{fast / slow:.1f}x"]
 
 
 def defaults(corpus: str) -> list[str]:
@@ -60,7 +30,6 @@ def defaults(corpus: str) -> list[str]:
 
 
 if __name__ == "__main__":
-    table(["Texts/s", "Plain torch", "skseq", "Speed"], same_sizes())
     header = [
         "Corpus",
         "Seconds to fit",

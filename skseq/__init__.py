@@ -1,7 +1,8 @@
 """Fast scikit-learn estimators for tagging sequences and classifying short texts."""
 
+from ._partitions import predict_partitions
 from ._unwrap import predict_nbest, predict_spans
 from .io import load, save
 
 __version__ = "0.1.0"
-__all__ = ["load", "predict_nbest", "predict_spans", "save"]
+__all__ = ["load", "predict_nbest", "predict_partitions", "predict_spans", "save"]

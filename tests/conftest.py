@@ -3,9 +3,13 @@ from pathlib import Path
 from string import ascii_letters
 
 import pytest
+import torch
 from hypothesis import settings
 
 from skseq.datasets import make_ner
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
@@ -37,11 +41,8 @@ def test():
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("cuda"):
-        import torch
-
-        if not torch.cuda.is_available():
-            pytest.skip("no CUDA device")
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
 
 
 @pytest.fixture
@@ -53,7 +54,6 @@ def vector_file(tmp_path):
 @pytest.fixture(scope="session")
 def tiny_bert(tmp_path_factory):
     """The folder of a small encoder with random weights, for the synthetic English."""
-    import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
     words = {word for sentence in make_ner(90, random_state=0)[0] for word in sentence}

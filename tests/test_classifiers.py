@@ -48,7 +48,10 @@ def small(kind=CNNClassifier, **changes):
 
 
 @pytest.mark.parametrize("size", [1, 2, 5])
-@pytest.mark.parametrize("best", [best_windows, _BestWindows.apply])
+@pytest.mark.parametrize(
+    "best",
+    [lambda x, taps, *texts: best_windows(x, [taps], *texts), _BestWindows.apply],
+)
 def test_the_filters_are_torchs_convolution(best, size):
     torch.manual_seed(0)
     words, weights = (
@@ -362,7 +365,8 @@ def test_no_tensor_is_left_on_the_cpu(model):
     network = ClassifierNetwork(fitted.reader, fitted.design, 4).to("meta")
     data = Texts.read(fitted.reader, read.units, read.expansion)
     with OneDevice():
-        assert network.loss(data, np.arange(3), np.arange(3), np.ones(3), 0.1).is_meta
+        loss = network.objective(network.place(data), np.arange(3), np.ones(3), 0.1)
+        assert loss(np.arange(3)).is_meta
 
 
 def test_bert_pools_what_transformers_gives(tiny_bert):

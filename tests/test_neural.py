@@ -19,7 +19,7 @@ import skseq
 from skseq._chain import Chain, Targets, forward_backward, pad
 from skseq._compute import offsets_of
 from skseq._data import check_sentences
-from skseq._neural import TaggerNetwork, choose_holdout
+from skseq._neural import PlacedTargets, TaggerNetwork, choose_holdout
 from skseq._neural._dropout import Dropout
 from skseq._neural._encoders import Recurrent, build_encoder
 from skseq._neural._heads import ChainHead
@@ -122,10 +122,14 @@ def test_windows_cover_each_position_once_with_context(window):
     assert ((np.minimum(at + window // 8, stop - 1) <= last) & (last < stop)).all()
 
 
-def test_row_adam_is_sparse_adam():
+@pytest.mark.parametrize(
+    ("host", "is_sparse"), [("cpu", True), ("none", True), ("cpu", False)]
+)
+def test_row_adam_is_sparse_adam(host, is_sparse, monkeypatch):
+    monkeypatch.setattr("skseq._neural._device._HOST", host)
     tables = [
-        torch.nn.Embedding.from_pretrained(torch.ones(9, 5), False, sparse=True)
-        for _ in "ab"
+        torch.nn.Embedding.from_pretrained(torch.ones(9, 5), False, sparse=kind)
+        for kind in (is_sparse, True)
     ]
     optimizers = (
         RowAdam(tables[0].parameters(), 0.1),
@@ -172,7 +176,8 @@ def test_losses_and_their_gradients(crf, objective):
         )
         return -targets.token_weights @ np.log((chances * admitted[rows]).sum(axis=1))
 
-    loss = head.loss(emissions, targets, objective)
+    placed = PlacedTargets(head.rules, targets, emissions)
+    loss = head.loss(emissions, placed, np.arange(3), objective)
     assert loss.item() == pytest.approx(reference(), rel=1e-5)
     (3 * loss).backward()
     for tensor in [emissions, head.transitions][: 1 + crf]:
@@ -412,10 +417,8 @@ def test_no_tensor_is_left_on_the_cpu(tagger, vector_file):
         np.array([0, 3]), np.int32([0, 1, 0]), pad(np.zeros((2, 2))), np.ones(1)
     )
     with OneDevice():
-        emissions = network(
-            model.reader.read(check_sentences(X)), np.arange(3), np.array([3])
-        )
-        assert network.head.loss(emissions, targets, "marginal").is_meta
+        data = model.reader.read(check_sentences(X))
+        assert network.objective(data, targets, "marginal")(np.arange(1)).is_meta
 
 
 @pytest.mark.cuda
@@ -458,7 +461,7 @@ class TestBert:
         ).fit(*train)
         X = [["Ada", "visited", "New-York", "."], ["Oslo"]]
         network = tagger.model_.on(torch.device("cpu"))
-        data = tagger.model_.reader.read(check_sentences(X))
+        data = network.inputs.place(tagger.model_.reader.read(check_sentences(X)))
         ours = network.inputs(data, np.arange(5), np.array([4, 1]))[
             :, : -tagger.extra_dim
         ]

@@ -79,21 +79,22 @@ class Words(NamedTuple):
     #: For each distinct word: its vector's row, and its run of `characters`.
     vector_rows: Array
     spellings: Array
-    #: Numbered from one; zero is unknown. A mark stands before and after each word.
+    #: Numbered from one; zero is unknown. A mark stands before and after each word,
+    #: and a zero after the last.
     characters: Array
 
     def spell(self, kinds: Array, *, spans: bool) -> tuple[Array, Array]:
-        """These words' characters, and their lengths.
+        """Where these words stand in `characters`, and their lengths.
 
-        With `spans`, each character starts a row that has zeros past its word's end.
+        With `spans`, each character starts a row that reads zeros past its word's end.
         """
         at, offsets = take_runs(self.spellings, kinds)
         lengths = np.diff(offsets)
         if not spans:
-            return self.characters[at], lengths
+            return at, lengths
         rows = at[:, None] + np.arange(SPELLING_SPAN)
         inside = rows < np.repeat(self.spellings[kinds + 1], lengths)[:, None]
-        return self.characters.take(rows, mode="clip") * inside, lengths
+        return np.where(inside, rows, len(self.characters) - 1), lengths
 
 
 @dataclass(eq=False, repr=False)
@@ -126,7 +127,7 @@ class WordReader(Record):
         rows = (
             np.empty(0, np.int32) if self.vectors is None else self.vectors.find(words)
         )
-        return Words(bags, kinds, rows, spellings, characters)
+        return Words(bags, kinds, rows, spellings, np.append(characters, 0))
 
 
 def read_distinct(reader: Any, sentences: Sentences) -> tuple[Any, Array]:

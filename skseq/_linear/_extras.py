@@ -14,9 +14,9 @@ writes the tokens as MessagePack in one call, and a kernel reads that.
 
 import reprlib
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 
 from .._compute import Array, inline_kernel, kernel
@@ -40,11 +40,11 @@ class Extras(NamedTuple):
 
 def read_extras(tokens: list[Any], sentences: Sentences) -> Extras:
     """The attributes of `tokens`, which stand for those of `sentences`."""
-    packed = bytearray()
+    packed, encoder = bytearray(), _encoder()
     try:
-        _ENCODER.encode_into(tokens, packed)
+        encoder.encode_into(tokens, packed)
     except (TypeError, ValueError, OverflowError, RecursionError):
-        _ENCODER.encode_into([_plain(token) for token in tokens], packed)
+        encoder.encode_into([_plain(token) for token in tokens], packed)
     data = np.frombuffer(packed, np.uint8)
     starts = np.empty(len(tokens) + 1, np.int64)
     outcome, room = _FULL, len(data)
@@ -87,7 +87,11 @@ def _plain(value: Any, depth: int = 0) -> Any:
     return value if isinstance(value, bytes) else None
 
 
-_ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain)
+@cache
+def _encoder() -> Any:
+    import msgspec
+
+    return msgspec.msgpack.Encoder(enc_hook=_plain)
 
 
 def _explain(token: Any, place: str, depth: int = 0) -> Exception | None:

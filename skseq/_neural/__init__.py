@@ -8,23 +8,31 @@ the encoders see padding.
 from ._bert import download_bert
 from ._checkpoint import Checkpoint
 from ._classifying import ClassifierModel, ClassifierNetwork, Texts
-from ._device import resolve_device, seeded, using_threads
+from ._crf import CRFLoss, PlacedTargets, best_paths, kernels_work
+from ._device import advising, resolve_device, seeded, using_threads
 from ._holdout import choose_holdout
+from ._ranks import Ranks
 from ._tagging import TaggerModel, TaggerNetwork
 from ._tracing import trace
 from ._training import OPTIMIZERS, Schedule, length_batches, train
 
 __all__ = [
     "OPTIMIZERS",
+    "CRFLoss",
     "Checkpoint",
     "ClassifierModel",
     "ClassifierNetwork",
+    "PlacedTargets",
+    "Ranks",
     "Schedule",
     "TaggerModel",
     "TaggerNetwork",
     "Texts",
+    "advising",
+    "best_paths",
     "choose_holdout",
     "download_bert",
+    "kernels_work",
     "length_batches",
     "resolve_device",
     "seeded",

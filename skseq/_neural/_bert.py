@@ -13,7 +13,17 @@ from .._compute import Array, offsets_of, take_runs
 from .._inputs import Bag, BertReader, Pieces
 from ._device import to_device
 from ._embeddings import BagEmbedding
+from ._placed import take
 from ._windows import run_on_positions
+
+#: Encoders that take a ready-made attention mask. To make one, transformers asks the device
+#: whether there is any padding, and waits.
+_TAKE_BIASES = {"albert", "bert", "distilbert", "electra", "roberta", "xlm-roberta"}
+
+
+def attention_biases(mask: Tensor) -> Tensor:
+    """What is added to the attention scores, given a mask of ones and zeros."""
+    return (1.0 - mask[:, None, None, :].float()) * -1e9
 
 
 def _transformers() -> Any:
@@ -82,9 +92,7 @@ class PieceEncoder(nn.Module):
         super().__init__()
         library = _transformers()
         config = library.AutoConfig.for_model(**json.loads(reader.config))
-        self.pretrained = library.AutoModel.from_config(
-            config, trust_remote_code=False, attn_implementation="eager"
-        )
+        self.pretrained = library.AutoModel.from_config(config, trust_remote_code=False)
         self.width = config.hidden_size
         self._reader, self._window = reader, reader.fit_window(window)
 
@@ -103,6 +111,10 @@ class PieceEncoder(nn.Module):
         for layer in list(layers)[::-1][:n_layers]:
             layer.requires_grad_(True)
 
+    def place(self, pieces: Pieces) -> Any:
+        """A reader's output, as `forward` takes it. Windows are framed on the host."""
+        return pieces
+
     def encode(
         self, pieces: Pieces, tokens: Array, lengths: Array
     ) -> tuple[Tensor, Array]:
@@ -118,6 +130,8 @@ class PieceEncoder(nn.Module):
             framed, mask = (
                 to_device(a, like) for a in self._reader.frame(ids[positions], sizes)
             )
+            if self.pretrained.config.model_type in _TAKE_BIASES:
+                mask = attention_biases(mask)
             states = self.pretrained(
                 input_ids=framed, attention_mask=mask
             ).last_hidden_state
@@ -135,8 +149,14 @@ class BertInputs(PieceEncoder):
         self.extra = BagEmbedding(reader.extra, extra_dim, 0.0, size=0.5)
         self.width += extra_dim
 
+    def place(self, pieces: Pieces) -> Any:
+        assert pieces.extra is not None
+        extra: Any = self.extra.place(pieces.extra)
+        return pieces._replace(extra=extra)
+
     def forward(self, pieces: Pieces, tokens: Array, lengths: Array) -> Tensor:
         states, _ = self.encode(pieces, tokens, lengths)
         firsts = offsets_of(pieces.starts[tokens + 1] - pieces.starts[tokens])[:-1]
-        words = states.index_select(0, to_device(firsts, states))
-        return torch.cat([words, self.extra(pieces.extra, tokens)], dim=1)
+        return torch.cat(
+            [take(states, firsts), self.extra(pieces.extra, tokens)], dim=1
+        )

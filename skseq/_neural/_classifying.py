@@ -1,5 +1,6 @@
 """The network of a text classifier."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,12 +14,13 @@ from .._compute import Array, take_runs
 from .._data import WORD, Sentences, Strings, Table
 from .._inputs import BertReader, read_distinct
 from ._bert import PieceEncoder
-from ._device import resolve_device, to_device
+from ._device import on_host, resolve_device, to_device, to_host
 from ._embeddings import WordInputs
 from ._encoders import build_encoder
 from ._filters import Filters
-from ._heads import Head, to_host
+from ._heads import Head
 from ._model import Model
+from ._placed import PlacedRows, take
 from ._pooling import Pooling, Runs
 from ._windows import run_in_windows
 
@@ -36,7 +38,7 @@ class Texts(NamedTuple):
     words: Any
     kinds: Array
     offsets: Array
-    expansion: sparse.csr_array
+    expansion: Any
 
     @classmethod
     def read(
@@ -99,21 +101,29 @@ class ClassifierNetwork(nn.Module):
             return np.diff(data.words.starts)[data.kinds]
         return np.diff(data.offsets)
 
+    def place(self, data: Texts) -> Texts:
+        """The texts on the network's device, as the methods below take them."""
+        words = self.inputs.place(data.words)
+        return data._replace(words=words, expansion=self.place_features(data.expansion))
+
+    def place_features(self, features: sparse.csr_array) -> PlacedRows | None:
+        """The expansion's part of `place`."""
+        arrays = features.indptr, features.indices, features.data
+        return PlacedRows.of(*arrays, self.head.output.bias) if self.expansion else None
+
     def embed(self, data: Texts, chosen: Array) -> Tensor:
         """The vectors of the chosen texts."""
         tokens, offsets = take_runs(data.offsets, chosen)
         text = self._encode(data.words, data.kinds[tokens], np.diff(offsets))
-        return self.expand(text, data.expansion[chosen]) if self.expansion else text
+        return self.expand(text, data.expansion and data.expansion.take(chosen))
 
-    def expand(self, text: Tensor, features: sparse.csr_array) -> Tensor:
+    def expand(self, text: Tensor, features: PlacedRows | None) -> Tensor:
         """Join the texts' vectors and their expansion's."""
-        ids, values = (
-            to_device(features.indices.astype(np.int64), text),
-            to_device(features.data, text),
-        )
+        if features is None:
+            return text
+        starts, ids, values = features
         return torch.cat(
-            [text, self.expansion(text, ids, values, Runs(np.diff(features.indptr)))],
-            dim=1,
+            [text, self.expansion(text, ids, values, Runs(np.diff(starts)))], dim=1
         )
 
     def _encode(self, words: Any, kinds: Array, lengths: Array) -> Tensor:
@@ -124,28 +134,31 @@ class ClassifierNetwork(nn.Module):
         x = self.inputs(words, distinct, np.ones(len(distinct), int))
         if isinstance(self.encoder, Filters):
             return self.encoder(x, kinds, lengths)
-        x = x.index_select(0, to_device(kinds, x))
+        x = take(x, kinds)
         return self.pooling(
             run_in_windows(self.encoder, x, lengths, self.window), Runs(lengths)
         )
 
-    def loss(
-        self,
-        data: Texts,
-        chosen: Array,
-        labels: Array,
-        weights: Array,
-        smoothing: float,
-    ) -> Tensor:
-        """The weighted sum of the chosen texts' cross-entropies."""
-        scores = self.head(self.embed(data, chosen))
-        losses = nn.functional.cross_entropy(
-            scores,
-            to_device(labels[chosen], scores),
-            reduction="none",
-            label_smoothing=smoothing,
+    def objective(
+        self, data: Texts, labels: Array, weights: Array, smoothing: float
+    ) -> Callable[[Array], Tensor]:
+        """The weighted sum of the cross-entropies of any batch."""
+        classes, factors = (
+            to_device(array, self.head.output.bias)
+            for array in (labels, weights.astype(np.float32))
         )
-        return losses @ to_device(weights[chosen].astype(np.float32), scores)
+
+        def loss(batch: Array) -> Tensor:
+            at = to_device(batch, classes)
+            losses = nn.functional.cross_entropy(
+                self.head(self.embed(data, batch)),
+                classes.index_select(0, at),
+                reduction="none",
+                label_smoothing=smoothing,
+            )
+            return (losses * factors.index_select(0, at)).sum()
+
+        return loss
 
     def scores(self, data: Texts, chosen: Array) -> Array:
         """The chosen texts' scores, on the host."""
@@ -194,12 +207,14 @@ class ClassifierModel(Model):
         vectors: bool = False,
     ) -> Array:
         """The texts' scores, or their vectors, on the host."""
-        device = resolve_device(device)
-        network = self.on(device)
-        if self.common is None or device.type != "cpu" or not network.encoder.is_wide:
-            text = network.embed(
-                Texts.read(self.reader, sentences, expansion), np.arange(len(sentences))
-            )
+        network = self.on(resolve_device(device))
+        if (
+            self.common is None
+            or not on_host(network.head.output.bias)
+            or not network.encoder.is_wide
+        ):
+            data = network.place(Texts.read(self.reader, sentences, expansion))
+            text = network.embed(data, np.arange(len(sentences)))
         else:
             (table, stored), (words, kinds) = (
                 self._stored,
@@ -212,7 +227,7 @@ class ClassifierModel(Model):
             text = network.encoder.recall(
                 stored, fresh, rows[kinds], np.diff(sentences.offsets)
             )
-            text = network.expand(text, expansion) if network.expansion else text
+            text = network.expand(text, network.place_features(expansion))
         return to_host(text if vectors else network.head(text))
 
     @cached_property
@@ -224,5 +239,5 @@ class ClassifierModel(Model):
         network, every = self.on(torch.device("cpu")), np.arange(len(words))
         data = self.reader.read(Sentences(words, np.arange(len(words) + 1)))
         return network.encoder.multiply(
-            network.inputs(data, every, np.ones_like(every))
+            network.inputs(network.inputs.place(data), every, np.ones_like(every))
         )

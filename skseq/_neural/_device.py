@@ -2,19 +2,19 @@
 
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from .._compute import Array
+from ._ranks import local_rank
 
 #: torch draws from one generator for the whole process, so seeded sections take turns.
 _RANDOM_LOCK = threading.RLock()
-_THREADS_LOCK = threading.Lock()
-_FOUND: list[int] = []
+_HOST = "cpu"
 
 
 def resolve_device(name: Any) -> torch.device:
@@ -29,6 +29,8 @@ def resolve_device(name: Any) -> torch.device:
     )
     if name == "cpu" or (name == "auto" and not count):
         return torch.device("cpu")
+    if ":" not in name and (rank := local_rank()) is not None:
+        name = f"cuda:{rank}"
     if int(name.partition(":")[2] or 0) >= count:
         raise ValueError(
             f"device={name!r}, but torch {torch.__version__} finds {count} CUDA device(s). "
@@ -45,34 +47,97 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
+def on_host(tensor: Tensor) -> bool:
+    """Whether numba kernels can read it, and whether reading it costs no wait."""
+    return tensor.device.type == _HOST
+
+
 def to_device(array: Array, like: Tensor) -> Tensor:
-    """A host array, on the device of `like`."""
-    return torch.from_numpy(array).to(like.device)
+    """A host array, on the device of `like`. The copy does not wait for earlier work."""
+    tensor = torch.from_numpy(array)
+    if like.is_cuda:
+        tensor = tensor.pin_memory()
+    return tensor.to(like.device, non_blocking=True)
+
+
+def to_host(tensor: Tensor) -> Array:
+    """As a float32 NumPy array."""
+    return tensor.detach().float().cpu().numpy()
+
+
+@contextmanager
+def advising(advice: str) -> Iterator[None]:
+    """Say what to change if the GPU runs out of memory."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise torch.OutOfMemoryError(f"The GPU ran out of memory. {advice}") from error
 
 
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch for a while, and then put its random state back."""
+    """Seed torch and make `device` the current one, and afterwards put both back."""
     gpus = [device] if device.type == "cuda" else []
-    with _RANDOM_LOCK, torch.random.fork_rng(gpus):
+    current = torch.cuda.device(device.index if gpus else -1)
+    with _RANDOM_LOCK, torch.random.fork_rng(gpus), current:
         torch.default_generator.manual_seed(seed)
         for gpu in gpus:
             torch.cuda.default_generators[gpu.index].manual_seed(seed)
         yield
 
 
-@contextmanager
-def using_threads(n_threads: int | None) -> Iterator[None]:
-    """Set torch's number of threads for a while. Its default obeys joblib's workers."""
-    if n_threads is None:
-        yield
-        return
-    # A new thread starts with whatever was set last, so all restore what the first found.
-    with _THREADS_LOCK:
-        _FOUND.append(_FOUND[0] if _FOUND else torch.get_num_threads())
-        torch.set_num_threads(n_threads)
-    try:
-        yield
-    finally:
-        with _THREADS_LOCK:
-            torch.set_num_threads(_FOUND.pop())
+class _Setting:
+    """A setting of the whole process, which several threads change for a while."""
+
+    def __init__(self, read: Callable[[], Any], write: Callable[[Any], None]) -> None:
+        self._read, self._write = read, write
+        self._lock = threading.Lock()
+        self._found: list[Any] = []
+
+    @contextmanager
+    def __call__(self, value: Any) -> Iterator[None]:
+        """None changes nothing."""
+        if value is None:
+            yield
+            return
+        with self._lock:
+            self._found.append(self._found[0] if self._found else self._read())
+            self._write(value)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._restore(self._found.pop())
+
+    def _restore(self, found: Any) -> None:
+        if not self._found:
+            self._write(found)
+
+
+class _ThreadSetting(_Setting):
+    """Each thread has its own, and a new one starts with whatever was set last."""
+
+    def _restore(self, found: Any) -> None:
+        self._write(found)
+
+
+def _allows_tf32() -> bool | None:
+    with suppress(
+        RuntimeError
+    ):  # the program has made its own choice for each operator
+        return torch.backends.cudnn.allow_tf32
+    return None
+
+
+#: Sets torch's number of threads. Its default obeys joblib's workers.
+using_threads = _ThreadSetting(torch.get_num_threads, torch.set_num_threads)
+_using_tf32 = _Setting(
+    _allows_tf32, lambda allowed: setattr(torch.backends.cudnn, "allow_tf32", allowed)
+)
+
+
+def in_float32(device: torch.device) -> Any:
+    """Keep cuDNN from rounding to TF32, whose errors of 1e-3 depend on the batch."""
+    return _using_tf32(
+        False if device.type == "cuda" and _allows_tf32() is not None else None
+    )

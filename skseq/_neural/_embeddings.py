@@ -1,15 +1,18 @@
 """Input layers: a vector for each token, from its word, spelling and columns."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array, take_runs
+from .._compute import Array
 from .._inputs import SPELLING_SPAN, SPELLING_WINDOW, Bag, WordReader, Words
 from .._linear import Rows
 from ._device import to_device
 from ._dropout import Dropout
 from ._encoders import Recurrent
+from ._placed import PlacedRows, take
 from ._pooling import Runs
 from ._windows import run_in_windows
 
@@ -34,19 +37,34 @@ class BagEmbedding(nn.Module):
         self.table = nn.EmbeddingBag.from_pretrained(
             weights, freeze=False, mode="sum", sparse=True, include_last_offset=True
         )
-        self._drop_rates = np.append(dropout / np.sqrt(np.maximum(bag.counts, 1)), 0)
+        rates = np.append(0, dropout / np.sqrt(np.maximum(bag.counts, 1)))
+        self.drop_rates: Tensor
+        self.register_buffer(
+            "drop_rates", torch.tensor(rates).float(), persistent=False
+        )
 
-    def forward(self, rows: Rows, tokens: Array) -> Tensor:
-        chosen, offsets = take_runs(rows.starts, tokens)
-        ids = rows.ids[chosen].astype(np.int64)
+    def place(self, rows: Rows) -> PlacedRows:
+        """A reader's rows, as `forward` takes them."""
+        values = rows.values * (rows.ids >= 0) if len(rows.values) else None
+        return PlacedRows.of(rows.starts, rows.ids + 1, values, self.drop_rates)
+
+    def forward(self, rows: PlacedRows, tokens: Array) -> Tensor:
+        starts, ids, values = rows.take(tokens)
         if self.training:
-            ids[torch.rand(len(ids), device="cpu").numpy() < self._drop_rates[ids]] = -1
-        like, values = self.table.weight, None
-        if len(rows.values):
-            values = to_device(
-                np.where(ids < 0, np.float32(0), rows.values[chosen]), like
-            )
-        return self.table(to_device(ids + 1, like), to_device(offsets, like), values)
+            rates = self.drop_rates.index_select(0, ids)
+            kept = torch.rand_like(rates) >= rates
+            ids, values = ids * kept, None if values is None else values * kept
+        return self.table(ids, to_device(starts, ids), values)
+
+
+class PlacedWords(NamedTuple):
+    """`Words`, with what the layers look up on their device."""
+
+    host: Words
+    bags: dict[str, PlacedRows]
+    #: For each distinct word.
+    vector_rows: Tensor
+    characters: Tensor
 
 
 class Spelling(nn.Module):
@@ -63,9 +81,9 @@ class Spelling(nn.Module):
             else Recurrent(char_dim, "lstm", self.width // 2, 1, True, 0.0)
         )
 
-    def forward(self, words: Words, kinds: Array) -> Tensor:
-        characters, lengths = words.spell(kinds, spans=self.convolves)
-        embedded = self.table(to_device(characters, self.table.weight))
+    def forward(self, words: PlacedWords, kinds: Array) -> Tensor:
+        places, lengths = words.host.spell(kinds, spans=self.convolves)
+        embedded = self.table(take(words.characters, places))
         if self.convolves:
             features = self.encoder(embedded.flatten(1))
         else:
@@ -121,21 +139,27 @@ class WordInputs(nn.Module):
             return x
         return x * (torch.rand(len(x), 1, device=x.device) >= self._loss_rate)
 
-    def forward(self, words: Words, tokens: Array, lengths: Array) -> Tensor:
-        parts = {name: bag(words.bags[name], tokens) for name, bag in self.bags.items()}
-        vectors = None
+    def place(self, words: Words) -> PlacedWords:
+        """A reader's output, as `forward` takes it."""
+        layers: Any = self.bags
+        bags = {name: layers[name].place(rows) for name, rows in words.bags.items()}
+        like, rows = next(self.buffers()), words.vector_rows
         if self.pretrained is not None:
-            rows = words.vector_rows[words.kinds[tokens]] % len(self.pretrained)
-            vectors = self._lose_rows(
-                self.pretrained.index_select(
-                    0, to_device(rows, self.pretrained)
-                ).float()
-            )
+            rows = rows % len(self.pretrained)
+        return PlacedWords(
+            words, bags, to_device(rows, like), to_device(words.characters, like)
+        )
+
+    def forward(self, words: PlacedWords, tokens: Array, lengths: Array) -> Tensor:
+        parts = {name: bag(words.bags[name], tokens) for name, bag in self.bags.items()}
+        kinds, vectors = words.host.kinds[tokens], None
+        if self.pretrained is not None:
+            vectors = self.pretrained.index_select(0, take(words.vector_rows, kinds))
+            vectors = self._lose_rows(vectors.float())
         if self.spelling is not None:  # once for each distinct word
-            kinds, inverse = np.unique(words.kinds[tokens], return_inverse=True)
-            spelled = self.spelling(words, kinds)
+            kinds, inverse = np.unique(kinds, return_inverse=True)
             parts["spelling"] = self._lose_rows(
-                spelled.index_select(0, to_device(inverse, spelled))
+                take(self.spelling(words, kinds), inverse)
             )
         x = self.join(parts, vectors)
         if not self.training:

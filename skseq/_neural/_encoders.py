@@ -4,6 +4,7 @@ Padding is on the right and holds anything; it never reaches a real position's o
 """
 
 import math
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -56,12 +57,17 @@ class Recurrent(nn.Module):
         def reverse(states: Tensor) -> Tensor:
             return states.flatten(0, 1).index_select(0, order).view_as(states)
 
+        def run(network: nn.Module, x: Tensor) -> Tensor:
+            # cuDNN's autocast is float16 whatever was asked for, and small gradients vanish.
+            with torch.autocast("cuda", enabled=False) if x.is_cuda else nullcontext():
+                return network(x.float())[0]
+
         layer: Any
         for depth, layer in enumerate(self.layers):
             x = self.dropout(x) if depth else x
-            outputs = [layer[0](x)[0]]
+            outputs = [run(layer[0], x)]
             if len(layer) > 1:
-                outputs.append(reverse(layer[1](reverse(x))[0]))
+                outputs.append(reverse(run(layer[1], reverse(x))))
             x = torch.cat(outputs, dim=-1)
         return x
 

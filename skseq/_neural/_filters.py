@@ -8,8 +8,12 @@ from torch import Tensor, nn
 
 from .._compute import LANES, Array, inline_kernel, kernel, offsets_of, simd
 from .._inputs import filter_rows
-from ._device import to_device
+from ._device import on_host
+from ._placed import take
 from ._pooling import Runs
+
+#: The tokens whose windows are in memory at once, outside the CPU's kernel.
+_CHUNK = 32_768
 
 
 class Filters(nn.Module):
@@ -34,10 +38,12 @@ class Filters(nn.Module):
 
     def forward(self, words: Tensor, kinds: Array, lengths: Array) -> Tensor:
         """A vector for each text. Token t is ``words[kinds[t]]``."""
-        best = _BestWindows.apply if words.is_cpu and self.is_wide else best_windows
-        return self.activate(
-            [best(words, taps, kinds, lengths) for taps in self._taps()]
-        )
+        taps = self._taps()
+        if on_host(words) and self.is_wide:
+            return self.activate(
+                [_BestWindows.apply(words, t, kinds, lengths) for t in taps]
+            )
+        return self.activate([best_windows(words, taps, kinds, lengths)])
 
     def _taps(self) -> list[Tensor]:
         layers: Any = self.terms
@@ -72,10 +78,29 @@ def _multiply(words: Tensor, taps: Tensor) -> Tensor:
     )
 
 
-def best_windows(words: Tensor, taps: Tensor, kinds: Array, lengths: Array) -> Tensor:
-    """Each text's greatest response to each filter; `taps` is (size, n_filters, n_inputs)."""
-    rows = to_device(filter_rows(kinds, lengths, len(taps), len(words)), words)
-    return Runs(lengths).pool(sum_windows(_multiply(words, taps), rows), "max")
+def best_windows(
+    words: Tensor, taps: list[Tensor], kinds: Array, lengths: Array
+) -> Tensor:
+    """Each text's greatest response to each filter; taps are (size, n_filters, n_inputs).
+
+    A GPU has arithmetic to spare, but each launch counts. So all filters are padded to
+    one size, and one product serves them.
+    """
+    size = max(map(len, taps))
+    lefts = [size // 2 - len(group) // 2 for group in taps]
+    padded = [
+        nn.functional.pad(group.transpose(0, 1), (0, 0, left, size - left - len(group)))
+        for group, left in zip(taps, lefts, strict=True)
+    ]
+    matrix, table = torch.cat(padded).flatten(1), nn.functional.pad(words, (0, 0, 0, 1))
+    windows = filter_rows(kinds, lengths, size, len(words)) // size
+    sums = [
+        nn.functional.linear(
+            take(table, windows[first : first + _CHUNK]).flatten(1), matrix
+        )
+        for first in range(0, len(windows), _CHUNK)
+    ]
+    return Runs(lengths).pool(torch.cat(sums), "max")
 
 
 def sum_windows(terms: Tensor, rows: Tensor) -> Tensor:
@@ -85,7 +110,7 @@ def sum_windows(terms: Tensor, rows: Tensor) -> Tensor:
 
 
 class _BestWindows(torch.autograd.Function):
-    """`best_windows` on a CPU, for at least `LANES` filters.
+    """`best_windows` on a CPU, for one group of at least `LANES` filters.
 
     It stores no window's sum, and only the best windows have gradients.
     """

@@ -1,48 +1,18 @@
 """Heads: scores for classes or, in a tagger, emissions, transitions and their losses."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._chain import Chain, Targets, crf_loss, pad
-from .._compute import Array
-from ._device import to_device
+from .._chain import Chain
+from .._compute import Array, take_runs
+from ._crf import CRFLoss, PlacedTargets
+from ._device import to_host
 from ._dropout import Dropout
+from ._placed import take
 
 #: Stands for minus infinity where autograd would make that NaN.
 _NEVER = -1e4
-
-
-def to_host(tensor: Tensor) -> Array:
-    """As a float32 NumPy array."""
-    return tensor.detach().float().cpu().numpy()
-
-
-class CRFLoss(torch.autograd.Function):
-    """`crf_loss` for autograd. The chain core finds the gradients with the loss."""
-
-    @staticmethod
-    def forward(
-        context: Any,
-        emissions: Tensor,
-        transitions: Tensor,
-        rules: Chain,
-        targets: Targets,
-    ) -> Tensor:
-        chain = rules.plus(to_host(transitions))
-        loss, *gradients = crf_loss(chain, pad(to_host(emissions)), targets)
-        arrays = [
-            gradient[:, : rules.n_states].astype(np.float32) for gradient in gradients
-        ]
-        context.save_for_backward(*(to_device(array, emissions) for array in arrays))
-        return emissions.new_tensor(loss)
-
-    @staticmethod
-    def backward(context: Any, scale: Tensor) -> Any:
-        by_token, by_transition = context.saved_tensors
-        return scale * by_token, scale * by_transition, None, None
 
 
 class Head(nn.Module):
@@ -87,41 +57,44 @@ class ChainHead(Head):
         """The current chain."""
         return self.rules.plus(to_host(self.transitions))
 
-    def loss(self, emissions: Tensor, targets: Targets, objective: str) -> Tensor:
-        """Minus the log probability of each path, or of each token's label."""
+    def loss(
+        self, emissions: Tensor, targets: PlacedTargets, chosen: Array, objective: str
+    ) -> Tensor:
+        """Minus the log probability of each chosen path, or of each of its tokens' labels."""
         if self.crf and objective == "path":
-            return CRFLoss.apply(emissions, self.transitions, self.rules, targets)
+            return CRFLoss.apply(emissions, self.transitions, targets, chosen)
+        tokens, offsets = take_runs(targets.host.offsets, chosen)
         scores = (
-            self._log_marginals(emissions, targets.offsets) if self.crf else emissions
+            self._log_marginals(emissions, targets.table, offsets)
+            if self.crf
+            else emissions
         )
-        masks = to_device(targets.masks[targets.rows, : self.rules.n_states], emissions)
+        masks = targets.masks.index_select(0, take(targets.rows, tokens))
         by_token = scores.logsumexp(dim=1) - (scores + masks).logsumexp(dim=1)
-        return by_token @ to_device(targets.token_weights.astype(np.float32), emissions)
+        return (
+            by_token * take(targets.weights, np.repeat(chosen, np.diff(offsets)))
+        ).sum()
 
-    def _log_marginals(self, emissions: Tensor, offsets: Array) -> Tensor:
+    def _log_marginals(
+        self, emissions: Tensor, rules: Tensor, offsets: Array
+    ) -> Tensor:
         """Forward-backward in torch, up to a constant for each token.
 
         Training on marginals needs their derivatives, which the chain core does not give.
         """
-        states = slice(self.rules.n_states)
-        legal, edges = (
-            to_device(np.maximum(scores[:, states], _NEVER), emissions)
-            for scores in (self.rules.transitions, self.rules.edges)
-        )
+        legal, edges = rules.clamp(min=_NEVER).split([self.rules.n_states, 2])
         moves, lengths = self.transitions + legal, np.diff(offsets)
         steps = np.arange(lengths.max())[:, None]
         real = np.flatnonzero(steps < lengths)
 
         def messages(tokens: Array, moves: Tensor, start: Tensor) -> Tensor:
             """What reaches each token, when step t of each sentence is ``tokens[t]``."""
-            rows = emissions[to_device(tokens.clip(0, len(emissions) - 1), emissions)]
+            rows = take(emissions, tokens.clip(0, len(emissions) - 1))
             arriving = [start.expand(rows.shape[1:])]
             for row in rows.unbind()[:-1]:
                 leaving = (arriving[-1] + row).log_softmax(dim=1)
                 arriving.append((leaving[:, :, None] + moves).logsumexp(dim=1))
-            return torch.cat(arriving)[
-                to_device(real[np.argsort(tokens.ravel()[real])], emissions)
-            ]
+            return take(torch.cat(arriving), real[np.argsort(tokens.ravel()[real])])
 
         before = messages(offsets[:-1] + steps, moves, edges[0])
         after = messages(offsets[1:] - 1 - steps, moves.T, edges[1])

@@ -11,7 +11,7 @@ from torch import nn
 from .._compute import Array, Workers
 from .._data import Record, Vectors
 from .._inputs import BertReader, WordReader
-from ._device import resolve_device, seeded, using_threads
+from ._device import advising, in_float32, resolve_device, seeded, using_threads
 
 
 @dataclass(eq=False, repr=False)
@@ -57,10 +57,14 @@ class Model(Record):
         blocks: list[Any],
         device: Any,
         n_threads: int | None,
+        advice: str,
     ) -> list[Any]:
         """Run blocks of prediction. One on each core beats torch's threads within one."""
-        in_parallel = len(blocks) > 1 and resolve_device(device).type == "cpu"
+        device = resolve_device(device)
+        in_parallel = len(blocks) > 1 and device.type == "cpu"
         with (
+            advising(advice),
+            in_float32(device),
             using_threads(1 if in_parallel else n_threads),
             Workers(n_threads if in_parallel else 1) as workers,
         ):

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from .._compute import Array, offsets_of
 from .._inputs import Windows
 from ._device import to_device
+from ._placed import take
 
 
 class Runs:
@@ -32,8 +33,7 @@ class Runs:
 
     def spread(self, x: Tensor) -> Tensor:
         """Row i of `x`, for each row of run i."""
-        owners = np.repeat(np.arange(len(self._lengths)), self._lengths)
-        return x.index_select(0, to_device(owners, x))
+        return take(x, np.repeat(np.arange(len(self._lengths)), self._lengths))
 
     def ends(self, window: int, like: Tensor) -> tuple[Tensor, Tensor, "Runs"]:
         """The first and last row that each window answers for, and the runs of windows."""

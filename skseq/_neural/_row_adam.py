@@ -5,23 +5,30 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from .._compute import Array, kernel
+from ._device import on_host
 
 
 class RowAdam(torch.optim.SparseAdam):
-    """``SparseAdam``, which on a CPU takes a dozen passes over the rows. This takes one."""
+    """``SparseAdam``, which takes a dozen passes on a CPU, and on a GPU waits for a count.
 
+    It also takes a dense gradient, whose rows of zeros it skips.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._sums: dict[Tensor, Tensor] = {}
+
+    @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
-        if not group["params"][0].is_cpu:
-            super().step()
-            return
         first, second = group["betas"]
         for table in group["params"]:
             if table.grad is None:
                 continue
-            state, gradient = self.state[table], table.grad.coalesce()
+            state = self.state[table]
             if not state:
                 state.update(
                     step=0,
@@ -34,18 +41,42 @@ class RowAdam(torch.optim.SparseAdam):
                 * math.sqrt(1 - second ** state["step"])
                 / (1 - first ** state["step"])
             )
-            tensors = (
-                gradient.indices()[0],
-                gradient.values(),
-                state["exp_avg"],
-                state["exp_avg_sq"],
-                table,
-            )
-            rows, values, means, squares, weights = (
-                tensor.detach().numpy() for tensor in tensors
-            )
-            settings = np.array([rate, 1 - first, 1 - second, group["eps"]], np.float32)
-            _update(rows, values, means, squares, weights, settings)
+            tensors = state["exp_avg"], state["exp_avg_sq"], table
+            settings = rate, 1 - first, 1 - second, group["eps"]
+            if on_host(table) and table.grad.is_sparse:
+                gradient = table.grad.coalesce()
+                arrays = gradient.indices()[0], gradient.values(), *tensors
+                views = [tensor.detach().numpy() for tensor in arrays]
+                _update(*views, np.array(settings, np.float32))  # type: ignore[call-arg]
+            else:
+                _update_in_torch(*self._rows(table, table.grad), tensors, settings)
+
+    def _rows(self, table: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        """Rows and their whole gradients. A row may repeat, and is then written twice alike."""
+        if not gradient.is_sparse:
+            return torch.arange(len(table), device=table.device), gradient
+        if table not in self._sums:
+            self._sums[table] = torch.zeros_like(table)
+        sums, rows = self._sums[table], gradient._indices()[0]
+        values = sums.index_add_(0, rows, gradient._values()).index_select(0, rows)
+        sums.index_fill_(0, rows, 0)
+        return rows, values
+
+
+def _update_in_torch(
+    rows: Tensor,
+    values: Tensor,
+    tensors: tuple[Tensor, ...],
+    settings: tuple[float, ...],
+) -> None:
+    rate, fast, slow, epsilon = settings
+    mean, square, weight = parts = [tensor.index_select(0, rows) for tensor in tensors]
+    used = values.any(dim=1, keepdim=True).float()
+    mean.lerp_(values, fast * used)
+    square.lerp_(values.square(), slow * used)
+    weight.addcdiv_(mean * used, square.sqrt().add_(epsilon), value=-rate)
+    for tensor, part in zip(tensors, parts, strict=True):
+        tensor.index_copy_(0, rows, part)
 
 
 @kernel

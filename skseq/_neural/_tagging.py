@@ -1,5 +1,6 @@
 """The network of a tagger, and its fitted state."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,15 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._chain import Chain, pad
-from .._compute import Array, padded_width
+from .._chain import Chain, Targets, pad
+from .._compute import Array, take_runs
 from .._data import Sentences
 from .._inputs import BertReader
 from ._bert import BertInputs
-from ._device import resolve_device
+from ._crf import PlacedTargets, best_paths
+from ._device import on_host, resolve_device, to_device, to_host
 from ._embeddings import WordInputs
 from ._encoders import build_encoder
-from ._heads import ChainHead, to_host
+from ._heads import ChainHead
 from ._model import Model
 from ._windows import run_in_windows
 
@@ -36,18 +38,37 @@ class TaggerNetwork(nn.Module):
         self.window = design["window"]
 
     def forward(self, data: Any, tokens: Array, lengths: Array) -> Tensor:
-        """The emissions of these tokens of the reader's `data`, as sentences of these lengths."""
+        """The emissions of these tokens of the placed `data`, as sentences of these lengths."""
         x = self.inputs(data, tokens, lengths)
         return self.head(
             run_in_windows(self.encoder, x, lengths, self.window) if self.encoder else x
         )
 
-    def emissions(self, data: Any, offsets: Array) -> Array:
-        """All emissions of `data`, padded for the chain core."""
+    def objective(
+        self, data: Any, targets: Targets, kind: str
+    ) -> Callable[[Array], Tensor]:
+        """The loss of any batch of sentences, given the reader's `data` for them all."""
+        data = self.inputs.place(data)
+        placed = PlacedTargets(self.head.rules, targets, self.head.transitions)
+
+        def loss(batch: Array) -> Tensor:
+            tokens, offsets = take_runs(targets.offsets, batch)
+            return self.head.loss(
+                self(data, tokens, np.diff(offsets)), placed, batch, kind
+            )
+
+        return loss
+
+    @torch.inference_mode()
+    def run(self, data: Any, offsets: Array) -> Tensor:
+        """All emissions of the reader's `data`."""
         if not offsets[-1]:
-            return np.empty((0, padded_width(self.head.rules.n_states)), np.float32)
-        with torch.inference_mode():
-            return pad(to_host(self(data, np.arange(offsets[-1]), np.diff(offsets))))
+            return self.head.transitions[:0].clone()
+        return self(self.inputs.place(data), np.arange(offsets[-1]), np.diff(offsets))
+
+    def emissions(self, data: Any, offsets: Array) -> Array:
+        """The same on the host, padded for the chain core."""
+        return pad(to_host(self.run(data, offsets)))
 
 
 @dataclass(eq=False, repr=False)
@@ -71,3 +92,24 @@ class TaggerModel(Model):
         network = self.on(resolve_device(device))
         emissions = network.emissions(self.reader.read(sentences), sentences.offsets)
         return rules.plus(self.weights["head.transitions"]), emissions
+
+    def decodes_on(self, device: Any) -> bool:
+        """Whether `decode` would spare the emissions a trip to the host."""
+        return not on_host(self.on(resolve_device(device)).head.transitions)
+
+    @torch.inference_mode()
+    def decode(
+        self,
+        sentences: Sentences,
+        chain: Chain,
+        share: float,
+        others: Array,
+        device: Any,
+    ) -> Array:
+        """The best paths, for this share of the network's emissions plus the `others`."""
+        network = self.on(resolve_device(device))
+        emissions = network.run(self.reader.read(sentences), sentences.offsets)
+        emissions = to_device(others, emissions)[:, : chain.n_states].add(
+            emissions, alpha=share
+        )
+        return best_paths(chain, emissions, sentences.offsets)

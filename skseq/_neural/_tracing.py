@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from .._compute import Array
-from ._bert import BertInputs, PieceEncoder
+from ._bert import BertInputs, PieceEncoder, attention_biases
 from ._classifying import ClassifierNetwork
 from ._filters import Filters, sum_windows
 from ._pooling import Runs
@@ -82,7 +82,7 @@ def _words(feed: Feed, inputs: Any) -> Tensor:
 
 
 def _pieces(feed: Feed, inputs: PieceEncoder) -> Tensor:
-    mask = (1.0 - feed["attention_mask"][:, None, None, :].float()) * -1e9
+    mask = attention_biases(feed["attention_mask"])
     states = inputs.pretrained(
         input_ids=feed["input_ids"], attention_mask=mask
     ).last_hidden_state

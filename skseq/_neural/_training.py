@@ -12,20 +12,17 @@ from torch import Tensor, nn, optim
 
 from .._compute import Array
 from ._checkpoint import Checkpoint
-from ._device import has_fast_bfloat16, seeded
+from ._device import has_fast_bfloat16, on_host, seeded
+from ._ranks import Ranks
 from ._row_adam import RowAdam
 
 #: For each name: the optimiser of dense weights, that of embedding tables (whose
 #: gradients are sparse), and the default learning rate.
 OPTIMIZERS: dict[str, tuple[Any, Any, float]] = {
     "adam": (partial(optim.Adam, fused=True), RowAdam, 3e-3),
-    "adamw": (
-        partial(optim.AdamW, fused=True),
-        RowAdam,
-        3e-3,
-    ),
+    "adamw": (partial(optim.AdamW, fused=True), RowAdam, 3e-3),
     "rmsprop": (optim.RMSprop, RowAdam, 2e-3),
-    "sgd": (partial(optim.SGD, momentum=0.9), optim.SGD, 0.2),
+    "sgd": (partial(optim.SGD, momentum=0.9, fused=True), optim.SGD, 0.2),
 }
 #: A batch is closed early at this many tokens for each sample that it may hold.
 _TOKENS_PER_SAMPLE = 128
@@ -123,6 +120,7 @@ def train(
     schedule: Schedule,
     seed: int,
     checkpoint: Checkpoint | None,
+    ranks: Ranks,
 ) -> list[Any]:
     """Train in place, and leave the network in evaluation mode.
 
@@ -130,12 +128,12 @@ def train(
     mean over an epoch is meaningful. `validate` gives a score to maximise. `report`
     gets each epoch's mean loss and score. `observe` is called with the number of each
     finished epoch; its results, tensors or plain values, survive in the checkpoint and
-    are returned.
+    are returned. Of several `ranks`, the first alone observes and keeps the checkpoint.
     """
     device = next(network.parameters()).device
     stepper = _Stepper(network, schedule)
     state: dict[str, Any] = {"seed": seed, "history": [], "best": None, "observed": []}
-    if checkpoint and (saved := checkpoint.read()):
+    if checkpoint and (saved := ranks.from_first(checkpoint.read)):
         network.load_state_dict(saved.pop("network"))
         for optimizer, part in zip(
             stepper.optimizers, saved.pop("optimizers"), strict=True
@@ -144,7 +142,8 @@ def train(
         state = saved
         for entry in state["history"]:
             report(*entry)
-    history = state["history"]
+    history, loss = state["history"], ranks.divide(network, loss)
+    checkpoint = None if ranks.rank else checkpoint
     reduced = schedule.mixed_precision and has_fast_bfloat16(device)
 
     while len(history) < schedule.n_epochs and not _is_stale(
@@ -154,22 +153,24 @@ def train(
         # Each epoch has its own seed, so that a resumed run repeats an unbroken one.
         rng = np.random.default_rng([state["seed"], epoch])
         network.train()
-        epoch_batches, total = batches(epoch, rng), 0.0
-        with seeded(int(rng.integers(2**31)), device):
+        epoch_batches, total = batches(epoch, rng), torch.zeros((), device=device)
+        with seeded(int(rng.integers(2**31)) + ranks.rank, device):
             for b, batch in enumerate(epoch_batches):
                 with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
                     value = loss(batch)
-                total += value.item()
-                _require_finite(math.isfinite(total), epoch)
+                total += value.detach()
+                # A GPU would have to catch up to answer, so it is asked after the epoch.
+                if on_host(total) and ranks.size == 1:
+                    _require_finite(math.isfinite(total), epoch)
                 stepper.step(
                     value, (epoch + (b + 0.5) / len(epoch_batches)) / schedule.n_epochs
                 )
-        _require_finite(
-            all(weight.isfinite().all() for weight in network.parameters()), epoch
-        )
+        mean = ranks.mean(total) / len(epoch_batches)
+        finite = torch.stack([w.isfinite().all() for w in network.parameters()]).all()
+        _require_finite(math.isfinite(mean) and bool(finite), epoch)
         network.eval()
-        history.append((total / len(epoch_batches), validate and validate()))
-        state["observed"].append(observe and observe(epoch))
+        history.append((mean, validate and ranks.from_first(validate)))
+        state["observed"].append(observe and ranks.from_first(partial(observe, epoch)))
         if schedule.patience and history[-1][1] == max(score for _, score in history):
             state["best"] = {
                 k: v.to("cpu", copy=True) for k, v in network.state_dict().items()

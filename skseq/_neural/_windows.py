@@ -8,10 +8,12 @@ from torch import Tensor
 
 from .._compute import Array
 from .._inputs import Windows
-from ._device import to_device
+from ._device import on_host, to_device
+from ._placed import take
 
-#: Padded positions in one call; on a CPU, few enough to stay in the cache.
-_CELLS = {"cpu": 2048, "cuda": 65536}
+#: Padded positions in one call. On a CPU they stay in the cache, and CUDA's attention takes
+#: at most 65,535 sequences.
+_HOST_CELLS, _GPU_CELLS = 2048, 65_535
 
 
 def run_in_windows(
@@ -23,8 +25,7 @@ def run_in_windows(
     """
 
     def run(positions: Array, sizes: Array) -> Tensor:
-        padded = x.index_select(0, to_device(positions.ravel(), x))
-        return encode(padded.unflatten(0, positions.shape), to_device(sizes, x))
+        return encode(take(x, positions), to_device(sizes, x))
 
     return run_on_positions(run, lengths, window, x)
 
@@ -33,16 +34,16 @@ def run_on_positions(
     run: Callable[[Array, Array], Tensor], lengths: Array, window: int, like: Tensor
 ) -> Tensor:
     """The same, where `run` takes the padded positions themselves."""
-    windows, outputs, places = Windows.of(lengths, window), [], []
-    order = np.argsort(-windows.sizes, kind="stable")
+    windows, outputs, done = Windows.of(lengths, window), [], 0
+    order, cells = (
+        np.argsort(-windows.sizes, kind="stable"),
+        np.empty(lengths.sum(), int),
+    )
     while len(order):
-        room = _CELLS.get(like.device.type, 2048) // windows.sizes[order[0]]
+        room = (_HOST_CELLS if on_host(like) else _GPU_CELLS) // windows.sizes[order[0]]
         group, order = np.split(order, [max(1, room)])
         positions, sizes, kept = windows.pad(group)
-        outputs.append(
-            run(positions, sizes).flatten(0, 1).index_select(0, to_device(kept, like))
-        )
-        places.append(positions.ravel()[kept])
-    return torch.cat(outputs).index_select(
-        0, to_device(np.argsort(np.concatenate(places)), like)
-    )
+        outputs.append(run(positions, sizes).flatten(0, 1))
+        cells[positions.ravel()[kept]] = done + kept
+        done += positions.size
+    return take(torch.cat(outputs) if len(outputs) > 1 else outputs[0], cells)

@@ -59,6 +59,10 @@ class BertParameters(TrainingParameters):
             {f"inputs.pretrained.{name}": w for name, w in weights.items()},
         )
 
+    def _memory_advice(self) -> str:
+        tuned = "all" if self.n_fine_tune_layers is None else self.n_fine_tune_layers
+        return f"{super()._memory_advice()} or n_fine_tune_layers (now {tuned})"
+
     def _prepare(self, network: Any) -> float:
         network.inputs.fine_tune(self.n_fine_tune_layers)
         return self.encoder_learning_rate

@@ -16,6 +16,7 @@ from .._data import (
     check_number,
     check_share,
     check_sizes,
+    draw_seed,
 )
 from ._running import ProgressParameters
 
@@ -44,7 +45,8 @@ class TrainingParameters(ProgressParameters):
         By default a number that suits the model, raised for small data so that there
         are enough steps.
     batch_size : int
-        Samples in a step. Long ones count as several.
+        Samples in a step. Long ones count as several. It also bounds the memory that
+        prediction takes.
     optimizer : {"adamw", "adam", "rmsprop", "sgd"}, default="adamw"
     weight_decay : float
         For "adamw": each step shrinks the weights by this times the rate.
@@ -66,7 +68,8 @@ class TrainingParameters(ProgressParameters):
         Save the state there after each epoch. The same fit, run again after an
         interruption, goes on from there. The file is removed at the end.
     device : str, default="auto"
-        "cpu", "cuda", "cuda:1" and so on; "auto" is CUDA where there is one.
+        "cpu", "cuda", "cuda:1" and so on; "auto" is CUDA where there is one. Under
+        ``torchrun``, "auto" and "cuda" give each process its own card; see :doc:`/scale`.
     mixed_precision : bool
         Train in bfloat16 where the hardware has it. That pays only for wide layers, so
         it is the default only for pretrained encoders. Prediction is in float32.
@@ -132,6 +135,26 @@ class TrainingParameters(ProgressParameters):
         """Freeze what is not to be trained; return the rate for pretrained weights."""
         return None
 
+    def _draw_seed(self) -> int:
+        """The seed of a fit, which all its processes share."""
+        from .._neural import Ranks
+
+        return Ranks.join().from_first(lambda: draw_seed(self.random_state))
+
+    def _memory_advice(self) -> str:
+        return f"Lower batch_size (now {self.batch_size}) or window (now {self.window})"
+
+    def _block_limit(self) -> int:
+        """About the most tokens to predict at once."""
+        return 1024 * min(self.batch_size, 32)
+
+    def _run_blocks(
+        self, function: Callable[[Any], Any], blocks: list[Any]
+    ) -> list[Any]:
+        own: Any = self
+        advice = f"Lower batch_size (now {self.batch_size}), or set device='cpu'."
+        return own.model_.map(function, blocks, self.device, self.n_threads, advice)
+
     @contextmanager
     def _seeded(self, seed: int) -> Iterator[Any]:
         """The device of a fit, with torch's threads and generator set.
@@ -141,7 +164,11 @@ class TrainingParameters(ProgressParameters):
         from .. import _neural
 
         device = _neural.resolve_device(self.device)
-        with _neural.using_threads(self.n_threads), _neural.seeded(seed, device):
+        with (
+            _neural.using_threads(self.n_threads),
+            _neural.seeded(seed, device),
+            _neural.advising(f"{self._memory_advice()}, or set device='cpu'."),
+        ):
             yield device
 
     def _n_epochs(self, n_batches: int) -> int:
@@ -177,16 +204,17 @@ class TrainingParameters(ProgressParameters):
             patience=self.patience if self.early_stopping and validate else None,
             mixed_precision=bool(self.mixed_precision),
         )
-        checkpoint = None
+        own: Any = self
+        parameters = {
+            name: value
+            for name, value in own.get_params(deep=False).items()
+            if name not in _INCIDENTAL
+        }
+        start = own.model_.weights if self._continues() else None
+        identity = type(self).__name__, parameters, data, start
+        ranks, checkpoint = _neural.Ranks.join(), None
+        ranks.require_same(identity)
         if self.checkpoint_dir is not None:
-            own: Any = self
-            parameters = {
-                name: value
-                for name, value in own.get_params(deep=False).items()
-                if name not in _INCIDENTAL
-            }
-            start = own.model_.weights if self._continues() else None
-            identity = type(self).__name__, parameters, data, start
             checkpoint = _neural.Checkpoint(self.checkpoint_dir, identity)
         return _neural.train(
             network,
@@ -198,4 +226,5 @@ class TrainingParameters(ProgressParameters):
             schedule,
             seed,
             checkpoint,
+            ranks,
         )

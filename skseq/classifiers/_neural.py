@@ -18,7 +18,6 @@ from .._data import (
     check_classes,
     check_share,
     check_sizes,
-    draw_seed,
 )
 from .._linear import NgramModel
 from ..base import TrainingParameters
@@ -30,8 +29,6 @@ from ._roles import Roles
 
 #: The share of the epochs for which some texts sit out, to calibrate the probabilities.
 _PROBATION = 0.7
-#: About how many tokens, or characters, are scored at a time.
-_BLOCK = 32_768
 
 
 class _Read(NamedTuple):
@@ -175,7 +172,7 @@ class NeuralClassifier(
         from .. import _neural
 
         n_classes, continues = len(self.classes_), self._continues()
-        seed = draw_seed(self.random_state)
+        seed = self._draw_seed()
         if not continues:
             self._fit_expansion(examples, seed)
         read = self._read(examples.texts + (given.texts if given else []))
@@ -261,7 +258,7 @@ class NeuralClassifier(
     ) -> Blend:
         from .._neural import length_batches
 
-        lengths = network.lengths(data)
+        lengths, placed = network.lengths(data), network.place(data)
 
         def batches_of(weights: Array, rng: np.random.Generator) -> list[Array]:
             chosen = np.flatnonzero(weights)
@@ -278,9 +275,9 @@ class NeuralClassifier(
         weights = roles.late * n_batches / np.count_nonzero(roles.late)
 
         def held_scores() -> Array:
-            parts = split_by_size(offsets_of(lengths[roles.held]), _BLOCK)
+            parts = split_by_size(offsets_of(lengths[roles.held]), self._block_limit())
             return np.vstack(
-                [network.scores(data, roles.held[slice(*part)]) for part in parts]
+                [network.scores(placed, roles.held[slice(*part)]) for part in parts]
             )
 
         fit_share = self.linear_weight == "auto"
@@ -316,9 +313,7 @@ class NeuralClassifier(
             lambda epoch, rng: batches_of(
                 roles.early if epoch < probation else roles.late, rng
             ),
-            lambda batch: network.loss(
-                data, batch, roles.labels, weights, self.label_smoothing
-            ),
+            network.objective(placed, roles.labels, weights, self.label_smoothing),
             validate if validates else None,
             history,
             seed,
@@ -349,10 +344,11 @@ class NeuralClassifier(
             return self._blend_(output, linear)
 
         sizes = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+        limit = self._block_limit()
         blocks = split_by_size(
-            sizes, int(np.clip(sizes[-1] // 2 + 1, _BLOCK // 2, 3 * _BLOCK))
+            sizes, int(np.clip(sizes[-1] // 2 + 1, limit // 2, 3 * limit))
         )
-        outputs = self.model_.map(infer, blocks, self.device, self.n_threads)
+        outputs = self._run_blocks(infer, blocks)
         return np.concatenate(outputs)[: len(texts)]
 
     def predict_proba(self, X: Any) -> Array:

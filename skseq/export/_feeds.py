@@ -107,10 +107,10 @@ def _words(reader: WordReader, inputs: dict[str, Any], words: Words) -> Feed:
     if reader.vectors is not None:
         feed["vectors"] = reader.vectors.matrix[words.vector_rows[words.kinds]]
     if (kind := inputs["char_encoder"]) is not None:
-        characters, lengths = words.spell(
+        places, lengths = words.spell(
             np.arange(len(words.spellings) - 1), spans=kind == "cnn"
         )
-        feed |= {"characters": characters, "kinds": words.kinds} | _runs(
+        feed |= {"characters": words.characters[places], "kinds": words.kinds} | _runs(
             "spelling", lengths
         )
         if kind != "cnn":

@@ -39,6 +39,10 @@ class OnnxModel(Record):
             emissions[take_runs(sentences.offsets, chosen)[0]] = output
         return rules.plus(self.transitions), pad(emissions)
 
+    def decodes_on(self, _: Any) -> bool:
+        """The emissions come to the host in any case."""
+        return False
+
     def infer(
         self,
         sentences: Sentences,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain as concatenate
 from itertools import pairwise
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -78,8 +78,6 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
     label_names: LabelNames = None
     class_weight: Mapping[Any, float] | str | None = None
 
-    #: Tokens that one thread takes at a time: few enough for their features to stay in cache.
-    _block_size: ClassVar[int] = 8192
     __metadata_request__fit = {"X_val": True, "y_val": True}  # noqa: RUF012
 
     @abstractmethod
@@ -98,7 +96,20 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         """The path to predict."""
         return viterbi(chain, emissions, offsets)
 
-    def _map(self, function: Callable[[Any], Any], blocks: list[Any]) -> list[Any]:
+    def _best_paths(self, sentences: Sentences, masks: Array | None) -> Array:
+        """The paths to predict. `masks` are added to the emissions."""
+        chain, emissions = self._weighted_scores(sentences)
+        if masks is not None:
+            emissions += masks
+        return self._decode(chain, emissions, sentences.offsets)
+
+    def _block_limit(self) -> int:
+        """Tokens that one thread takes at a time: few enough to stay in its cache."""
+        return 8192
+
+    def _run_blocks(
+        self, function: Callable[[Any], Any], blocks: list[Any]
+    ) -> list[Any]:
         """Run blocks of prediction."""
         if len(blocks) == 1:  # one sentence a call must not pay for a pool
             return [function(blocks[0])]
@@ -223,12 +234,10 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             masks = states.constraint_masks(wanted)
 
         def tag(part: Sentences) -> list[Any]:
-            chain, emissions = self._weighted_scores(part)
+            own = None
             if constraints is not None:
-                emissions += masks[
-                    wanted.codes[wanted.offsets[part.first] :][: len(emissions)]
-                ]
-            path = self._decode(chain, emissions, part.offsets)
+                own = masks[wanted.codes[wanted.offsets[part.first] :][: part.n_tokens]]
+            path = self._best_paths(part, own)
             if constraints is not None and (path < 0).any():
                 raise ValueError(
                     "No legal sequence meets the constraints of the sentence that starts at "
@@ -361,10 +370,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         truth = check_labels(y, like=("X", sentences.offsets))
         _check_truth(states, truth)
         weights = check_sample_weight(sample_weight, len(sentences))
-        paths = self._by_block(
-            lambda part: [self._decode(*self._weighted_scores(part), part.offsets)],
-            sentences,
-        )
+        paths = self._by_block(lambda part: [self._best_paths(part, None)], sentences)
         return _score(states, truth, np.concatenate(list(paths)), weights)
 
     def _check_input(self, X: Any) -> tuple[Sentences, StateSpace]:
@@ -383,10 +389,10 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         self, function: Callable[[Sentences], Iterable[Any]], sentences: Sentences
     ) -> Iterable[Any]:
         """Apply to blocks that are small enough for the cache, and join the results."""
-        size = min(self._block_size, 2**21 // len(self.states_))
+        size = min(self._block_limit(), 2**21 // len(self.states_))
         blocks = split_by_size(sentences.offsets, size)
         return concatenate.from_iterable(
-            self._map(lambda bounds: function(sentences.part(*bounds)), blocks)
+            self._run_blocks(lambda bounds: function(sentences.part(*bounds)), blocks)
         )
 
 

@@ -85,6 +85,9 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
         self.linear_: CRFTagger | None = linear if weight else None
         self.linear_weight_ = float(weight)
 
+    def _own_share(self) -> float:
+        return 1 - self.linear_weight_
+
     def _blend(
         self, chain: Chain, emissions: Array, sentences: Sentences
     ) -> tuple[Chain, Array]:

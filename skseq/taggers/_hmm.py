@@ -53,9 +53,9 @@ class HMMTagger(BaseTagger):
     unlabelled_weight: float = 0.1
     max_iterations: int = 1
 
-    _block_size = (
-        24_000  # its kernels are so short that threads would wait on each other
-    )
+    def _block_limit(self) -> int:
+        # Its kernels are so short that with less, threads would wait on each other.
+        return 24_000
 
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         return self.model_.scores(sentences)

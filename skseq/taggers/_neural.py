@@ -1,15 +1,14 @@
 """What the neural taggers share."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._chain import Chain, Targets, forward_backward, viterbi
-from .._compute import Array, take_runs
-from .._data import WORD, Sentences, check_choice, check_sizes, draw_seed
+from .._chain import Chain, Targets, forward_backward, pad, viterbi
+from .._compute import Array
+from .._data import WORD, Sentences, check_choice, check_sizes
 from ..base import TrainingParameters
 from ._base import BaseTagger
 from ._progress import Progress
@@ -41,8 +40,6 @@ class NeuralTagger(TrainingParameters, BaseTagger):
     decoding: str = "path"
     extra_dim: int = 32
 
-    _block_size = 32_768
-
     @abstractmethod
     def _begin(
         self, sentences: Sentences
@@ -58,12 +55,25 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         """The model's scores, given the network's."""
         return chain, emissions
 
-    def _map(self, function: Callable[[Any], Any], blocks: list[Any]) -> list[Any]:
-        return self.model_.map(function, blocks, self.device, self.n_threads)
+    def _own_share(self) -> float:
+        """The network's share of the scores that `_blend` gives."""
+        return 1.0
 
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         scores = self.model_.score(sentences, self.states_.rules, self.device)
         return self._blend(scores[0], scores[1], sentences)
+
+    def _best_paths(self, sentences: Sentences, masks: Array | None) -> Array:
+        if self.decoding != "path" or not self.model_.decodes_on(self.device):
+            return super()._best_paths(sentences, masks)
+        # The host works out what it would add to emissions of zero.
+        chain = self.states_.rules.plus(self.model_.weights["head.transitions"])
+        zeros = pad(np.zeros((sentences.n_tokens, chain.n_states), np.float32))
+        chain, others = self._blend(chain, zeros, sentences)
+        others = self._weigh(others if masks is None else others + masks)
+        return self.model_.decode(
+            sentences, chain, self._own_share(), others, self.device
+        )
 
     def _decode(self, chain: Chain, emissions: Array, offsets: Array) -> Array:
         check_choice(self.decoding, "decoding", ["path", "marginal"])
@@ -88,7 +98,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
 
         sentences.require({WORD}, "a neural tagger reads")
         pretrained: dict[str, Any] = {}
-        seed = draw_seed(self.random_state)
+        seed = self._draw_seed()
         with self._seeded(seed) as device:
             if self._continues():
                 reader, design = self.model_.reader, self.model_.design
@@ -161,14 +171,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         n_batches = len(batches(0, np.random.default_rng(0)))
         tokens_per_batch = float(targets.token_weights.sum()) / n_batches
 
-        def loss(batch: Array) -> Any:
-            emissions = network(
-                data, take_runs(targets.offsets, batch)[0], lengths[batch]
-            )
-            return (
-                network.head.loss(emissions, targets.take(batch), self.objective)
-                / tokens_per_batch
-            )
+        loss = network.objective(data, targets, self.objective)
 
         def validate() -> float:
             assert held_out is not None
@@ -181,7 +184,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
             network,
             self._n_epochs(n_batches),
             batches,
-            loss,
+            lambda batch: loss(batch) / tokens_per_batch,
             None if held_out is None else validate,
             progress,
             seed,
