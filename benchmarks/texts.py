@@ -1,6 +1,7 @@
 """The labelled texts that the benchmarks use. Each function takes "train" or "test"."""
 
 import csv
+import zlib
 from collections.abc import Callable
 from functools import partial
 
@@ -50,6 +51,15 @@ def thucnews(split: str) -> Texts:
     name = {"train": "dev", "test": "test"}[split]
     pairs = [line.rsplit("\t", 1) for line in _lines(f"thucnews_titles/{name}.txt")]
     return [text for text, _ in pairs], [label for _, label in pairs]
+
+
+def sms_spam(split: str) -> Texts:
+    """English text messages. A quarter are for testing; copies stay on one side."""
+    pairs = [line.split("\t", 1) for line in _lines("sms_spam/SMSSpamCollection")]
+    own = [
+        p for p in pairs if (zlib.crc32(p[1].encode()) % 4 == 0) == (split == "test")
+    ]
+    return [text for _, text in own], [label for label, _ in own]
 
 
 def search_snippets(split: str) -> Texts:

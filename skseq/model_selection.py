@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import BaseCrossValidator, cross_validate
+from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
 from ._compute import Array
 from ._data import check_labels, check_number, list_rows, ragged
+from ._folds import fit_folds
 from ._tags import LabelNames, name_labels, rarest_types
 
 __all__ = ["StratifiedSequenceKFold", "cross_val_marginals"]
@@ -113,20 +114,12 @@ def cross_val_marginals(
     True
     """
     X, y = list_rows(X, "X"), list_rows(y, "y")
-    folds = cross_validate(
-        estimator, X, y, groups=groups, cv=cv, n_jobs=n_jobs, params=params,
-        scoring=_no_score, error_score="raise", return_estimator=True, return_indices=True,
-    )  # fmt: skip
-    tests = folds["indices"]["test"]
-    if sorted(np.concatenate(tests)) != list(range(len(X))):
-        raise ValueError(
-            "cv must put each sentence in exactly one test fold, as KFold does."
-        )
-    classes = np.unique(
-        np.concatenate([model.classes_ for model in folds["estimator"]])
+    folds = fit_folds(
+        estimator, X, y, groups=groups, cv=cv, n_jobs=n_jobs, params=params
     )
+    classes = np.unique(np.concatenate([model.classes_ for model, _ in folds]))
     marginals = {}
-    for model, test in zip(folds["estimator"], tests, strict=True):
+    for model, test in folds:
         columns = np.searchsorted(classes, model.classes_)
         for s, rows in zip(
             test, model.predict_proba([X[s] for s in test]), strict=True
@@ -134,7 +127,3 @@ def cross_val_marginals(
             marginals[s] = np.zeros((len(rows), len(classes)))
             marginals[s][:, columns] = rows
     return ragged(marginals[s] for s in range(len(X)))
-
-
-def _no_score(estimator: Any, X: Any, y: Any) -> float:
-    return 0.0

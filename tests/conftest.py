@@ -11,6 +11,8 @@ from skseq.datasets import make_ner
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 
+os.environ["MPLBACKEND"] = "agg"
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
 )

@@ -99,7 +99,8 @@ def test_inference_matches_enumeration(n_states, length, scale):
 
         ranked = np.sort(scores[scores > -np.inf])[::-1]
         for n in (1, 4, 300):
-            top, gaps = nbest(chain, padded, n)
+            top, (gaps,) = nbest(chain, padded, np.array([0, length]), n)
+            top, gaps = top[gaps < np.inf], gaps[gaps < np.inf]
             assert len(set(map(tuple, top))) == min(n, len(ranked))
             own = scores[np.ravel_multi_index(top.T, [n_states] * length)]
             assert_allclose(own, ranked[:n], atol=tolerance)
@@ -142,7 +143,9 @@ def test_sentences_in_a_batch_are_independent():
     )
     assert (path[4:7] == -1).all()
     assert together.log_z[[0, 2, 3, 5]].tolist() == [0, 0, -np.inf, 0]
-    assert len(nbest(chain, padded[4:7], 3)[0]) == 0
+    assert np.isfinite(nbest(chain, padded, offsets, 3)[1][[0, 3]]).sum(
+        axis=1
+    ).tolist() == [1, 0]
     for a, b in pairwise(offsets):
         alone = chain, padded[a:b], np.array([0, b - a])
         assert (viterbi(*alone) == path[a:b]).all()

@@ -123,6 +123,9 @@ def test_discovery_finds_the_estimators():
     assert {kind.__name__ for kind in OF_TEXTS} >= {"CNNClassifier", "TopicFeatures"}
     others = set(ESTIMATORS) - {*OF_SENTENCES, *OF_TEXTS}
     assert {kind.__name__ for kind in others} == {
+        "Augmenter",
+        "DifficultySampler",
+        "RedundancySampler",
         "SequenceSampler",
         "SpanExtractor",
         "WordSegmenter",

@@ -2,34 +2,68 @@
 
 import numpy as np
 
-from .._compute import Array, aligned_empty, kernel
+from .._compute import Array, aligned_empty, kernel, longest_run
 from ._scores import Chain
-from ._viterbi import backtrack, decode
+from ._viterbi import backtrack, best_paths
 
 
-def nbest(chain: Chain, emissions: Array, n: int) -> tuple[Array, Array]:
-    """Up to `n` paths through one non-empty sentence, best first.
+def nbest(
+    chain: Chain, emissions: Array, offsets: Array, n: int
+) -> tuple[Array, Array]:
+    """Up to `n` paths through each sentence, best first.
 
-    Returns the paths, and how far each one's score lies below the best.
+    Returns the paths, (n, n_tokens), and how far each one's score lies below its sentence's
+    best, (n_sentences, n). That is infinity where a sentence has no more paths.
     """
-    length = len(emissions)
-    lattice = aligned_empty(*emissions.shape)
-    best = decode(chain, emissions, np.array([0, length]), lattice)
-    n = min(n, chain.n_states ** min(length, 64)) if best[0] >= 0 else 0
-    paths = np.empty((n, length), np.int32)
-    gaps = np.full(n, np.inf)
-    if n:
-        paths[0], gaps[0] = best, 0.0
-        n = _enumerate(
-            chain.reversed.transitions, lattice, paths, gaps, np.empty((n, 3), np.int64)
+    longest = longest_run(offsets)
+    n = min(n, chain.n_states ** min(longest, 64))
+    paths, gaps = (
+        np.zeros((n, len(emissions)), np.int32),
+        np.full((len(offsets) - 1, n), np.inf),
+    )
+    _rank(
+        chain.transitions, chain.reversed.transitions, chain.sources, chain.edges, emissions,
+        offsets, aligned_empty(longest, chain.width), paths[0], paths, gaps,
+        np.empty((n, 3), np.int64),
+    )  # fmt: skip
+    return paths, gaps
+
+
+@kernel
+def _rank(
+    transitions: Array,
+    transposed: Array,
+    sources: Array,
+    edges: Array,
+    emissions: Array,
+    offsets: Array,
+    lattice: Array,
+    best: Array,
+    paths: Array,
+    gaps: Array,
+    forks: Array,
+) -> None:
+    for s in range(len(gaps)):
+        first, stop = offsets[s], offsets[s + 1]
+        best_paths(
+            transitions,
+            transposed,
+            sources,
+            edges,
+            emissions,
+            offsets[s : s + 2],
+            lattice,
+            best,
         )
-    return paths[:n], gaps[:n]
+        if first == stop or best[first] >= 0:
+            gaps[s, 0] = 0.0
+            _enumerate(transposed, lattice, paths[:, first:stop], gaps[s], forks)
 
 
 @kernel
 def _enumerate(
     transposed: Array, lattice: Array, paths: Array, gaps: Array, forks: Array
-) -> int:
+) -> None:
     # Every other path has one parent: it equals the parent after some token t, takes
     # another state at t, and reaches that state in the best way. Its own children fork
     # before t. `forks` holds (parent, t, state), kept in order of `gaps`.
@@ -63,4 +97,3 @@ def _enumerate(
                     slot -= 1
                 gaps[slot] = gap
                 forks[slot, 0], forks[slot, 1], forks[slot, 2] = rank, t, state
-    return size

@@ -18,22 +18,15 @@ _DRIFT = 32
 
 def viterbi(chain: Chain, emissions: Array, offsets: Array) -> Array:
     """The best state of each token, or -1 throughout a sentence with no legal path."""
-    return decode(
-        chain, emissions, offsets, aligned_empty(longest_run(offsets), chain.width)
-    )
-
-
-def decode(chain: Chain, emissions: Array, offsets: Array, lattice: Array) -> Array:
-    """`viterbi`, leaving the last sentence's best prefix scores in `lattice`."""
     path = np.empty(len(emissions), np.int32)
-    _viterbi(
+    best_paths(
         chain.transitions,
         chain.reversed.transitions,
         chain.sources,
         chain.edges,
         emissions,
         offsets,
-        lattice,
+        aligned_empty(longest_run(offsets), chain.width),
         path,
     )
     return path
@@ -92,7 +85,7 @@ def backtrack(transposed: Array, lattice: Array, path: Array, t: int) -> None:
 
 
 @kernel
-def _viterbi(
+def best_paths(
     transitions: Array,
     transposed: Array,
     sources: Array,
@@ -102,6 +95,7 @@ def _viterbi(
     lattice: Array,
     path: Array,
 ) -> None:
+    """`viterbi`, leaving the last sentence's best prefix scores in `lattice`."""
     n_states, width = transitions.shape
     for s in range(len(offsets) - 1):
         first, stop = offsets[s], offsets[s + 1]

@@ -10,6 +10,7 @@ from ._checks import (
 )
 from ._classes import MAX_LABELS, check_class_weight, check_classes
 from ._columns import Columns
+from ._copies import near_copies
 from ._files import StrPath, atomic_write, read_chunks, read_lines
 from ._history import History
 from ._labels import Label, Labels, check_labels
@@ -77,6 +78,7 @@ __all__ = [
     "list_rows",
     "locate_tokens",
     "lower_case",
+    "near_copies",
     "parse_view",
     "ragged",
     "read_chunks",

@@ -13,6 +13,7 @@ from ._defaults import resolve_templates
 from ._dense import WindowVectors
 from ._encoder import Encoder, Rows
 from ._lbfgs import Stopping
+from ._ngrams import Folded, Ngrams
 from ._svm import fit_svm
 from ._templates import Templates
 from ._text_model import NgramModel
@@ -22,8 +23,10 @@ from ._weights import Weights
 __all__ = [
     "Encoder",
     "Features",
+    "Folded",
     "Index",
     "NgramModel",
+    "Ngrams",
     "Penalty",
     "Rows",
     "Stopping",

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._compute import Array, kernel, take_runs
+from .._compute import Array, take_runs
+from .._data import near_copies
 
 #: Samples are near-copies if they share this much of their distinct words (Jaccard).
 _SIMILAR = 0.6
@@ -23,56 +24,9 @@ def _incidence(ids: Array, offsets: Array) -> sparse.csr_array:
 
 
 def _near_copies(words: sparse.csr_array, chosen: Array) -> Array:
-    """Pairs of a chosen sample and any sample like it.
-
-    A near-copy lacks only so many of a sample's words. So it has one of the rarest few,
-    and only those are looked up.
-    """
-    sizes, transposed = np.diff(words.indptr), sparse.csr_array(words.T)
-    frequencies, pairs = np.diff(transposed.indptr), [np.empty((2, 0), int)]
-    for part in np.array_split(chosen, 1 + len(chosen) * len(sizes) // 20_000_000):
-        keys = words[part]
-        rows = np.repeat(np.arange(len(part)), sizes[part])
-        ranks = (
-            np.argsort(np.lexsort((frequencies[keys.indices], rows)))
-            - keys.indptr[rows]
-        )
-        keys.data[ranks > (1 - _SIMILAR) * sizes[part][rows] + 1e-9] = 0
-        keys.eliminate_zeros()
-        found = sparse.coo_array(keys @ transposed)
-        a, b, shared = (
-            part[found.row],
-            found.col.astype(np.int64),
-            np.zeros(found.nnz, int),
-        )
-        marks = np.full(words.shape[1], -1)
-        _count_shared(
-            words.indptr.astype(np.int64),
-            words.indices.astype(np.int64),
-            a,
-            b,
-            marks,
-            shared,
-        )
-        alike = shared >= _SIMILAR * (sizes[a] + sizes[b] - shared)
-        pairs.append(np.stack([a[alike], b[alike]]))
-    return np.hstack(pairs)
-
-
-@kernel
-def _count_shared(
-    starts: Array, words: Array, a: Array, b: Array, marks: Array, shared: Array
-) -> None:
-    """The words that each pair shares, if its sizes are close enough for that to matter."""
-    for i in range(len(a)):
-        if i == 0 or a[i] != a[i - 1]:
-            for j in range(starts[a[i]], starts[a[i] + 1]):
-                marks[words[j]] = a[i]
-        own, other = starts[a[i] + 1] - starts[a[i]], starts[b[i] + 1] - starts[b[i]]
-        if min(own, other) < _SIMILAR * max(own, other) - 1e-9:
-            continue
-        for j in range(starts[b[i]], starts[b[i] + 1]):
-            shared[i] += marks[words[j]] == a[i]
+    """Pairs of a chosen sample and any sample like it."""
+    found = near_copies(words[chosen], words, _SIMILAR)
+    return np.stack([chosen[found.queries], found.targets])
 
 
 def choose_holdout(

@@ -16,7 +16,6 @@ _HELPERS = {
     "sklearn.metrics._scorer",
     "sklearn.model_selection._split",
     "sklearn.utils._metadata_requests",
-    "skseq.metrics",
     "skseq.model_selection",
 }
 
@@ -76,4 +75,4 @@ def is_trusted(name: str) -> bool:
     is_metric = home.startswith("sklearn.metrics.") and name.endswith(
         ("_score", "_loss", "_corrcoef")
     )
-    return is_metric or home == "skseq.metrics"
+    return is_metric or home == "skseq.metrics._scores"

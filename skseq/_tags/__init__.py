@@ -1,6 +1,6 @@
 """Tag schemes on flat arrays, shared by `spans`, `metrics` and the taggers."""
 
-from ._counts import SpanCounts, count_spans, token_accuracy
+from ._counts import SpanCounts, count_spans, read_scored, token_accuracy
 from ._detect import infer_scheme, resolve_scheme
 from ._names import LabelNames, check_label_names, name_labels
 from ._offsets import (
@@ -35,6 +35,7 @@ __all__ = [
     "name_labels",
     "prefix_for",
     "rarest_types",
+    "read_scored",
     "require_tags",
     "resolve_scheme",
     "split_tag",

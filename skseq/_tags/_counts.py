@@ -36,10 +36,8 @@ class SpanCounts:
         return np.stack([precision, recall, f1])
 
 
-def count_spans(
-    true: Labels, predicted: Labels, weights: Array, strict: str | None = None
-) -> SpanCounts:
-    """Match spans by bounds and type. Tokens that `true` leaves out are O on both sides."""
+def read_scored(true: Labels, predicted: Labels) -> list[Reading]:
+    """Both sides' spans. Tokens that `true` leaves out are O on both."""
     readings = []
     for labels in (true, predicted):
         codes = np.where(
@@ -48,6 +46,14 @@ def count_spans(
         readings.append(
             Reading(Labels([*labels.values, OUTSIDE], codes, labels.offsets))
         )
+    return readings
+
+
+def count_spans(
+    true: Labels, predicted: Labels, weights: Array, strict: str | None = None
+) -> SpanCounts:
+    """Match spans by bounds and type."""
+    readings = read_scored(true, predicted)
     bounds = [reading.spans(strict) for reading in readings]
     types = sorted(
         {

@@ -1,19 +1,19 @@
 """imbalanced-learn's random samplers, for sentences and lists of texts."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
-from sklearn.utils import _safe_indexing, check_consistent_length
+from sklearn.base import clone
 
 from .._compute import Array
-from .._data import check_classes, check_labels
-from .._tags import rarest_types
+from .._samples import strata_of
+from .._tags import LabelNames
+from ._base import RowSampler
 
 
 @dataclass(repr=False, eq=False)
-class SequenceSampler(BaseEstimator):
+class SequenceSampler(RowSampler):
     """Run a random sampler on sentences with tags, or on a plain list of texts.
 
     A text's class is its label. A sentence's class is its rarest span type, or "O" if it
@@ -25,6 +25,8 @@ class SequenceSampler(BaseEstimator):
     sampler : RandomOverSampler or RandomUnderSampler, default=None
         By default the first, with a fixed seed. Its parameters are searchable as
         ``sampler__…``. For SMOTE and its kind, see :class:`~skseq.features.TextEmbedder`.
+    label_names : mapping or list, default=None
+        The tag that each integer or home-made label stands for.
 
     Attributes
     ----------
@@ -39,22 +41,15 @@ class SequenceSampler(BaseEstimator):
     """
 
     sampler: Any = None
+    _: KW_ONLY
+    label_names: LabelNames = None
 
-    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """The chosen rows of `X` and `y`, in the same kind of container."""
-        sampler = self._new_sampler()
-        check_consistent_length(X, y)
-        strata = _strata(y)
+    def _choose(self, X: Any, y: Any) -> Array:
+        sampler, strata = self._new_sampler(), strata_of(y, self.label_names)
         rows = np.arange(len(strata))
-        if len(set(strata.tolist())) > 1:
-            rows = sampler.fit_resample(rows[:, None], strata)[0][:, 0]
-        self.sample_indices_ = rows
-        return _safe_indexing(X, rows), _safe_indexing(y, rows)
-
-    def fit(self, X: Any, y: Any) -> "SequenceSampler":
-        """Only set ``sample_indices_``."""
-        self.fit_resample(X, y)
-        return self
+        if len(set(strata.tolist())) == 1:
+            return rows
+        return sampler.fit_resample(rows[:, None], strata)[0][:, 0]
 
     def _new_sampler(self) -> Any:
         from imblearn.over_sampling import RandomOverSampler
@@ -70,13 +65,3 @@ class SequenceSampler(BaseEstimator):
                 "make_pipeline(TextEmbedder(CNNClassifier()), sampler, LogisticRegression())."
             )
         return clone(self.sampler)
-
-
-def _strata(y: Any) -> Array:
-    rows = y.to_numpy() if hasattr(y, "columns") else y
-    is_column = getattr(rows, "ndim", 1) == 2 and rows.shape[1] == 1
-    if not is_column and np.ndim(next(iter(rows), "")):
-        strata, names = rarest_types(check_labels(y))
-        return np.array(names[: strata.max() + 1])[strata]
-    classes, labels = check_classes(y, len(y))
-    return classes[labels]

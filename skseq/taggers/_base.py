@@ -227,25 +227,33 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             A list of labels for each sentence.
         """
         sentences, states = self._check_input(X)
-        if constraints is not None:
-            wanted = check_labels(
-                constraints, "constraints", ("X", sentences.offsets), sets=True
-            )
-            masks = states.constraint_masks(wanted)
+        find = self._constrained(sentences, constraints, "constraints")
 
         def tag(part: Sentences) -> list[Any]:
-            own = None
-            if constraints is not None:
-                own = masks[wanted.codes[wanted.offsets[part.first] :][: part.n_tokens]]
-            path = self._best_paths(part, own)
-            if constraints is not None and (path < 0).any():
-                raise ValueError(
-                    "No legal sequence meets the constraints of the sentence that starts at "
-                    f"{part.locate(int(path.argmin()))}. Loosen them, or check their scheme."
-                )
-            return split_ragged(states.labels[path].tolist(), part.offsets)
+            return split_ragged(states.labels[find(part)].tolist(), part.offsets)
 
         return ragged(self._by_block(tag, sentences))
+
+    def _constrained(
+        self, sentences: Sentences, constraints: Any, name: str
+    ) -> Callable[[Sentences], Array]:
+        """What finds the paths through a part of these sentences."""
+        if constraints is None:
+            return lambda part: self._best_paths(part, None)
+        wanted = check_labels(constraints, name, ("X", sentences.offsets), sets=True)
+        masks = self.states_.constraint_masks(wanted)
+
+        def find(part: Sentences) -> Array:
+            codes = wanted.codes[wanted.offsets[part.first] :][: part.n_tokens]
+            path = self._best_paths(part, masks[codes])
+            if (path < 0).any():
+                raise ValueError(
+                    f"No legal sequence meets the {name} of the sentence that starts at "
+                    f"{part.locate(int(path.argmin()))}. Loosen them, or check their scheme."
+                )
+            return path
+
+        return find
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each label at each token.
@@ -332,25 +340,26 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
 
         def rank(part: Sentences) -> Iterable[list[tuple[list[Any], float]]]:
             chain, emissions = self._weighted_scores(part)
-            best = viterbi(chain, emissions, part.offsets)
-            posterior = forward_backward(chain, emissions, part.offsets, path=best)
-            bounds = np.unique(part.offsets)
-            chances = iter(
-                segment_probabilities(posterior, best, bounds[:-1], bounds[1:])
+            paths, gaps = nbest(chain, emissions, part.offsets, int(n))
+            posterior = forward_backward(chain, emissions, part.offsets, path=paths[0])
+            bounds, chances = np.unique(part.offsets), np.ones(len(part))
+            chances[np.diff(part.offsets) > 0] = segment_probabilities(
+                posterior, paths[0], bounds[:-1], bounds[1:]
             )
-            ranked: list[list[tuple[list[Any], float]]] = []
-            for first, stop in pairwise(part.offsets.tolist()):
-                if first == stop:
-                    ranked.append([([], 1.0)])
-                    continue
-                paths, gaps = nbest(chain, emissions[first:stop], int(n))
-                probabilities = (next(chances) * np.exp(-gaps)).tolist()
-                ranked.append(
-                    list(zip(states.labels[paths].tolist(), probabilities, strict=True))
-                )
-            return ranked
+            counts = np.isfinite(gaps).sum(axis=1)
+            labels = states.labels[paths[: counts.max(initial=0)]].tolist()
+            rows = zip(
+                pairwise(part.offsets.tolist()),
+                counts.tolist(),
+                (chances[:, None] * np.exp(-gaps)).tolist(),
+                strict=True,
+            )
+            return [
+                [(labels[r][first:stop], own[r]) for r in range(count)]
+                for (first, stop), count, own in rows
+            ]
 
-        return ragged(self._by_block(rank, sentences))
+        return ragged(self._by_block(rank, sentences, int(n)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Span F1 as conlleval gives it or, if ``scheme_`` is None, token accuracy.
@@ -373,6 +382,20 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         paths = self._by_block(lambda part: [self._best_paths(part, None)], sentences)
         return _score(states, truth, np.concatenate(list(paths)), weights)
 
+    @property
+    def transition_features_(self) -> dict[tuple[Any, Any], float]:
+        """The scores of legal moves that are not zero, as ``{(state, next state): score}``.
+
+        A state is a label. Where the model splits a label by its place in a span, the state is
+        named like ``"I-PER (last)"``.
+        """
+        nothing, states = self._check_input([])
+        transitions, names = self._scores(nothing)[0].transitions, states.names
+        return {
+            (names[i], names[j]): float(transitions[i, j])
+            for i, j in np.argwhere(np.isfinite(transitions) & (transitions != 0))
+        }
+
     def _check_input(self, X: Any) -> tuple[Sentences, StateSpace]:
         if "states_" not in vars(self):  # the full check is slow for one sentence
             check_is_fitted(self, "states_")
@@ -386,10 +409,16 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         return sentences
 
     def _by_block(
-        self, function: Callable[[Sentences], Iterable[Any]], sentences: Sentences
+        self,
+        function: Callable[[Sentences], Iterable[Any]],
+        sentences: Sentences,
+        width: int = 1,
     ) -> Iterable[Any]:
-        """Apply to blocks that are small enough for the cache, and join the results."""
-        size = min(self._block_limit(), 2**21 // len(self.states_))
+        """Apply to blocks that are small enough for the cache, and join the results.
+
+        `function` keeps `width` numbers for each token, or one for each state.
+        """
+        size = min(self._block_limit(), 2**21 // max(len(self.states_), width) + 1)
         blocks = split_by_size(sentences.offsets, size)
         return concatenate.from_iterable(
             self._run_blocks(lambda bounds: function(sentences.part(*bounds)), blocks)

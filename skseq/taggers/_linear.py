@@ -39,6 +39,7 @@ from .._linear import (
 from ._base import BaseTagger
 from ._progress import Progress
 from ._states import StateSpace
+from ._terms import attribute_terms, by_sentence, transition_terms
 
 #: What None means: with templates, and without them, which is CRFsuite's default.
 _DEFAULTS = {
@@ -334,8 +335,7 @@ class LinearTagger(TakesVectors, BaseTagger):
     def state_features_(self) -> dict[tuple[str, Any], float]:
         """The weights that are not zero, as ``{(attribute, state): weight}``.
 
-        A state is a label. Where the model splits a label by its place in a span, the
-        state is named like ``"I-PER (last)"``. The dict is built on each access.
+        The states are those of `transition_features_`. The dict is built on each access.
         """
         check_is_fitted(self, "model_")
         weights, names = self.model_.weights, self.model_.encoder.names.unpack()
@@ -349,12 +349,37 @@ class LinearTagger(TakesVectors, BaseTagger):
             )
         )
 
-    @property
-    def transition_features_(self) -> dict[tuple[Any, Any], float]:
-        """The weights that are not zero, as ``{(state, next state): weight}``."""
-        check_is_fitted(self, "model_")
-        transitions, names = self.model_.weights.transitions, self.states_.names
-        return {
-            (names[i], names[j]): float(transitions[i, j])
-            for i, j in np.argwhere(transitions)
-        }
+    def explain(self, X: Any, y: Any = None) -> list[list[tuple[int, Any, str, float]]]:
+        """The terms of each path's score, as ``(token, state, feature, value)``.
+
+        See :func:`skseq.inspection.feature_contributions`, which also takes pipelines.
+        """
+        sentences, states = self._check_input(X)
+        find, model = self._constrained(sentences, y, "labels in y"), self.model_
+
+        def explain(part: Sentences) -> list[list[tuple[int, Any, str, float]]]:
+            path, rows = find(part), model.encoder.encode(part)
+            # What each later stage of the emissions adds.
+            stages = {
+                "": model.weights.emissions(rows),
+                "(word vectors)": model.weights.emissions(
+                    rows, _window(model.vectors, part)
+                ),
+                "(normaliser)": self._scores(part)[1],
+                "(class weight)": self._weighted_scores(part)[1],
+            }
+            every = np.arange(len(path))
+            added = np.diff([scores[every, path] for scores in stages.values()], axis=0)
+            terms = [
+                attribute_terms(rows, model.weights, model.encoder.names, path),
+                transition_terms(
+                    model.weights.transitions, states.names, path, part.offsets
+                ),
+                *(
+                    (every, [n] * len(path), a)
+                    for n, a in zip([*stages][1:], added, strict=True)
+                ),
+            ]
+            return by_sentence(terms, states.names, path, part.offsets)
+
+        return list(self._by_block(explain, sentences))

@@ -1,20 +1,13 @@
-"""Scores for tagged sequences, and scorers for searches.
-
-scikit-learn's string scorers, such as ``"f1_macro"``, cannot read sequences. Pass one
-of the scorers here, or leave ``scoring`` unset to use the tagger's own ``score``.
-
-Tokens whose true label is None are left out. The span scores also take lists of
-``(start, end, label)``, as :class:`~skseq.text.SpanExtractor` reads and predicts them.
-"""
+"""Scores over spans and tokens, and their scorers."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import make_scorer
 
-from ._compute import Array
-from ._data import Labels, check_choice, check_labels, check_sample_weight, list_rows
-from ._tags import (
+from .._compute import Array
+from .._data import Labels, check_choice, check_labels, check_sample_weight, list_rows
+from .._tags import (
     LabelNames,
     SpanCounts,
     are_spans,
@@ -27,20 +20,6 @@ from ._tags import (
     resolve_scheme,
     token_accuracy,
 )
-
-__all__ = [
-    "span_classification_report",
-    "span_f1_macro_scorer",
-    "span_f1_score",
-    "span_f1_scorer",
-    "span_precision_recall_f1_support",
-    "span_precision_score",
-    "span_precision_scorer",
-    "span_recall_score",
-    "span_recall_scorer",
-    "token_accuracy_score",
-    "token_accuracy_scorer",
-]
 
 _AVERAGES = ("micro", "macro", "weighted")
 

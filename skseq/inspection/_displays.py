@@ -1,0 +1,173 @@
+"""Plots, in scikit-learn's manner. Each has ``ax_`` and ``figure_`` once it is plotted."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._compute import Array
+from .._tags import LabelNames
+from .._unwrap import innermost
+from ..metrics import span_confusion_matrix
+from ._drawing import axes_for, draw_table
+
+
+def _read(estimator: Any, attribute: str) -> Any:
+    check_is_fitted(estimator)
+    inner = innermost(estimator)
+    inner = innermost(getattr(inner, "tagger_", inner))
+    if not hasattr(inner, attribute):
+        raise TypeError(
+            f"This display needs {attribute}, which {inner!r} does not have."
+        )
+    return getattr(inner, attribute)
+
+
+@dataclass(eq=False, repr=False)
+class TransitionDisplay:
+    """A tagger's scores for one state following another. Grey is forbidden, or has no weight.
+
+    Parameters
+    ----------
+    transitions : dict
+        As a tagger's ``transition_features_``.
+
+    Examples
+    --------
+    >>> from skseq.datasets import make_ner
+    >>> from skseq.taggers import CRFTagger
+    >>> tagger = CRFTagger().fit(*make_ner(100, random_state=0))
+    >>> TransitionDisplay.from_estimator(tagger).ax_.get_xlabel()
+    'Next state'
+    """
+
+    transitions: dict[tuple[Any, Any], float]
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+        """Plot those of a fitted tagger, or of the one in a Pipeline, search or extractor."""
+        return cls(_read(estimator, "transition_features_")).plot(ax=ax)
+
+    def plot(self, *, ax: Any = None) -> Self:
+        """Draw on these axes, or in a new figure."""
+        if not self.transitions:
+            raise ValueError("This tagger scores no transitions, as with crf=False.")
+        # The states of one type stand together.
+        states = sorted(
+            {state for pair in self.transitions for state in pair},
+            key=lambda state: (str(state).partition("-")[2].split(" (")[0], state),
+        )
+        values = np.array(
+            [[self.transitions.get((a, b), np.nan) for b in states] for a in states]
+        )
+        reach = np.nanmax(np.abs(values))
+        self.ax_ = draw_table(
+            ax, values, states, states, ".1f", cmap="RdBu", vmin=-reach, vmax=reach
+        ).axes
+        self.ax_.set(xlabel="Next state", ylabel="State", facecolor="0.85")
+        self.figure_ = self.ax_.figure
+        return self
+
+
+@dataclass(eq=False, repr=False)
+class SpanConfusionDisplay:
+    """True span types by predicted ones, with wrong boundaries, missed and spurious spans.
+
+    Parameters
+    ----------
+    counts, types
+        From :func:`~skseq.metrics.span_confusion_matrix`.
+
+    Examples
+    --------
+    >>> display = SpanConfusionDisplay.from_predictions([["B-PER", "O"]], [["O", "B-PER"]])
+    >>> display.counts.tolist()
+    [[0, 0, 1], [1, 0, 0]]
+    """
+
+    counts: Array
+    types: list[str]
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
+        """Plot the mistakes of a fitted tagger, Pipeline, search or SpanExtractor."""
+        names = getattr(innermost(estimator), "label_names", None)
+        return cls.from_predictions(y, estimator.predict(X), label_names=names, ax=ax)
+
+    @classmethod
+    def from_predictions(
+        cls, y_true: Any, y_pred: Any, *, label_names: LabelNames = None, ax: Any = None
+    ) -> Self:
+        """Plot the mistakes in these tags or spans."""
+        return cls(
+            *span_confusion_matrix(y_true, y_pred, label_names=label_names)
+        ).plot(ax=ax)
+
+    def plot(self, *, ax: Any = None) -> Self:
+        """Draw on these axes, or in a new figure. The largest mistake sets the colours."""
+        values, diagonal = self.counts.astype(float), np.arange(len(self.types))
+        values[-1, -2:] = np.nan
+        mistakes = self.counts.copy()
+        mistakes[diagonal, diagonal] = 0
+        rows, columns = (
+            [*self.types, "(spurious)"],
+            [*self.types, "(boundary)", "(missed)"],
+        )
+        self.ax_ = draw_table(
+            ax,
+            values,
+            rows,
+            columns,
+            ".0f",
+            cmap="Blues",
+            vmin=0,
+            vmax=1.5 * mistakes.max() + 1,
+        ).axes
+        self.ax_.set(xlabel="Predicted", ylabel="True")
+        self.figure_ = self.ax_.figure
+        return self
+
+
+@dataclass(eq=False, repr=False)
+class HistoryDisplay:
+    """The loss of each iteration of a fit, and its validation score if it had one.
+
+    Parameters
+    ----------
+    history : list of dict
+        As an estimator's ``history_``.
+
+    Examples
+    --------
+    >>> from skseq.datasets import make_ner
+    >>> from skseq.taggers import CRFTagger
+    >>> tagger = CRFTagger().fit(*make_ner(100, random_state=0))
+    >>> len(HistoryDisplay.from_estimator(tagger).ax_.lines[0].get_xdata()) == tagger.n_iter_
+    True
+    """
+
+    history: list[dict[str, float]]
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+        """Plot that of a fitted estimator, or of the one in a Pipeline, search or extractor."""
+        return cls(_read(estimator, "history_")).plot(ax=ax)
+
+    def plot(self, *, ax: Any = None) -> Self:
+        """Draw on these axes, or in a new figure."""
+        self.ax_ = axes_for(ax, (6, 3.5))
+        self.figure_ = self.ax_.figure
+        self.ax_.set_xlabel("Iteration")
+        self.ax_.locator_params("x", integer=True)
+        for key, title, colour in (
+            ("loss", "Loss", "C0"),
+            ("val_score", "Validation score", "C1"),
+        ):
+            if points := [
+                (step["iteration"], step[key]) for step in self.history if key in step
+            ]:
+                own = self.ax_ if key == "loss" else self.ax_.twinx()
+                own.plot(*zip(*points, strict=True), ".-", color=colour)
+                own.set_ylabel(title, color=colour)
+        return self

@@ -1,0 +1,144 @@
+"""Why a model gives the answer that it does."""
+
+import reprlib
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._compute import Array
+from .._data import Text, check_texts, locate_tokens
+from .._samples import like
+from .._unwrap import innermost, unwrap
+
+#: A longer text is left out in this many stretches, which share their effect among their tokens.
+_MOST_CUTS = 256
+
+
+class Contribution(NamedTuple):
+    """One term of a path's score."""
+
+    #: The token's position.
+    token: int
+    #: The model's state there: its label, and perhaps its place in the span.
+    state: Any
+    #: An attribute such as ``"word.suffix3[0]:ing"``, or a term in brackets.
+    feature: str
+    value: float
+
+
+def feature_contributions(
+    model: Any, X: Any, y: Any = None
+) -> list[list[Contribution]]:
+    """The terms that add up to the score of a linear tagger's path through each sentence.
+
+    A path's probability is proportional to the exponential of that sum. Beside the attributes
+    there may be "(after ...)" for the transition, "(word vectors)", "(class weight)" and the
+    MEMM's "(normaliser)".
+
+    Parameters
+    ----------
+    model : fitted CRFTagger or MEMMTagger, or a Pipeline or search around one
+    X : list of sentences
+    y : list of lists of labels, default=None
+        The paths to explain; by default the predicted ones. The model fills in any None.
+
+    Returns
+    -------
+    list of lists of :class:`Contribution`
+        In order of token, and for each the largest first.
+
+    Examples
+    --------
+    >>> from skseq.taggers import CRFTagger
+    >>> tagger = CRFTagger(templates=["word[0]"]).fit([["in", "Oslo"]], [["O", "B-LOC"]])
+    >>> [term[:3] for term in feature_contributions(tagger, [["Oslo"]])[0]]
+    [(0, 'B-LOC (only)', 'word[0]:Oslo')]
+    """
+    tagger, X = unwrap(model, X)
+    if not hasattr(tagger, "explain"):
+        raise TypeError(
+            f"feature_contributions needs a CRFTagger or a MEMMTagger; got {tagger!r}. For a "
+            "classifier, use token_attributions."
+        )
+    return [list(map(Contribution._make, terms)) for terms in tagger.explain(X, y)]
+
+
+def token_attributions(
+    model: Any, X: Any, label: Any = None
+) -> list[list[tuple[str, float]]]:
+    """How much each token of a text speaks for a class.
+
+    That is how far the class's log odds fall when the token is left out. So it works for any
+    classifier, but two tokens that say the same thing hide each other. In a text of over 256
+    tokens, neighbours are left out together.
+
+    Parameters
+    ----------
+    model : fitted classifier, Pipeline or search
+        It needs ``predict_proba``.
+    X : list of texts
+    label : default=None
+        The class; by default each text's most probable.
+
+    Returns
+    -------
+    list of lists of (token, float)
+
+    Examples
+    --------
+    >>> from skseq.classifiers import RetrievalClassifier
+    >>> model = RetrievalClassifier().fit(["my card", "my parcel"], ["billing", "delivery"])
+    >>> max(token_attributions(model, ["is my card lost"])[0], key=lambda pair: pair[1])[0]
+    'card'
+    """
+    if not hasattr(model, "predict_proba") or hasattr(
+        innermost(model), "predict_spans"
+    ):
+        raise TypeError(
+            f"token_attributions needs a classifier with predict_proba; got {model!r}. For a "
+            "linear tagger, use feature_contributions."
+        )
+    texts, classes = check_texts(X), np.asarray(model.classes_).tolist()
+    if label is not None and label not in classes:
+        raise ValueError(
+            f"label is {label!r}, but the classes are {reprlib.repr(classes)}."
+        )
+    tokenizer, results = getattr(innermost(model), "tokenizer", None), []
+    for first in range(0, len(texts), 64):
+        cuts = [_leave_out(text, tokenizer) for text in texts[first : first + 64]]
+        chances = model.predict_proba(
+            like(X, [v for _, _, variants in cuts for v in variants])
+        )
+        for tokens, bounds, variants in cuts:
+            own, chances = np.split(
+                np.asarray(chances, float).clip(1e-300), [len(variants)]
+            )
+            column = own[0].argmax() if label is None else classes.index(label)
+            odds = np.log(own[:, column]) - np.log(
+                np.delete(own, column, 1).sum(1).clip(1e-300)
+            )
+            shares = np.repeat((odds[0] - odds[1:]) / np.diff(bounds), np.diff(bounds))
+            results.append(list(zip(tokens, shares.tolist(), strict=True)))
+    return results
+
+
+def _leave_out(text: Text, tokenizer: Any) -> tuple[list[str], Array, list[Text]]:
+    """The tokens, the bounds of their stretches, and the text: whole, then without each."""
+    if isinstance(text, str):
+        located = locate_tokens([text], tokenizer)
+        tokens, places = located.words.unpack(), located.spans.tolist()
+    else:
+        tokens, places = text, [[t, t + 1] for t in range(len(text))]
+    bounds = (
+        np.linspace(0, len(tokens), min(len(tokens), _MOST_CUTS) + 1)
+        .round()
+        .astype(int)
+    )
+    whole: Any = text
+    gap = " " if isinstance(text, str) else []
+    variants = [
+        whole[: places[a][0]] + gap + whole[places[b - 1][1] :]
+        for a, b in pairwise(bounds)
+    ]
+    return tokens, bounds, [text, *variants]

@@ -1,0 +1,121 @@
+"""Labels that the rest of the data speaks against."""
+
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import _safe_indexing, check_consistent_length
+
+from .._compute import Array
+from .._data import check_number, check_share, draw_seed
+from .._folds import deal, fit_folds, judge, require_probabilities
+from .._samples import are_sequences, strata_of
+from .._unwrap import innermost
+from ..classifiers import RetrievalClassifier
+
+
+class LabelError(NamedTuple):
+    """A label to look at again."""
+
+    #: The sample's position.
+    row: int
+    #: The token's position in its sentence; None for a text.
+    token: int | None
+    given: Any
+    suggested: Any
+    #: Of the given label.
+    probability: float
+
+
+class _WithNeighbors:
+    """The geometric mean of a fitted classifier's probabilities and its training texts' vote."""
+
+    def __init__(self, model: Any, X: Any, y: Any, share: float) -> None:
+        self._model, self._neighbors, self._share = (
+            model,
+            RetrievalClassifier().fit(X, y),
+            share,
+        )
+        self.classes_ = model.classes_
+
+    def predict_proba(self, X: Any) -> Array:
+        columns = np.searchsorted(self._neighbors.classes_, self.classes_)
+        own, votes = (
+            self._model.predict_proba(X),
+            self._neighbors.predict_proba(X)[:, columns],
+        )
+        joint = own ** (1 - self._share) * votes**self._share
+        return joint / joint.sum(axis=1, keepdims=True)
+
+
+def find_label_errors(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    neighbor_weight: float = 0.25,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+) -> list[LabelError]:
+    """The labels that a model finds least likely, when it has not been trained on them.
+
+    Every label is listed that has a likelier one, so read from the top until the errors run
+    out. A label that the other folds lack cannot be judged, and is not listed.
+
+    Parameters
+    ----------
+    estimator : tagger, classifier, Pipeline or search
+        It needs ``predict_proba``. Clones are fitted.
+    X : list of sentences or of texts
+    y : list of lists of labels, or of labels
+    cv : int or splitter, default=5
+        A number gives shuffled, stratified folds.
+    groups : array, default=None
+        For a splitter that needs them.
+    neighbor_weight : float, default=0.25
+        For texts: the share of the log probabilities that comes from the vote of similar texts,
+        as :class:`~skseq.classifiers.RetrievalClassifier` takes it. A second witness that errs
+        in other places sharpens the list. It needs `X` to be one column.
+    n_jobs : int, default=None
+    random_state : int, RandomState or None, default=0
+        For those folds.
+
+    Returns
+    -------
+    list of :class:`LabelError`
+        The likeliest errors first.
+
+    Examples
+    --------
+    >>> from skseq.taggers import CRFTagger
+    >>> X, y = [["in", "Oslo"]] * 21, [["O", "B-LOC"]] * 20 + [["O", "O"]]
+    >>> find_label_errors(CRFTagger(), X, y)[0][:4]
+    (20, 1, 'O', 'B-LOC')
+    """
+    check_consistent_length(X, y)
+    check_share(neighbor_weight, "neighbor_weight")
+    if isinstance(cv, Integral):
+        check_number(cv, "cv", 2)
+        if groups is not None:
+            raise ValueError(
+                "groups needs a splitter that reads them, such as cv=GroupKFold()."
+            )
+        strata = strata_of(y, getattr(innermost(estimator), "label_names", None))
+        cv = list(deal(strata, int(cv), np.random.default_rng(draw_seed(random_state))))
+    errors, by_token = [], are_sequences(y)
+    require_probabilities(estimator)
+    for model, rows in fit_folds(estimator, X, y, cv=cv, groups=groups, n_jobs=n_jobs):
+        if neighbor_weight and not by_token:
+            rest = np.setdiff1d(np.arange(len(y)), rows)
+            seen = _safe_indexing(X, rest), _safe_indexing(y, rest)
+            model = _WithNeighbors(model, *seen, neighbor_weight)
+        offsets, given, support, rival, rival_support = judge(model, X, y, rows)
+        for i in np.flatnonzero(rival_support > support):
+            s = np.searchsorted(offsets, i, side="right") - 1
+            token = int(i - offsets[s]) if by_token else None
+            errors.append(
+                LabelError(int(rows[s]), token, given[i], rival[i], float(support[i]))
+            )
+    return sorted(errors, key=lambda error: (error.probability, error.row))

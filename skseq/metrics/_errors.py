@@ -1,0 +1,124 @@
+"""The kinds of mistake in predicted spans."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._compute import Array
+from .._tags import LabelNames, Triple
+from ._units import Comparison, Units, compare
+
+
+class SpanError(NamedTuple):
+    """One mistake. A span is ``(start, end, label)``."""
+
+    #: The sample's position.
+    row: int
+    true: Triple | None
+    predicted: Triple | None
+
+
+def _compare_spans(y_true: Any, y_pred: Any, label_names: LabelNames) -> Comparison:
+    both = compare(y_true, y_pred, label_names)
+    if both.level not in ("spans", "characters"):
+        raise ValueError(
+            "y_true marks no spans. Map integers or home-made tags with label_names; for other "
+            "labels, use scikit-learn's confusion_matrix."
+        )
+    return both
+
+
+def _mistakes(both: Comparison) -> dict[str, tuple[Array, Array]]:
+    """For each kind, the numbers of the true and the predicted spans; -1 is none."""
+    nearest, every = both.nearest(), np.arange(len(both.predicted.starts))
+    right, bounded = (both.twins(typed=typed) >= 0 for typed in (True, False))
+    # A true span that is no prediction's nearest may still lie under one.
+    lost = np.setdiff1d(np.arange(len(both.true.starts)), nearest)
+    cover = both.predicted.overlapped_by(both.true)[lost]
+    shifted = ~bounded & (nearest >= 0)
+    return {
+        "right": (nearest[right], every[right]),
+        "wrong type": (nearest[bounded & ~right], every[bounded & ~right]),
+        "wrong boundary": (
+            np.append(nearest[shifted], lost[cover >= 0]),
+            np.append(every[shifted], cover[cover >= 0]),
+        ),
+        "missed": (lost[cover < 0], cover[cover < 0]),
+        "spurious": (nearest[nearest < 0], every[nearest < 0]),
+    }
+
+
+def span_errors(
+    y_true: Any, y_pred: Any, *, label_names: LabelNames = None
+) -> dict[str, list[SpanError]]:
+    """The mistakes, by kind.
+
+    "wrong type" has the right bounds. "wrong boundary" overlaps a true span, whatever its
+    type; a span that is split in two, or two that are joined, count twice. "missed" and
+    "spurious" spans overlap none on the other side.
+
+    Parameters
+    ----------
+    y_true, y_pred : list of lists of tags, or of spans
+    label_names : mapping or list, default=None
+        The tag that each integer or home-made label stands for.
+
+    Returns
+    -------
+    dict from those four names to lists of :class:`SpanError`
+
+    Examples
+    --------
+    >>> span_errors([["B-PER", "I-PER"]], [["B-PER", "O"]])["wrong boundary"]
+    [SpanError(row=0, true=(0, 2, 'PER'), predicted=(0, 1, 'PER'))]
+    """
+    both = _compare_spans(y_true, y_pred, label_names)
+
+    def describe(units: Units, i: int) -> tuple[int, Triple | None]:
+        if i < 0:
+            return -1, None
+        row = int(np.searchsorted(both.offsets, units.starts[i], side="right")) - 1
+        start, stop = (int(edge[i] - both.offsets[row]) for edge in units[:2])
+        return row, (start, stop, both.classes[units.kinds[i]])
+
+    def error(true: int, predicted: int) -> SpanError:
+        (a, first), (b, second) = (
+            describe(both.true, true),
+            describe(both.predicted, predicted),
+        )
+        return SpanError(max(a, b), first, second)
+
+    return {
+        name: sorted(map(error, *pairs), key=lambda e: (e.row, e.true or e.predicted))
+        for name, pairs in _mistakes(both).items()
+        if name != "right"
+    }
+
+
+def span_confusion_matrix(
+    y_true: Any, y_pred: Any, *, label_names: LabelNames = None
+) -> tuple[Array, list[str]]:
+    """Counts of true types by predicted types, with the kinds of :func:`span_errors`.
+
+    The arguments are those of that function.
+
+    Returns
+    -------
+    counts : int array of shape (n_types + 1, n_types + 2)
+        Its last row is the spurious spans. Its last two columns are the wrong boundaries and
+        the missed spans.
+    types : list of str
+
+    Examples
+    --------
+    >>> counts, types = span_confusion_matrix([["B-PER", "B-LOC"]], [["B-LOC", "O"]])
+    >>> types, counts.tolist()
+    (['LOC', 'PER'], [[0, 0, 0, 1], [1, 0, 0, 0], [0, 0, 0, 0]])
+    """
+    both = _compare_spans(y_true, y_pred, label_names)
+    counts = np.zeros((len(both.classes) + 1, len(both.classes) + 2), int)
+    rows, columns = (np.append(side.kinds, -1) for side in (both.true, both.predicted))
+    for name, (true, predicted) in _mistakes(both).items():
+        own = np.where(name == "wrong boundary", -2, columns[predicted])
+        np.add.at(counts, (rows[true], own), 1)
+    return counts, both.classes

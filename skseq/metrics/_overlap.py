@@ -1,0 +1,80 @@
+"""Test samples that training has already seen."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._compute import Array
+from .._data import (
+    WORD,
+    Sentences,
+    Strings,
+    Table,
+    check_number,
+    lower_case,
+    near_copies,
+)
+from .._samples import count_terms, join_words, read_words
+
+
+class Overlap(NamedTuple):
+    """How much of a test set is in the training set."""
+
+    #: The share of test samples that have a copy.
+    exact: float
+    #: The share that have a copy or a near-copy.
+    near: float
+    #: For each test sample, the row of its closest such training sample, or -1.
+    rows: Array
+    #: For each test sample, the similarity of that one, or 0.
+    similarities: Array
+
+
+def _hashes(words: Sentences) -> Array:
+    """One for each sample, whatever its letter case."""
+    folded = lower_case(words.column(WORD))
+    return Strings(folded.data, folded.offsets[words.offsets]).hashes()[0]
+
+
+def text_overlap(X_train: Any, X_test: Any, *, similarity: float = 0.8) -> Overlap:
+    """Find the test samples that are copies or near-copies of training samples.
+
+    They inflate a score. Letter case and white space are ignored.
+
+    Parameters
+    ----------
+    X_train, X_test : list of texts or of sentences
+    similarity : float, default=0.8
+        The least share of their words and word pairs that near-copies have in common
+        (Jaccard). Where hundreds of training samples are alike, only the first are compared.
+
+    Returns
+    -------
+    Overlap
+
+    Examples
+    --------
+    >>> overlap = text_overlap(["Thank you!", "my card"], ["thank you !", "my parcel"])
+    >>> overlap.exact, overlap.rows.tolist()
+    (0.5, [0, -1])
+    """
+    check_number(similarity, "similarity", 0, most=1, strict=True)
+    train, test = read_words(X_train, "X_train"), read_words(X_test, "X_test")
+    table = Table(len(train))
+    firsts = table.add(_hashes(train))[1]
+    rows = np.append(firsts, -1)[table.find(_hashes(test))]
+    exact, rest = rows >= 0, np.flatnonzero(rows < 0)
+
+    terms = count_terms(join_words(train.take(firsts), test.take(rest)))
+    found = near_copies(terms[len(firsts) :], terms[: len(firsts)], similarity, 200)
+    order, similarities = (
+        np.lexsort((-found.targets, found.similarities)),
+        exact.astype(float),
+    )
+    # Of several writes to one place, the last stands.
+    rows[rest[found.queries[order]]] = firsts[found.targets[order]]
+    similarities[rest[found.queries[order]]] = found.similarities[order]
+    n = max(len(test), 1)
+    return Overlap(
+        float(exact.sum() / n), float((rows >= 0).sum() / n), rows, similarities
+    )

@@ -1,0 +1,248 @@
+"""Scores on parts of a test set."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._compute import Array, offsets_of
+from .._data import (
+    WORD,
+    Sentences,
+    Table,
+    check_number,
+    check_strings,
+    draw_seed,
+    lower_case,
+)
+from .._samples import read_words
+from .._tags import LabelNames
+from ._overlap import text_overlap
+from ._units import Comparison, Units, compare
+
+_RESAMPLES = 2000
+#: The names of some slices, and a function from units to their slices' numbers.
+_Slicing = tuple[list[Any], Callable[[Units], Array]]
+
+
+class Slice(NamedTuple):
+    """The score on one part of a test set."""
+
+    #: What the test set is divided by, and this part's value of it.
+    by: str
+    value: Any
+    score: float
+    #: The ends of the interval.
+    low: float
+    high: float
+    #: The number of true spans, tokens or texts.
+    support: int
+
+
+class Slices(list[Slice]):
+    """A list of :class:`Slice` that prints as a table. ``pandas.DataFrame`` takes it as it is."""
+
+    def __repr__(self) -> str:
+        names = [f"{part.by}: {part.value}" for part in self]
+        width = max(map(len, names), default=0)
+        lines = [f"{'':<{width}}  score        interval  support"]
+        lines += [
+            f"{name:<{width}}  {s.score:.3f}  {s.low:.3f} to {s.high:.3f}  {s.support:>7}"
+            for name, s in zip(names, self, strict=True)
+        ]
+        return "\n".join(lines)
+
+
+def slice_scores(
+    X: Any,
+    y_true: Any,
+    y_pred: Any,
+    *,
+    train: tuple[Any, Any] | None = None,
+    groups: Any = None,
+    confidence: float = 0.95,
+    label_names: LabelNames = None,
+    random_state: Any = 0,
+) -> Slices:
+    """The score on the whole test set, and on each slice of it.
+
+    The score is span F1, or else accuracy. By "class" and by "frequency", a prediction counts
+    in the slice of its own class, so there the score is F1.
+
+    ===========  ========================================================================
+    "length"     quarters of the samples, by their number of tokens
+    "class"      the class, or the span type
+    "frequency"  how often `train` has that class
+    "seen"       whether `train` has the mention as one, or else the word; for a text,
+                 whether it has a near-copy, or all of its words
+    ===========  ========================================================================
+
+    Parameters
+    ----------
+    X : list of texts or of sentences
+    y_true, y_pred : labels, or lists of labels or of spans
+    train : (X_train, y_train), default=None
+        Needed for the last two.
+    groups : array, or dict or DataFrame of arrays, default=None
+        Your own slices: a value for each sample.
+    confidence : float, default=0.95
+        Of the intervals. They are a Bayesian bootstrap over whole samples, with half a right
+        and half a wrong one added, so that a small slice without errors does not look certain.
+    label_names : mapping or list, default=None
+        The tag that each integer or home-made label stands for.
+    random_state : int, RandomState or None, default=0
+
+    Returns
+    -------
+    Slices
+
+    Examples
+    --------
+    >>> X, y = ["fine"] * 30 + ["dull"] * 10, ["good"] * 30 + ["bad"] * 10
+    >>> parts = slice_scores(X, y, ["good"] * 40, groups=["web"] * 28 + ["app"] * 12)
+    >>> [(part.value, round(part.score, 2), part.support) for part in parts[-2:]]
+    [('app', 0.17, 12), ('web', 1.0, 28)]
+    """
+    check_number(confidence, "confidence", 0, most=1)
+    both = compare(y_true, y_pred, label_names)
+    words = _check_words(X, both, "X")
+    slicings = {
+        "all": _by_sample(both, np.full(len(words), "all")),
+        "length": _by_length(both, np.diff(words.offsets)),
+        "class": (both.classes, lambda units: units.kinds),
+    }
+    if train is not None:
+        X_train, y_train = train
+        learnt = compare(y_train, y_train, label_names)
+        known = _check_words(X_train, learnt, "X_train")
+        slicings["frequency"] = _by_frequency(both, learnt)
+        slicings["seen"] = (
+            _by_words(both, words, known)
+            if both.level == "texts"
+            else _by_mention(
+                _speller(X, words, both), learnt, _speller(X_train, known, learnt)
+            )
+        )
+    is_table = hasattr(groups, "keys") and getattr(groups, "ndim", 2) == 2
+    named = (
+        groups.items() if is_table else [] if groups is None else [("group", groups)]
+    )
+    own = [(str(by), _by_sample(both, values, by)) for by, values in named]
+
+    rng, right = (
+        np.random.default_rng(draw_seed(random_state)),
+        both.twins(typed=True) >= 0,
+    )
+    return Slices(
+        Slice(by, *row)
+        for by, slicing in [*slicings.items(), *own]
+        for row in _measure(both, right, slicing, confidence, rng)
+    )
+
+
+def _check_words(X: Any, both: Comparison, name: str) -> Sentences:
+    words = read_words(X, name)
+    by_token = both.level in ("spans", "tokens")
+    if len(words) != len(both.offsets) - 1 or (
+        by_token and (words.offsets != both.offsets).any()
+    ):
+        raise ValueError(
+            f"{name} does not have the samples, or the tokens, that its labels have."
+        )
+    return words
+
+
+def _by_sample(both: Comparison, values: Any, name: Any = "") -> _Slicing:
+    values = np.asarray(values, object).tolist()
+    if np.ndim(values) != 1 or len(values) != len(both.offsets) - 1:
+        raise ValueError(
+            f"groups needs one value for each sample, but {name!r} does not have it."
+        )
+    # NaN is not equal to itself, so values go by their text.
+    spelled = list(map(str, values))
+    _, firsts, codes = np.unique(spelled, return_index=True, return_inverse=True)
+    return [values[i] for i in firsts], lambda units: codes[both.samples(units)]
+
+
+def _by_length(both: Comparison, lengths: Array) -> _Slicing:
+    tops = np.unique(np.quantile(lengths, [0.25, 0.5, 0.75, 1], method="inverted_cdf"))
+    names = [
+        f"{a + 1}-{b}" if a + 1 < b else str(b)
+        for a, b in pairwise([min(lengths) - 1, *tops])
+    ]
+    return names, lambda units: np.searchsorted(tops, lengths[both.samples(units)])
+
+
+def _by_frequency(both: Comparison, learnt: Comparison) -> _Slicing:
+    counts = dict(zip(learnt.classes, np.bincount(learnt.true.kinds), strict=True))
+    tops = [0, 9, 29, 99, 299, 999, 9999]
+    names = ["0", *(f"{a + 1}-{b}" for a, b in pairwise(tops)), "10000+"]
+    codes = np.searchsorted(tops, [counts.get(name, 0) for name in both.classes])
+    return names, lambda units: codes[units.kinds]
+
+
+def _by_words(both: Comparison, words: Sentences, known: Sentences) -> _Slicing:
+    own, theirs = (lower_case(part.column(WORD)).hashes()[0] for part in (words, known))
+    has_new = np.diff(offsets_of(Table.of(theirs).find(own) < 0)[words.offsets]) > 0
+    codes = np.where(text_overlap(known, words).rows >= 0, 0, 1 + has_new)
+    return ["near-copy", "known words", "new words"], lambda units: codes[
+        both.samples(units)
+    ]
+
+
+def _speller(
+    X: Any, words: Sentences, both: Comparison
+) -> Callable[[Units], list[str]]:
+    """What gives the text of each unit."""
+    if both.level != "characters":
+        tokens = words.tokens()
+        return lambda units: [
+            " ".join(tokens[a:b]) for a, b in np.transpose(units[:2]).tolist()
+        ]
+    sizes = np.diff(both.offsets).tolist()
+    text = "".join(
+        t[:size].ljust(size) for t, size in zip(check_strings(X), sizes, strict=True)
+    )
+    return lambda units: [text[a:b] for a, b in np.transpose(units[:2]).tolist()]
+
+
+def _by_mention(spell: Any, learnt: Comparison, spell_learnt: Any) -> _Slicing:
+    known = set(spell_learnt(learnt.true))
+    return ["yes", "no"], lambda units: np.array(
+        [m not in known for m in spell(units)], int
+    )
+
+
+def _measure(
+    both: Comparison,
+    right: Array,
+    slicing: _Slicing,
+    confidence: float,
+    rng: np.random.Generator,
+) -> Iterator[tuple[Any, ...]]:
+    """F1 is twice the right predictions over all units, and each sample adds to both."""
+    names, n_samples = slicing[0], len(both.offsets)
+    parts = [slicing[1](units) for units in (both.true, both.predicted)]
+    samples = np.concatenate(
+        [both.samples(units) for units in (both.true, both.predicted)]
+    )
+    cells, owners = np.unique(
+        np.concatenate(parts) * n_samples + samples, return_inverse=True
+    )
+    hits = 2 * np.bincount(owners[len(parts[0]) :][right], minlength=len(cells))
+    sizes, supports = np.bincount(owners), np.bincount(parts[0], minlength=len(names))
+    bounds = np.searchsorted(cells, np.arange(len(names) + 1) * n_samples)
+    for name, support, (a, b) in zip(
+        names, supports.tolist(), pairwise(bounds), strict=True
+    ):
+        if a < b:
+            # Samples that add the same are drawn as one.
+            kinds, counts = np.unique(hits[a:b] + 1j * sizes[a:b], return_counts=True)
+            weights = rng.gamma([*counts, 0.5, 0.5], size=(_RESAMPLES, len(counts) + 2))
+            sums = weights @ np.append(kinds, [2j, 2 + 2j])
+            low, high = np.quantile(
+                sums.real / sums.imag, [(1 - confidence) / 2, (1 + confidence) / 2]
+            )
+            score = float(hits[a:b].sum() / sizes[a:b].sum())
+            yield name, score, min(float(low), score), max(float(high), score), support

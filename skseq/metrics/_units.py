@@ -1,0 +1,143 @@
+"""The things that a score counts: spans, or else single tokens or whole texts."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._compute import Array, offsets_of
+from .._data import check_classes, check_labels, list_rows, ragged
+from .._samples import are_sequences
+from .._tags import (
+    LabelNames,
+    are_spans,
+    check_spans,
+    infer_scheme,
+    name_labels,
+    read_scored,
+    require_tags,
+)
+
+
+class Units(NamedTuple):
+    """Labelled stretches, in order. The samples lie end to end, as in `Comparison.offsets`."""
+
+    starts: Array
+    stops: Array
+    kinds: Array
+
+    def overlapped_by(self, others: "Units") -> Array:
+        """For each of the `others`, one of these that it overlaps, or -1."""
+        first = np.searchsorted(
+            np.maximum.accumulate(self.stops), others.starts, side="right"
+        )
+        return np.where(np.append(self.starts, np.inf)[first] < others.stops, first, -1)
+
+
+class Comparison(NamedTuple):
+    """True and predicted units, whose `kinds` index the sorted `classes`.
+
+    `level` is "spans", "characters" (spans in strings), "tokens" or "texts".
+    """
+
+    level: str
+    offsets: Array
+    classes: list[Any]
+    true: Units
+    predicted: Units
+
+    def samples(self, units: Units) -> Array:
+        """The sample that each unit lies in."""
+        return np.searchsorted(self.offsets, units.starts, side="right") - 1
+
+    def twins(self, *, typed: bool) -> Array:
+        """For each predicted unit, the true one with its bounds, and perhaps its kind; or -1."""
+        keys = np.hstack([side[: 2 + typed] for side in (self.true, self.predicted)])
+        order, n = np.lexsort(keys), len(self.true.starts)
+        fresh = np.diff(keys[:, order], prepend=-1).any(axis=0)
+        firsts = np.empty(len(order), int)
+        firsts[order] = order[fresh][fresh.cumsum() - 1]
+        return np.where(firsts[n:] < n, firsts[n:], -1)
+
+    def nearest(self) -> Array:
+        """For each predicted unit, the true one that it stands for best, or -1."""
+        found = self.true.overlapped_by(self.predicted)
+        for typed in False, True:
+            found = np.where((twins := self.twins(typed=typed)) < 0, found, twins)
+        return found
+
+
+def compare(y_true: Any, y_pred: Any, label_names: LabelNames) -> Comparison:
+    """Read two labellings of any kind."""
+    if not are_sequences(y_true):
+        level, offsets, sides = _texts(y_true, y_pred)
+    elif are_spans(
+        y_true := list_rows(y_true, "y_true"), y_pred := list_rows(y_pred, "y_pred")
+    ):
+        level, offsets, sides = _characters(y_true, y_pred)
+    else:
+        level, offsets, sides = _tokens(y_true, y_pred, label_names)
+    used = {names[k] for names, units in sides for k in np.unique(units.kinds)}
+    if len({isinstance(name, str) for name in used}) > 1:
+        raise TypeError(
+            "One of y_true and y_pred holds strings and the other integers."
+        )
+    index = {name: k for k, name in enumerate(sorted(used))}
+    true, predicted = (
+        units._replace(
+            kinds=np.array([index.get(n, -1) for n in names], int)[units.kinds]
+        )
+        for names, units in sides
+    )
+    return Comparison(level, offsets, list(index), true, predicted)
+
+
+_Read = tuple[str, Array, list[tuple[list[Any], Units]]]
+
+
+def _texts(y_true: Any, y_pred: Any) -> _Read:
+    offsets = np.arange(len(y_true) + 1)
+    pairs = (
+        check_classes(y, len(y_true), n)
+        for y, n in [(y_true, "y_true"), (y_pred, "y_pred")]
+    )
+    return (
+        "texts",
+        offsets,
+        [(c.tolist(), Units(offsets[:-1], offsets[1:], k)) for c, k in pairs],
+    )
+
+
+def _characters(y_true: list[Any], y_pred: list[Any]) -> _Read:
+    if len(y_true) != len(y_pred):
+        raise ValueError(f"y_true has {len(y_true)} rows but y_pred has {len(y_pred)}.")
+    both = check_spans(y_true, "y_true"), check_spans(y_pred, "y_pred")
+    ends = [
+        max((span[1] for span in a + b), default=0) for a, b in zip(*both, strict=True)
+    ]
+    offsets, sides = offsets_of(ends), []
+    for rows in both:
+        spans = [span for row in rows for span in row]
+        bounds = np.array([span[:2] for span in spans], int).reshape(-1, 2).T
+        bounds += np.repeat(offsets[:-1], list(map(len, rows)))
+        names, kinds = np.unique(ragged(span[2] for span in spans), return_inverse=True)
+        sides.append((names.tolist(), Units(bounds[0], bounds[1], kinds)))
+    return "characters", offsets, sides
+
+
+def _tokens(y_true: list[Any], y_pred: list[Any], label_names: LabelNames) -> _Read:
+    true = name_labels(check_labels(y_true, "y_true"), label_names)
+    predicted = name_labels(
+        check_labels(y_pred, "y_pred", ("y_true", true.offsets)), label_names
+    )
+    sides = []
+    if infer_scheme(true) is None:
+        for labels in true, predicted:
+            at = np.flatnonzero((true.codes >= 0) & (labels.codes >= 0))
+            sides.append((labels.values, Units(at, at + 1, labels.codes[at])))
+        return "tokens", true.offsets, sides
+    require_tags(true)
+    require_tags(predicted)
+    for reading in read_scored(true, predicted):
+        starts, stops = reading.spans()
+        sides.append((reading.types, Units(starts, stops, reading.kind[starts])))
+    return "spans", true.offsets, sides

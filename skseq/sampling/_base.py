@@ -1,0 +1,56 @@
+"""What the samplers share."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import _safe_indexing, check_consistent_length
+
+from .._compute import Array
+from .._folds import require_probabilities
+from .._samples import are_sequences
+from .._tags import LabelNames
+
+
+class Sampler(BaseEstimator, ABC):
+    """A step of an imbalanced-learn Pipeline, for sentences with tags or for texts."""
+
+    @abstractmethod
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """The data to train on."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Only set the fitted attributes."""
+        self.fit_resample(X, y)
+        return self
+
+
+class RowSampler(Sampler):
+    """A sampler that only repeats and leaves out rows."""
+
+    @abstractmethod
+    def _choose(self, X: Any, y: Any) -> Array:
+        """The rows to train on."""
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """The chosen rows of `X` and `y`, in the same kind of container."""
+        check_consistent_length(X, y)
+        if not len(y):
+            raise ValueError("X and y are empty. Give at least one labelled sample.")
+        self.sample_indices_ = rows = self._choose(X, y)
+        return _safe_indexing(X, rows), _safe_indexing(y, rows)
+
+
+def judge_for(estimator: Any, y: Any, label_names: LabelNames) -> Any:
+    """A clone of `estimator`, or a model that fits this kind of data in moments."""
+    from ..classifiers import RetrievalClassifier
+    from ..taggers import CRFTagger
+
+    if estimator is not None:
+        require_probabilities(estimator)
+        return clone(estimator)
+    return (
+        CRFTagger(label_names=label_names)
+        if are_sequences(y)
+        else RetrievalClassifier()
+    )

@@ -1,0 +1,177 @@
+"""Texts and tagged sentences, as things to edit."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from .._data import (
+    WORD,
+    Sentences,
+    check_classes,
+    check_labels,
+    check_sentences,
+    check_texts,
+    list_rows,
+    locate_tokens,
+    split_ragged,
+    split_texts,
+)
+from .._tags import OUTSIDE, LabelNames, check_label_names, name_labels, resolve_scheme
+from ..spans import spans_to_tags, tags_to_spans
+from ._edits import Site, dictionary_sites, list_entries
+
+Edits = list[tuple[int, int, Any]]
+
+
+def _tokens(option: Any, by_character: bool) -> list[Any]:
+    if not isinstance(option, str):
+        return option
+    return list("".join(option.split())) if by_character else option.split()
+
+
+class EditableTexts:
+    """Strings keep their spacing, and lists of tokens stay lists."""
+
+    def __init__(self, X: Any, y: Any) -> None:
+        self.samples = check_texts(X)
+        self.labels = check_classes(y, len(self.samples))[1]
+        self.words = split_texts(self.samples)
+        self._by_character = self.words.are_characters()
+        located = locate_tokens([t if isinstance(t, str) else "" for t in self.samples])
+        self._places = split_ragged(located.spans.tolist(), located.offsets)
+
+    def swaps(self, dictionaries: Mapping[str, Any], chance: float) -> list[list[Site]]:
+        """For each text, its mentions."""
+        if not dictionaries:
+            return [[] for _ in self.samples]
+        return dictionary_sites(self.words, dictionaries, chance)
+
+    def may_replace(self, s: int, site: Site) -> bool:
+        """Always."""
+        return True
+
+    def droppable(self, s: int) -> Iterable[int]:
+        """Any token."""
+        return range(self.words.offsets[s + 1] - self.words.offsets[s])
+
+    def apply(self, s: int, edits: Edits) -> tuple[Any, Any]:
+        """The changed text, and its label."""
+        text: Any = self.samples[s]
+        for start, stop, option in reversed(edits):
+            if isinstance(text, list):
+                text = text[:start] + _tokens(option, self._by_character) + text[stop:]
+                continue
+            before, after = (
+                text[: self._places[s][start][0]],
+                text[self._places[s][stop - 1][1] :],
+            )
+            if not option and (not before or before[-1].isspace()):
+                after = after.lstrip()
+            elif not option and all(
+                c.isascii() and c.isalnum() for c in (before[-1], after[:1])
+            ):
+                option = " "  # or the words on both sides of a hyphen would join
+            text = before + (option or "") + after
+        return text.strip() if isinstance(text, str) else text, self.labels[s]
+
+
+class EditableSentences:
+    """Labels move with their tokens, and span tags are written afresh."""
+
+    def __init__(self, X: Any, y: Any, label_names: LabelNames) -> None:
+        sentences = check_sentences(X)
+        sentences.require({WORD}, "Augmenter reads")
+        given = check_labels(y, like=("X", sentences.offsets))
+        tags = name_labels(given, label_names)
+        self.samples = split_ragged(sentences.tokens(), sentences.offsets)
+        self.labels = [row if row is None else list(row) for row in list_rows(y, "y")]
+        self.words = Sentences(sentences.column(WORD), sentences.offsets)
+        self._by_character = self.words.are_characters()
+        self._scheme = resolve_scheme(tags, "auto")
+        self._tags = split_ragged(
+            np.array([*tags.values, None], object)[tags.codes].tolist(), tags.offsets
+        )
+        self._label_of = {
+            tag: label for label, tag in check_label_names(label_names).items()
+        }
+        self._takes_any_tag = all(isinstance(value, str) for value in given.values)
+        #: None where the spans are not known.
+        self._spans = [
+            tags_to_spans(row) if self._scheme and None not in row else None
+            for row in self._tags
+        ]
+
+    def swaps(self, dictionaries: Mapping[str, Any], chance: float) -> list[list[Site]]:
+        """For each sentence, its spans. Each may become any distinct mention of its type."""
+        found: dict[str, dict[Any, Any]] = defaultdict(dict)
+        words = split_ragged(self.words.tokens(), self.words.offsets)
+        for tokens, own, spans in zip(self.samples, words, self._spans, strict=True):
+            for start, stop, kind in spans or ():
+                found[kind][tuple(own[start:stop])] = tokens[start:stop]
+        options = {kind: list(mentions.values()) for kind, mentions in found.items()}
+        for kind, entries in list_entries(dictionaries).items():
+            # A fold may lack a type, but it cannot spell one another way.
+            if kind not in options and kind.casefold() in map(str.casefold, options):
+                raise ValueError(
+                    f"mentions has the key {kind!r}; the types are {sorted(found)}."
+                )
+            options.get(kind, []).extend(entries)
+        return [
+            [
+                Site(start, stop, options[kind], chance)
+                for start, stop, kind in spans or ()
+            ]
+            for spans in self._spans
+        ]
+
+    def may_replace(self, s: int, site: Site) -> bool:
+        """Within one span, or outside all; without known spans, token for token."""
+        if (spans := self._spans[s]) is None:
+            sizes = {
+                len(_tokens(option, self._by_character)) for option in site.options
+            }
+            return sizes == {site.stop - site.start}
+        return not any(
+            site.start < edge < site.stop for span in spans for edge in span[:2]
+        )
+
+    def droppable(self, s: int) -> Iterable[int]:
+        """Tokens outside spans, but for one between each two. Without a scheme, any."""
+        tags, spans = self._tags[s], self._spans[s]
+        if spans is None:
+            return () if self._scheme or None in tags else range(len(tags))
+        separators = {left[1] for left, _ in pairwise(spans)}
+        return [
+            t for t, tag in enumerate(tags) if tag == OUTSIDE and t not in separators
+        ]
+
+    def apply(self, s: int, edits: Edits) -> tuple[Any, Any] | None:
+        """The changed sentence and labels; None if it would need a tag that has no label."""
+        tokens, tags, spans = self.samples[s][:], self._tags[s][:], self._spans[s]
+        for start, stop, option in reversed(edits):
+            new = _tokens(option, self._by_character)
+            sources = [min(start + t, stop - 1) for t in range(len(new))]
+            if isinstance(option, str) and not isinstance(tokens[start], str):
+                new = [
+                    {**tokens[t], WORD: word}
+                    for t, word in zip(sources, new, strict=True)
+                ]
+            tokens[start:stop], tags[start:stop] = new, [tags[t] for t in sources]
+            if spans is not None:
+                growth = len(new) - (stop - start)
+                spans = [
+                    (a + growth * (a >= stop), b + growth * (b >= stop), k)
+                    for a, b, k in spans
+                ]
+        if spans is not None:
+            tags = spans_to_tags(spans, len(tokens), self._scheme or "")
+        if (
+            not self._takes_any_tag
+            and self._label_of
+            and set(tags) - {None, *self._label_of}
+        ):
+            return None
+        return tokens, [self._label_of.get(tag, tag) for tag in tags]
