@@ -62,6 +62,13 @@ def sms_spam(split: str) -> Texts:
     return [text for _, text in own], [label for label, _ in own]
 
 
+def sick(split: str) -> tuple[list[tuple[str, str]], list[str]]:
+    """Pairs of English sentences, by entailment. It also has a "dev" split."""
+    name = {"train": "train", "dev": "trial", "test": "test_annotated"}[split]
+    rows = [line.split("\t") for line in _lines(f"sick/SICK_{name}.txt")[1:]]
+    return [(row[1], row[2]) for row in rows], [row[4] for row in rows]
+
+
 def search_snippets(split: str) -> Texts:
     """English search results, by topic. The two splits come from different queries."""
     part = {"train": slice(2280, None), "test": slice(2280)}[split]

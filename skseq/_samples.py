@@ -13,6 +13,7 @@ from ._data import (
     Strings,
     check_classes,
     check_labels,
+    check_pairs,
     check_sentences,
     check_texts,
     ragged,
@@ -40,10 +41,21 @@ def strata_of(y: Any, label_names: LabelNames = None) -> Array:
     return classes[labels]
 
 
+def are_pairs(X: Any) -> bool:
+    """Whether `X` is a table of two columns, or tuples of two strings."""
+    if hasattr(X, "columns") or getattr(X, "ndim", 1) == 2:
+        return X.shape[1] == 2 and all(isinstance(text, str) for text in np.ravel(X))
+    return bool(len(X)) and all(
+        type(row) is tuple and list(map(type, row)) == [str, str] for row in X
+    )
+
+
 def read_words(X: Any, name: str = "X") -> Sentences:
-    """The words of texts or sentences. A token that has no "word" stands for itself."""
+    """The words of texts, pairs or sentences. A token that has no "word" stands for itself."""
     if isinstance(X, Sentences):
         return X
+    if are_pairs(X):
+        return split_texts([f"{a} {b}" for a, b in check_pairs(X, name)])
     firsts = (
         row[0]
         for row in ([] if hasattr(X, "columns") else X)

@@ -16,7 +16,7 @@ from test_neural import OneDevice
 import skseq
 from skseq._data import History
 from skseq._neural import ClassifierNetwork, Texts
-from skseq._neural._filters import _BestWindows, best_windows
+from skseq._neural._filters import _BestWindows, window_sums
 from skseq._neural._pooling import Pooling, Runs
 from skseq.classifiers import (
     AttentionClassifier,
@@ -50,7 +50,12 @@ def small(kind=CNNClassifier, **changes):
 @pytest.mark.parametrize("size", [1, 2, 5])
 @pytest.mark.parametrize(
     "best",
-    [lambda x, taps, *texts: best_windows(x, [taps], *texts), _BestWindows.apply],
+    [
+        lambda x, taps, kinds, sizes: Runs(sizes).pool(
+            window_sums(x, [taps], kinds, sizes), "max"
+        ),
+        _BestWindows.apply,
+    ],
 )
 def test_the_filters_are_torchs_convolution(best, size):
     torch.manual_seed(0)

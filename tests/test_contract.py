@@ -125,7 +125,9 @@ def test_discovery_finds_the_estimators():
     assert {kind.__name__ for kind in others} == {
         "Augmenter",
         "DifficultySampler",
+        "LanguageModel",
         "RedundancySampler",
+        "Seq2Seq",
         "SequenceSampler",
         "SpanExtractor",
         "WordSegmenter",

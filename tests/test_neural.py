@@ -64,6 +64,20 @@ ENCODERS += [
     }
     for positions in ["relative", "sinusoidal", "learned"]
 ]
+ENCODERS += [
+    {"kind": "sru", "n_layers": 2, "bidirectional": both, "window": 40}
+    for both in (True, False)
+]
+ENCODERS += [ENCODERS[0] | {"slice_size": 3}]
+ENCODERS += [
+    ENCODERS[6] | change
+    for change in [
+        {"mixer": "rnn"},
+        {"mixer": "conv"},
+        {"causal": True},
+        {"slice_size": 4},
+    ]
+]
 
 
 def marginals(tagger, X):

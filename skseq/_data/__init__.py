@@ -2,6 +2,7 @@
 
 from ._checks import (
     check_choice,
+    check_heads,
     check_number,
     check_sample_weight,
     check_share,
@@ -27,7 +28,9 @@ from ._sharing import SharesParameters, TakesVectors
 from ._strings import Strings, join_hashes
 from ._table import Table
 from ._texts import (
+    Pair,
     Text,
+    check_pairs,
     check_strings,
     check_texts,
     check_tokenizer,
@@ -47,6 +50,7 @@ __all__ = [
     "History",
     "Label",
     "Labels",
+    "Pair",
     "Record",
     "Sentences",
     "SharesParameters",
@@ -64,8 +68,10 @@ __all__ = [
     "check_choice",
     "check_class_weight",
     "check_classes",
+    "check_heads",
     "check_labels",
     "check_number",
+    "check_pairs",
     "check_sample_weight",
     "check_sentences",
     "check_share",

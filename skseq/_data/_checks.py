@@ -43,6 +43,14 @@ def check_sizes(estimator: Any, *names: str) -> dict[str, Any]:
     return {name: int(getattr(estimator, name)) for name in names}
 
 
+def check_heads(hidden_size: int, n_heads: int) -> None:
+    """Require a width that attention's heads can share evenly."""
+    if hidden_size % n_heads:
+        raise ValueError(
+            f"hidden_size={hidden_size} must be a multiple of n_heads={n_heads}."
+        )
+
+
 def draw_seed(random_state: Any) -> int:
     """A seed from a ``random_state`` parameter. None leaves NumPy's global state alone."""
     source = np.random.RandomState() if random_state is None else random_state

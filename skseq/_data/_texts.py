@@ -13,6 +13,7 @@ from ._tokenizer import Tokens, tokenize
 
 #: A string, or its tokens.
 Text = str | list[str]
+Pair = tuple[Text, Text]
 
 
 def check_texts(
@@ -44,7 +45,7 @@ def check_texts(
         if X.ndim != 1 and X.shape[1:] != (1,):
             raise ValueError(
                 f"{name} has shape {X.shape}, but must be one column of texts. Select that "
-                "column: another is often the label."
+                "column: another is often the label. For two texts, set pairs=True."
             )
         X = X.ravel().tolist()
     rows = list(X)
@@ -61,11 +62,35 @@ def check_texts(
         ):
             raise ValueError(
                 f"{name} has two columns, as in {reprlib.repr(rows[0])}, but must be one column "
-                "of texts. Select that column: the other is often the label."
+                "of texts. Select that column: the other is often the label. For two "
+                "texts, set pairs=True."
             )
     if token_lists:
         return rows
     return [row[0] if isinstance(row, list) and len(row) == 1 else row for row in rows]
+
+
+def check_pairs(X: Any, name: str = "X") -> list[Pair]:
+    """The rows of two columns of texts."""
+    rows = X.to_numpy(object) if hasattr(X, "columns") else X
+    if isinstance(rows, str | bytes | Mapping | Set) or not isinstance(rows, Iterable):
+        raise TypeError(
+            f"{name} is {reprlib.repr(X)}, but must be a list of pairs of texts."
+        )
+    pairs = []
+    for i, row in enumerate(rows):
+        if not isinstance(row, list | tuple | np.ndarray) or len(row) != 2:
+            raise ValueError(
+                f"{name}[{i}] is {reprlib.repr(row)}, but with pairs=True each sample must be two "
+                "texts. Give two columns."
+            )
+        pairs.append(
+            (
+                _check_text(row[0], f"{name}[{i}][0]"),
+                _check_text(row[1], f"{name}[{i}][1]"),
+            )
+        )
+    return pairs
 
 
 def _check_text(row: Any, where: str) -> Text:

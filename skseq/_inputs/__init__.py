@@ -4,7 +4,8 @@ A *reader* turns sentences into arrays, and is what a saved model holds beside t
 The rest is index arithmetic, which torch and ONNX both follow.
 """
 
-from ._pieces import BertReader, Pieces
+from ._pieces import SEPARATOR, BertReader, Pieces
+from ._units import BOUNDARY, SPELLERS, Stream, Units
 from ._windows import Windows, filter_rows
 from ._words import (
     SPELLING_SPAN,
@@ -16,11 +17,16 @@ from ._words import (
 )
 
 __all__ = [
+    "BOUNDARY",
+    "SEPARATOR",
+    "SPELLERS",
     "SPELLING_SPAN",
     "SPELLING_WINDOW",
     "Bag",
     "BertReader",
     "Pieces",
+    "Stream",
+    "Units",
     "Windows",
     "WordReader",
     "Words",

@@ -12,6 +12,9 @@ from .._data import WORD, Record, Sentences
 from .._linear import Rows
 from ._words import Bag
 
+#: Stands for the encoder's own piece between two texts. Unicode keeps it out of texts.
+SEPARATOR = "\ufdd0"
+
 
 class Pieces(NamedTuple):
     """Sentences as a `BertReader` gives them. Token t is ``ids[starts[t]:starts[t + 1]]``."""
@@ -68,7 +71,11 @@ class BertReader(Record):
         """Split each distinct word once."""
         extra = None if self.extra is None else self.extra.read(sentences)
         words, kinds = sentences.column(WORD).distinct()
-        texts = [[word.encode(errors="replace").decode()] for word in words.unpack()]
+        between = "".join(map(self._tokenizer.id_to_token, self.closing))
+        texts = [
+            [word.replace(SEPARATOR, between).encode(errors="replace").decode()]
+            for word in words.unpack()
+        ]
         encodings = self._tokenizer.encode_batch(
             texts, is_pretokenized=True, add_special_tokens=False
         )

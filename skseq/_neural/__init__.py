@@ -11,10 +11,12 @@ from ._classifying import ClassifierModel, ClassifierNetwork, Texts
 from ._crf import CRFLoss, PlacedTargets, best_paths, kernels_work
 from ._device import advising, resolve_device, seeded, using_threads
 from ._holdout import choose_holdout
+from ._language import LanguageNetwork, LanguageNetworkModel, stream_batches
 from ._ranks import Ranks
 from ._tagging import TaggerModel, TaggerNetwork
 from ._tracing import trace
 from ._training import OPTIMIZERS, Schedule, length_batches, train
+from ._translating import Seq2SeqModel, Seq2SeqNetwork
 
 __all__ = [
     "OPTIMIZERS",
@@ -22,9 +24,13 @@ __all__ = [
     "Checkpoint",
     "ClassifierModel",
     "ClassifierNetwork",
+    "LanguageNetwork",
+    "LanguageNetworkModel",
     "PlacedTargets",
     "Ranks",
     "Schedule",
+    "Seq2SeqModel",
+    "Seq2SeqNetwork",
     "TaggerModel",
     "TaggerNetwork",
     "Texts",
@@ -36,6 +42,7 @@ __all__ = [
     "length_batches",
     "resolve_device",
     "seeded",
+    "stream_batches",
     "trace",
     "train",
     "using_threads",

@@ -178,7 +178,8 @@ class ClassifierModel(Model):
 
     def note_words(self, sentences: Sentences) -> None:
         """Choose the common words."""
-        if (self.design["encoder"] or {}).get("kind") == "filters":
+        options = self.design["encoder"] or {}
+        if options.get("kind") == "filters" and not options.get("positions"):
             encoder, (words, kinds) = (
                 self.design["encoder"],
                 sentences.column(WORD).distinct(),

@@ -11,9 +11,9 @@ from .._inputs import SPELLING_SPAN, SPELLING_WINDOW, Bag, WordReader, Words
 from .._linear import Rows
 from ._device import to_device
 from ._dropout import Dropout
-from ._encoders import Recurrent
 from ._placed import PlacedRows, take
 from ._pooling import Runs
+from ._recurrent import Recurrent
 from ._windows import run_in_windows
 
 #: The root mean square of pretrained vectors, and of learned ones at the start.

@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import LANES, Array, inline_kernel, kernel, offsets_of, simd
+from .._compute import LANES, Array, inline_kernel, kernel, offsets_of, ranges, simd
 from .._inputs import filter_rows
 from ._device import on_host
 from ._placed import take
 from ._pooling import Runs
+from ._positions import add_position_table
 
 #: The tokens whose windows are in memory at once, outside the CPU's kernel.
 _CHUNK = 32_768
@@ -21,10 +22,17 @@ class Filters(nn.Module):
 
     A filter's response is a sum of one term for each word in its window. So the terms
     are computed for the distinct words, and only added up for each token. Outside a
-    text they are zero.
+    text they are zero. With `positions`, each token is a word of its own.
     """
 
-    def __init__(self, n_inputs: int, kernel_sizes: list[int], n_filters: int) -> None:
+    def __init__(
+        self,
+        n_inputs: int,
+        kernel_sizes: list[int],
+        n_filters: int,
+        positions: str | None = None,
+        window: int = 0,
+    ) -> None:
         super().__init__()
         self.width, self.sizes = len(kernel_sizes) * n_filters, kernel_sizes
         #: Whether the CPU's kernel can run: it reads whole vectors of filters.
@@ -35,15 +43,28 @@ class Filters(nn.Module):
         for size, weight in zip(kernel_sizes, self.terms.parameters(), strict=True):
             weight.data /= np.sqrt(size)
         self.bias = nn.Parameter(torch.zeros(self.width))
+        self.positions: Tensor | None
+        add_position_table(self, positions, window, n_inputs)
 
     def forward(self, words: Tensor, kinds: Array, lengths: Array) -> Tensor:
         """A vector for each text. Token t is ``words[kinds[t]]``."""
         taps = self._taps()
+        if self.positions is not None:
+            places = np.minimum(ranges(0 * lengths, lengths), len(self.positions) - 1)
+            words, kinds = (
+                take(words, kinds) + take(self.positions, places),
+                np.arange(len(kinds)),
+            )
         if on_host(words) and self.is_wide:
             return self.activate(
                 [_BestWindows.apply(words, t, kinds, lengths) for t in taps]
             )
-        return self.activate([best_windows(words, taps, kinds, lengths)])
+        sums = window_sums(words, taps, kinds, lengths)
+        return self.activate([Runs(lengths).pool(sums, "max")])
+
+    def respond(self, x: Tensor, lengths: Array) -> Tensor:
+        """A vector for each row of `x`, before any pooling."""
+        return self.activate([window_sums(x, self._taps(), np.arange(len(x)), lengths)])
 
     def _taps(self) -> list[Tensor]:
         layers: Any = self.terms
@@ -78,10 +99,10 @@ def _multiply(words: Tensor, taps: Tensor) -> Tensor:
     )
 
 
-def best_windows(
+def window_sums(
     words: Tensor, taps: list[Tensor], kinds: Array, lengths: Array
 ) -> Tensor:
-    """Each text's greatest response to each filter; taps are (size, n_filters, n_inputs).
+    """Each token's response to each filter; taps are (size, n_filters, n_inputs).
 
     A GPU has arithmetic to spare, but each launch counts. So all filters are padded to
     one size, and one product serves them.
@@ -100,7 +121,7 @@ def best_windows(
         )
         for first in range(0, len(windows), _CHUNK)
     ]
-    return Runs(lengths).pool(torch.cat(sums), "max")
+    return torch.cat(sums)
 
 
 def sum_windows(terms: Tensor, rows: Tensor) -> Tensor:
@@ -110,7 +131,7 @@ def sum_windows(terms: Tensor, rows: Tensor) -> Tensor:
 
 
 class _BestWindows(torch.autograd.Function):
-    """`best_windows` on a CPU, for one group of at least `LANES` filters.
+    """Each text's greatest `window_sums` on a CPU, for one group of at least `LANES` filters.
 
     It stores no window's sum, and only the best windows have gradients.
     """

@@ -10,7 +10,6 @@ from torch import nn
 
 from .._compute import Array, Workers
 from .._data import Record, Vectors
-from .._inputs import BertReader, WordReader
 from ._device import advising, in_float32, resolve_device, seeded, using_threads
 
 
@@ -18,7 +17,8 @@ from ._device import advising, in_float32, resolve_device, seeded, using_threads
 class Model(Record):
     """The reader, the options of each part of the network, and its weights."""
 
-    reader: WordReader | BertReader
+    #: A `WordReader`, a `BertReader` or `Units`.
+    reader: Any
     design: dict[str, Any]
     weights: dict[str, Array]
 
@@ -77,7 +77,7 @@ class Model(Record):
         """
         for name, weight in network.state_dict().items():
             place: Any = slice(len(self.weights[name])) if weight.ndim else ()
-            if name.startswith("head.output"):
+            if "head.output" in name:
                 place = moved
             elif name == "head.transitions":
                 place = moved[:, None], moved

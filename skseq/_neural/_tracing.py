@@ -111,6 +111,10 @@ class _Graph(nn.Module):
 
         texts = _FedRuns(feed, "text")
         if isinstance(encoder, Filters):
+            if encoder.positions is not None:
+                x = _rows(x, feed["token_kinds"]) + _rows(
+                    encoder.positions, feed["token_places"]
+                )
             sums = (
                 sum_windows(terms, feed[f"filter{i}_rows"])
                 for i, terms in enumerate(encoder.multiply(x))

@@ -39,7 +39,7 @@ class Schedule:
 
     n_epochs: int
     optimizer: str
-    learning_rate: float | None
+    learning_rate: float
     pretrained_rate: float | None
     table_share: float
     weight_decay: float
@@ -66,8 +66,10 @@ class _Stepper:
     """The optimisers of one network."""
 
     def __init__(self, network: nn.Module, schedule: Schedule) -> None:
-        dense, sparse, rate = OPTIMIZERS[schedule.optimizer]
-        rate = schedule.learning_rate or rate
+        (dense, sparse, _), rate = (
+            OPTIMIZERS[schedule.optimizer],
+            schedule.learning_rate,
+        )
         tables = [m.weight for m in network.modules() if getattr(m, "sparse", False)]
         own: list[Tensor] = []
         pretrained: list[Tensor] = []
@@ -195,7 +197,7 @@ def _is_stale(history: list[tuple[float, float]], patience: int | None) -> bool:
     if patience is None or not history:
         return False
     scores = [score for _, score in history]
-    return max(scores) > 0 and len(scores) - 1 - int(np.argmax(scores)) >= patience
+    return max(scores) != 0 and len(scores) - 1 - int(np.argmax(scores)) >= patience
 
 
 def _require_finite(finite: bool, epoch: int) -> None:

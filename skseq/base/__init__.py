@@ -1,7 +1,12 @@
 """The parameters that several kinds of estimator share, each declared and checked once."""
 
 from ._bert import BertParameters
-from ._encoders import AttentionParameters, RecurrentParameters
+from ._encoders import (
+    AttentionParameters,
+    PositionParameters,
+    RecurrentParameters,
+    SliceParameters,
+)
 from ._inputs import InputParameters
 from ._running import ProgressParameters, ThreadParameters
 from ._texts import TextParameters
@@ -11,8 +16,10 @@ __all__ = [
     "AttentionParameters",
     "BertParameters",
     "InputParameters",
+    "PositionParameters",
     "ProgressParameters",
     "RecurrentParameters",
+    "SliceParameters",
     "TextParameters",
     "ThreadParameters",
     "TrainingParameters",

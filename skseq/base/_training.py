@@ -127,6 +127,15 @@ class TrainingParameters(ProgressParameters):
             return n_samples >= _ENOUGH_TO_HOLD_OUT
         return bool(self.early_stopping)
 
+    def _span(self, design: dict[str, Any]) -> int:
+        """The tokens in one window of the encoder in this design."""
+        return self.window * (design["encoder"] or {}).get("slice_size", 1)
+
+    def _usual_rate(self) -> float:
+        from .._neural import OPTIMIZERS
+
+        return OPTIMIZERS[self.optimizer][2]
+
     def _table_share(self) -> float:
         """The embedding tables' learning rate, as a share of the other weights'."""
         return 1.0
@@ -193,7 +202,7 @@ class TrainingParameters(ProgressParameters):
         schedule = _neural.Schedule(
             n_epochs=n_epochs,
             optimizer=self.optimizer,
-            learning_rate=self.learning_rate,
+            learning_rate=self.learning_rate or self._usual_rate(),
             pretrained_rate=self._prepare(network),
             table_share=self._table_share(),
             weight_decay=self.weight_decay,

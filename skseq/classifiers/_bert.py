@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._data import Sentences, Strings, Text
+from .._inputs import SEPARATOR
 from ..base import BertParameters
 from ._neural import NeuralClassifier
 
@@ -15,7 +16,8 @@ class BertClassifier(BertParameters, NeuralClassifier):
     """A pretrained Hugging Face encoder, fine-tuned under the mean of its word pieces.
 
     The most accurate classifier, and by far the slowest. The encoder splits texts itself:
-    `tokenizer` serves the n-gram path alone.
+    `tokenizer` serves the n-gram path alone. With `pairs`, its separator stands between the
+    two texts, and no word is marked.
 
     It has the parameters and attributes of :class:`~skseq.base.BertParameters` and
     :class:`NeuralClassifier`.
@@ -32,7 +34,9 @@ class BertClassifier(BertParameters, NeuralClassifier):
 
     def _units(self, texts: list[Text], tokens: Sentences) -> Sentences:
         whole = [text if isinstance(text, str) else " ".join(text) for text in texts]
-        return Sentences(Strings.pack(whole), np.arange(len(texts) + 1))
+        if self._pairs_:
+            whole = list(map(SEPARATOR.join, zip(whole[::2], whole[1::2], strict=True)))
+        return Sentences(Strings.pack(whole), np.arange(len(whole) + 1))
 
     def _begin(self, units: Sentences) -> tuple[Any, dict[str, Any], dict[str, Any]]:
         reader, design, weights = self._bert_inputs(None)

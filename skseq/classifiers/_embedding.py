@@ -7,7 +7,12 @@ from typing import Any
 
 from .._data import Sentences, check_choice, check_number, check_sizes
 from .._inputs import Bag
-from ..base import AttentionParameters, InputParameters, RecurrentParameters
+from ..base import (
+    AttentionParameters,
+    InputParameters,
+    PositionParameters,
+    RecurrentParameters,
+)
 from ._neural import NeuralClassifier
 
 
@@ -69,13 +74,14 @@ class EmbeddingClassifier(InputParameters, NeuralClassifier):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class CNNClassifier(EmbeddingClassifier):
+class CNNClassifier(PositionParameters, EmbeddingClassifier):
     """Filters of several widths with max pooling, as in Kim (2014).
 
     The first classifier to try, and the fastest of the neural ones.
 
-    It has the parameters and attributes of :class:`EmbeddingClassifier`, and the
-    following. It needs no windows, so `window` has no effect.
+    It has the parameters and attributes of :class:`~skseq.base.PositionParameters` and
+    :class:`EmbeddingClassifier`, and the following. It reads a text whole, so `window` only
+    bounds the `positions`.
 
     Parameters
     ----------
@@ -111,6 +117,7 @@ class CNNClassifier(EmbeddingClassifier):
             "kind": "filters",
             "kernel_sizes": sizes,
             **check_sizes(self, "n_filters"),
+            **self._positions(),
         }
 
 

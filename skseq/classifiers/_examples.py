@@ -1,17 +1,24 @@
 """Labelled texts with weights."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._compute import Array
-from .._data import Text
+from .._data import Pair, Text
+from .._inputs import SEPARATOR
+
+
+def _key(text: Text | Pair) -> str:
+    if isinstance(text, tuple):
+        return SEPARATOR.join(map(_key, text))
+    return text if isinstance(text, str) else "\0".join(["", *text])
 
 
 class Examples(NamedTuple):
     """`labels` index the classes; -1 is one that the model lacks."""
 
-    texts: list[Text]
+    texts: list[Any]
     labels: Array
     weights: Array
 
@@ -32,7 +39,7 @@ class Examples(NamedTuple):
         rows = np.flatnonzero(self.weights)[::-1]
         used = self.take(rows)
         keys = [
-            (text if isinstance(text, str) else "\0".join(["", *text]), label)
+            (_key(text), label)
             for text, label in zip(used.texts, used.labels.tolist(), strict=True)
         ]
         places = dict(sorted({key: i for i, key in enumerate(keys)}.items()))

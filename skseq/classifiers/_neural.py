@@ -3,6 +3,7 @@
 import copy
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,8 +17,10 @@ from .._data import (
     Text,
     check_choice,
     check_classes,
+    check_pairs,
     check_share,
     check_sizes,
+    check_tokenizer,
 )
 from .._linear import NgramModel
 from ..base import TrainingParameters
@@ -25,6 +28,7 @@ from ._base import BaseClassifier
 from ._blend import Blend
 from ._examples import Examples
 from ._expansion import expand, fit_expansion, typical_length
+from ._pairs import for_network, for_ngrams
 from ._roles import Roles
 
 #: The share of the epochs for which some texts sit out, to calibrate the probabilities.
@@ -53,6 +57,9 @@ class NeuralClassifier(
 
     Parameters
     ----------
+    pairs : bool, default=False
+        `X` has two columns of texts, as for entailment or paraphrase. They are read as one
+        sequence, with the words marked that only one of them has.
     linear_weight : float or "auto", default="auto"
         The share of each score that comes from a linear model of word and character
         n-grams, trained apart from the network. 0 is the network alone. "auto" fits the
@@ -75,6 +82,7 @@ class NeuralClassifier(
     linear_weight_ : float
     """
 
+    pairs: bool = False
     linear_weight: float | str = "auto"
     expansion: Any = None
     expansion_mode: str = "concat"
@@ -92,8 +100,26 @@ class NeuralClassifier(
         return 0.25
 
     def _units(self, texts: list[Text], tokens: Sentences) -> Sentences:
-        """What the network reads."""
-        return tokens
+        """What the network reads, given the `_singles` and their tokens."""
+        return for_network(tokens) if self._pairs_ else tokens
+
+    def _learn_texts(self, X: Any) -> list[Any]:
+        if self._continues() and self._pairs_ != bool(self.pairs):
+            raise ValueError(
+                "warm_start needs the fitted model's pairs. Set warm_start=False."
+            )
+        self._pairs_: bool = bool(self.pairs)
+        if not self.pairs:
+            return super()._learn_texts(X)
+        check_tokenizer(self.tokenizer)
+        return check_pairs(X)
+
+    def _check_texts(self, X: Any, name: str = "X") -> list[Any]:
+        return check_pairs(X, name) if self._pairs_ else super()._check_texts(X, name)
+
+    def _singles(self, samples: list[Any]) -> list[Text]:
+        """Each text; those of a pair follow each other."""
+        return list(chain.from_iterable(samples)) if self._pairs_ else samples
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -158,13 +184,16 @@ class NeuralClassifier(
             texts, own[labels], np.append(self.class_weight_, 1)[own[labels]]
         )
 
-    def _read(self, texts: list[Text]) -> _Read:
-        tokens = self._split(texts)
-        expansion = expand(self.expansion_, texts)
+    def _read(self, samples: list[Any]) -> _Read:
+        texts = self._singles(samples)
+        tokens, expansion = self._split(texts), expand(self.expansion_, texts)
+        if self._pairs_:
+            expansion = sparse.hstack([expansion[::2], expansion[1::2]], format="csr")
         expansion.data = (expansion.data / np.float32(self._expansion_length_)).clip(
             -1e4, 1e4
         )
-        return _Read(tokens, self._units(texts, tokens).without_empty(), expansion)
+        units = self._units(texts, tokens).without_empty()
+        return _Read(for_ngrams(tokens) if self._pairs_ else tokens, units, expansion)
 
     def _fit(
         self, examples: Examples, given: Examples | None, moved: Array, history: History
@@ -189,7 +218,9 @@ class NeuralClassifier(
                 reader, design = self.model_.reader, self.model_.design
             else:
                 reader, design, pretrained = self._begin(learnt)
-                design |= self._design(read.expansion.shape[1])
+                design |= self._design(read.expansion.shape[1]) | {
+                    "window": self._span(design)
+                }
             reader = reader.learn(learnt)
             network = _neural.ClassifierNetwork(reader, design, n_classes)
             network.load_state_dict(pretrained, strict=False)
@@ -209,10 +240,11 @@ class NeuralClassifier(
     def _fit_expansion(self, examples: Examples, seed: int) -> None:
         self.expansion_, self._expansion_length_ = None, 1.0
         if self.expansion is not None:
-            y = self.classes_[examples.labels]
-            self.expansion_ = fit_expansion(self.expansion, examples.texts, y, seed)
+            texts = self._singles(examples.texts)
+            y = np.repeat(self.classes_[examples.labels], 1 + self._pairs_)
+            self.expansion_ = fit_expansion(self.expansion, texts, y, seed)
             self._expansion_length_ = typical_length(
-                expand(self.expansion_, examples.texts[:: 1 + len(y) // 2000])
+                expand(self.expansion_, texts[:: 1 + len(y) // 2000])
             )
 
     def _design(self, n_features: int) -> dict[str, Any]:
@@ -224,7 +256,6 @@ class NeuralClassifier(
         return {
             "expansion": expansion if n_features else None,
             "head": {"dense_size": self.dense_size, "dropout": self.dropout},
-            "window": self.window,
         }
 
     def _fit_linear(
@@ -329,7 +360,9 @@ class NeuralClassifier(
         texts = self._check_input(X)
 
         def infer(bounds: tuple[int, int]) -> Array:
-            read = self._read(texts[slice(*bounds)] or [""])
+            read = self._read(
+                texts[slice(*bounds)] or [("", "") if self._pairs_ else ""]
+            )
             output = self.model_.infer(
                 read.units, read.expansion, self.device, vectors=vectors
             )
@@ -343,7 +376,8 @@ class NeuralClassifier(
             )
             return self._blend_(output, linear)
 
-        sizes = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+        lengths = np.fromiter(map(len, self._singles(texts)), np.int64)
+        sizes = offsets_of(lengths + 1)[:: 1 + self._pairs_]
         limit = self._block_limit()
         blocks = split_by_size(
             sizes, int(np.clip(sizes[-1] // 2 + 1, limit // 2, 3 * limit))

@@ -5,6 +5,7 @@ environment variable ``SKSEQ_DATA`` names, or else in the user's cache folder.
 ``SKSEQ_MIRROR`` can name a server to use in place of ``raw.githubusercontent.com``.
 """
 
+from ._dates import make_dates
 from ._fetch import (
     fetch_banking77,
     fetch_ud_chinese_gsdsimp,
@@ -21,6 +22,7 @@ __all__ = [
     "fetch_ud_english_ewt",
     "fetch_uner_chinese_gsdsimp",
     "fetch_wnut17",
+    "make_dates",
     "make_messages",
     "make_ner",
     "make_pos",

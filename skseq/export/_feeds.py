@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._compute import Array, offsets_of, take_runs
+from .._compute import Array, offsets_of, ranges, take_runs
 from .._data import Sentences
 from .._inputs import (
     SPELLING_WINDOW,
@@ -39,8 +39,13 @@ def make_feed(
         feed, lengths = _pieces(reader, design, data, kinds, lengths)
     else:
         feed, encoder = _words(reader, design["inputs"], data), design["encoder"]
+        n_words = len(data.kinds)
+        if encoder["kind"] == "filters" and encoder.get("positions"):
+            places = np.minimum(ranges(0 * lengths, lengths), encoder["window"] - 1)
+            feed |= {"token_kinds": kinds, "token_places": places}
+            kinds, n_words = np.arange(len(kinds)), len(kinds)
         for i, size in enumerate(encoder.get("kernel_sizes", [])):
-            feed[f"filter{i}_rows"] = filter_rows(kinds, lengths, size, len(data.kinds))
+            feed[f"filter{i}_rows"] = filter_rows(kinds, lengths, size, n_words)
         if encoder["kind"] != "filters":
             feed |= _windows("token", lengths, design["window"])
             feed["token_windows"] = kinds[feed["token_windows"]]

@@ -9,7 +9,7 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 from .._compute import Array
 from .._data import check_number, check_share, draw_seed
 from .._folds import deal, fit_folds, judge, require_probabilities
-from .._samples import are_sequences, strata_of
+from .._samples import are_pairs, are_sequences, strata_of
 from .._unwrap import innermost
 from ..classifiers import RetrievalClassifier
 
@@ -77,7 +77,7 @@ def find_label_errors(
     neighbor_weight : float, default=0.25
         For texts: the share of the log probabilities that comes from the vote of similar texts,
         as :class:`~skseq.classifiers.RetrievalClassifier` takes it. A second witness that errs
-        in other places sharpens the list. It needs `X` to be one column.
+        in other places sharpens the list. It is left out for pairs.
     n_jobs : int, default=None
     random_state : int, RandomState or None, default=0
         For those folds.
@@ -107,7 +107,7 @@ def find_label_errors(
     errors, by_token = [], are_sequences(y)
     require_probabilities(estimator)
     for model, rows in fit_folds(estimator, X, y, cv=cv, groups=groups, n_jobs=n_jobs):
-        if neighbor_weight and not by_token:
+        if neighbor_weight and not by_token and not are_pairs(X):
             rest = np.setdiff1d(np.arange(len(y)), rows)
             seen = _safe_indexing(X, rest), _safe_indexing(y, rest)
             model = _WithNeighbors(model, *seen, neighbor_weight)

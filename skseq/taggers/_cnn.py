@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._data import check_sizes
+from ..base import PositionParameters
 from ._embedding import EmbeddingTagger
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class CNNTagger(EmbeddingTagger):
+class CNNTagger(PositionParameters, EmbeddingTagger):
     """Stacked dilated convolutions, with gates and skip connections, under a CRF.
 
     Unlike :class:`BiLSTMCRFTagger`, it sees a fixed stretch around each token, and
     computes all positions at once.
 
-    It has the parameters and attributes of :class:`EmbeddingTagger`, and the following.
+    It has the parameters and attributes of :class:`~skseq.base.PositionParameters` and
+    :class:`EmbeddingTagger`, and the following.
 
     Parameters
     ----------
@@ -47,4 +49,9 @@ class CNNTagger(EmbeddingTagger):
         sizes = check_sizes(
             self, "hidden_size", "n_layers", "kernel_size", "max_dilation"
         )
-        return {"kind": "convolutional", "causal": bool(self.causal), **sizes}
+        return {
+            "kind": "convolutional",
+            "causal": bool(self.causal),
+            **sizes,
+            **self._positions(),
+        }

@@ -109,7 +109,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
                     "dense_size": self.dense_size,
                     "dropout": self.dropout,
                 }
-                design |= {"head": head, "window": self.window}
+                design |= {"head": head, "window": self._span(design)}
             reader.read(sentences)  # names bad input by its place before any split
             sentences, targets = self._set_aside(sentences, targets, progress)
             reader = reader.learn(sentences)
@@ -162,7 +162,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
 
         data, held_out = reader.read(sentences), progress.held_out
         held_data = None if held_out is None else reader.read(held_out)
-        targets = cut_long_sentences(targets, self.states_, 2 * self.window)
+        targets = cut_long_sentences(targets, self.states_, 2 * network.window)
         lengths = np.diff(targets.offsets)
 
         def batches(_: int, rng: np.random.Generator) -> list[Array]:

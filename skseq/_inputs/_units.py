@@ -1,0 +1,144 @@
+"""Texts as numbered units and back, with nothing lost."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from .._compute import Array, offsets_of, take_runs
+from .._data import Record, Strings, Text, split_ragged, tokenize
+
+#: The unit that ends a text, and stands before its start.
+BOUNDARY = 0
+#: The sixteen hexadecimal digits, which spell the UTF-8 of a character that has no unit.
+SPELLERS = slice(1, 17)
+#: Stands before each token of a list. It is a code point that Unicode keeps out of texts.
+_TOKEN = "\ufdd1"
+#: What subwords are learned within.
+_RUN = re.compile(r"\s?\w{1,32}|\s?\S|\s")
+_LONGEST = 64
+
+
+class Stream(NamedTuple):
+    """Text i is ``ids[offsets[i]:offsets[i + 1]]``, whose last unit is the `BOUNDARY`."""
+
+    ids: Array
+    offsets: Array
+
+    def take(self, chosen: Array) -> "Stream":
+        """The texts at these indices."""
+        at, offsets = take_runs(self.offsets, chosen)
+        return Stream(self.ids[at], offsets)
+
+
+@dataclass(eq=False, repr=False)
+class Units(Record):
+    """A vocabulary of characters and, by `kind`, of "word" or "subword" units.
+
+    A word holds the space before it. A piece of text that has no unit is cut into the longest
+    ones that there are, so every text has a probability. `names` follow the `SPELLERS`.
+    """
+
+    kind: str
+    names: Strings
+
+    def __len__(self) -> int:
+        return SPELLERS.stop + len(self.names)
+
+    @cached_property
+    def _listed(self) -> list[str]:
+        return ["", *"0123456789abcdef", *self.names.unpack()]
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self._listed) if i >= SPELLERS.stop}
+
+    def _pieces(self, texts: list[Text]) -> list[Text]:
+        """What no unit reaches across. A string stands for its characters."""
+        strings = [text if isinstance(text, str) else "" for text in texts]
+        pieces: list[Text] = list(strings)
+        if self.kind == "subword":
+            pieces = list(map(_RUN.findall, strings))
+        elif self.kind == "word":
+            tokens = tokenize(Strings.pack(strings))
+            ends = split_ragged(tokens.spans[:, 1].tolist(), tokens.offsets)
+            pieces = [
+                [text[a:b] for a, b in pairwise([0, *own, len(text)]) if a < b]
+                for text, own in zip(strings, ends, strict=True)
+            ]
+        return [
+            own if isinstance(text, str) else [_TOKEN + token for token in text]
+            for text, own in zip(texts, pieces, strict=True)
+        ]
+
+    def learn(self, texts: list[Text], limit: int, least: int) -> "Units":
+        """With these texts' characters, and up to `limit` longer units seen `least` times."""
+        counts = Counter(chain.from_iterable(self._pieces(texts)))
+        characters = sorted(set("".join(counts)))
+        if self.kind == "subword":
+            longer = _learn_subwords(counts, len(characters) + limit, least)
+        else:
+            longer = [piece for piece, count in counts.most_common() if count >= least]
+        longer = [name for name in longer if 1 < len(name) <= _LONGEST][:limit]
+        names = dict.fromkeys([*self.names.unpack(), *characters, *longer])
+        return Units(self.kind, Strings.pack(list(names)))
+
+    def _cut(self, piece: str) -> list[int]:
+        ids, start = [], 0
+        while start < len(piece):
+            stops = range(min(len(piece), start + _LONGEST), start, -1)
+            stop = next(
+                (stop for stop in stops if piece[start:stop] in self._ids), None
+            )
+            if stop is None:
+                digits = piece[start].encode("utf-8", "surrogatepass").hex()
+                ids += [SPELLERS.start + int(digit, 16) for digit in digits]
+            else:
+                ids.append(self._ids[piece[start:stop]])
+            start = stop or start + 1
+        return ids
+
+    def encode(self, texts: list[Text]) -> Stream:
+        """Cut each distinct piece once."""
+        rows = self._pieces(texts)
+        # An empty piece closes each text.
+        pieces, kinds = Strings.pack(
+            *chain.from_iterable((row, [""]) for row in rows)
+        ).distinct()
+        cuts = [self._cut(piece) or [BOUNDARY] for piece in pieces.unpack()]
+        at, _ = take_runs(
+            offsets_of(np.fromiter(map(len, cuts), int, len(cuts))), kinds
+        )
+        ids = np.fromiter(chain.from_iterable(cuts), np.int64)[at]
+        return Stream(ids, np.append(0, np.flatnonzero(ids == BOUNDARY) + 1))
+
+    def decode(self, ids: list[int], as_tokens: bool) -> Text:
+        """The text that these units spell; none may be one of the `SPELLERS`."""
+        text = "".join(map(self._listed.__getitem__, ids))
+        if not as_tokens:
+            return text.replace(_TOKEN, " ")
+        return text.removeprefix(_TOKEN).split(_TOKEN) if text else []
+
+
+def _learn_subwords(counts: Counter[str], size: int, least: int) -> list[str]:
+    """By byte-pair encoding, the first merges first."""
+    try:
+        from tokenizers import Tokenizer, models, trainers
+    except ImportError as error:
+        raise ImportError(
+            "Subwords need tokenizers: install skseq's 'subword' extra."
+        ) from error
+    tokenizer = Tokenizer(models.BPE())
+    trainer = trainers.BpeTrainer(
+        vocab_size=size, min_frequency=least, show_progress=False
+    )
+    batches = (
+        [piece.encode(errors="replace").decode()] * n for piece, n in counts.items()
+    )
+    tokenizer.train_from_iterator(batches, trainer)
+    vocabulary = tokenizer.get_vocab()
+    return sorted(vocabulary, key=vocabulary.__getitem__)

@@ -1,0 +1,91 @@
+"""A pair of texts as one sequence, which marks what tells the two apart."""
+
+from typing import Any
+
+import numpy as np
+
+from .._compute import Array, offsets_of, ranges
+from .._data import WORD, Sentences, Strings, lower_case
+
+#: Larger counts of words are all one.
+_MOST = 8
+#: Code points that Unicode keeps out of texts: for a word of the first text alone, of the
+#: second alone and of both, and between the texts. Then the counts.
+_MARKS = ["\ufde0", "\ufde1", "\ufde2", "\ufde3", *map(str, range(_MOST + 1))]
+_SHARED, _BETWEEN, _ZERO = 2, 3, 4
+
+
+def _compare(texts: Sentences) -> tuple[Strings, Array, Array]:
+    """The tokens followed by the marks, each token's mark, and its text."""
+    words = texts.column(WORD)
+    distinct, kinds = lower_case(words).distinct()
+    owners = np.repeat(np.arange(len(texts)), np.diff(texts.offsets))
+    is_shared = np.isin(
+        (owners ^ 1) * len(distinct) + kinds, owners * len(distinct) + kinds
+    )
+    table = Strings.concatenate([words, Strings.pack(_MARKS)])
+    return table, np.where(is_shared, _SHARED, owners % 2), owners
+
+
+def _assemble(table: Strings, pieces: Array, pairs: Array, n_pairs: int) -> Sentences:
+    """Tokens made of these rows of pieces, each put in its pair in the given order."""
+    tokens = table.join(pieces[np.argsort(pairs, kind="stable")])
+    return Sentences(tokens, offsets_of(np.bincount(pairs, minlength=n_pairs)))
+
+
+def for_network(texts: Sentences) -> Sentences:
+    """Texts 2i and 2i + 1, joined. A mark stands before each word that the other text lacks.
+
+    The words stay as they are, so pretrained vectors still find them.
+    """
+    (table, marks, owners), n = _compare(texts), texts.n_tokens
+    differing = np.flatnonzero(marks != _SHARED)
+    between = texts.offsets[1::2]
+    places = np.concatenate([3 * between, 3 * differing + 1, 3 * np.arange(n) + 2])
+    pieces = np.concatenate(
+        [0 * between + n + _BETWEEN, n + marks[differing], np.arange(n)]
+    )
+    pairs = np.concatenate(
+        [np.arange(len(between)), owners[differing] // 2, owners // 2]
+    )
+    order = np.argsort(places, kind="stable")
+    return _assemble(table, pieces[order, None], pairs[order], len(between))
+
+
+def for_ngrams(texts: Sentences) -> Sentences:
+    """For texts 2i and 2i + 1: the words that differ, in several ways, and some counts.
+
+    The shared words are only counted. As features, they would drown the others.
+    """
+    (table, marks, owners), n = _compare(texts), texts.n_tokens
+    differing = np.flatnonzero(marks != _SHARED)
+    counts = np.bincount(owners[differing], minlength=len(texts))
+    a, b = counts.clip(0, _MOST).reshape(-1, 2).T
+    shared = ((np.diff(texts.offsets) - counts)[::2] // 2).clip(0, _MOST)
+    every, sides, zero = (
+        np.arange(len(a)),
+        np.repeat(np.arange(len(texts)), counts.clip(0, _MOST)),
+        n + _ZERO,
+    )
+
+    # Each of the first text's with each of the second's; of many, that says little.
+    sizes, firsts = a * b * (a + b < 6), offsets_of(counts)
+    crossed, rank = np.repeat(every, sizes), ranges(0 * sizes, sizes)
+    left = differing[firsts[2 * crossed] + rank // b[crossed]]
+    right = differing[firsts[2 * crossed + 1] + rank % b[crossed]]
+    # Each kind of token: its pair, then up to three pieces.
+    kinds: list[Any] = [
+        (owners[differing] // 2, n + marks[differing], differing, -1),
+        (owners[differing] // 2, differing, -1, -1),
+        (crossed, left, n + _BETWEEN, right),
+        (every, zero + a, n + _BETWEEN, zero + b),
+        (every, zero + shared, n + _SHARED, -1),
+        (
+            sides // 2,
+            zero + ranges(0 * counts, counts.clip(0, _MOST)),
+            n + sides % 2,
+            -1,
+        ),
+    ]
+    rows = np.vstack([np.column_stack(np.broadcast_arrays(*kind)) for kind in kinds])
+    return _assemble(table, rows[:, 1:], rows[:, 0], len(a))

@@ -1,0 +1,44 @@
+"""Dates in two formats."""
+
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+
+from .._data import check_number, draw_seed
+
+_FIRST, _END = date(1950, 1, 1), date(2050, 1, 1)
+#: strftime would follow the locale.
+_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"
+
+
+def make_dates(
+    n_dates: int = 4000, *, random_state: Any = None
+) -> tuple[list[str], list[str]]:
+    """Distinct dates from 1950 to 2049, as ``98-02-26`` and as ``26/Feb/1998``.
+
+    A model has to infer the century.
+
+    Parameters
+    ----------
+    n_dates : int, default=4000
+        At most 36,525.
+    random_state : int, RandomState or None, default=None
+
+    Returns
+    -------
+    X, y : lists of str
+
+    Examples
+    --------
+    >>> X, y = make_dates(36_525)
+    >>> y[X.index("98-02-26")]
+    '26/Feb/1998'
+    """
+    n_days, months = (_END - _FIRST).days, _MONTHS.split()
+    check_number(n_dates, "n_dates", 0, most=n_days, integer=True)
+    days = np.random.default_rng(draw_seed(random_state)).permutation(n_days)[:n_dates]
+    dates = [_FIRST + timedelta(day) for day in days.tolist()]
+    return [f"{d:%y-%m-%d}" for d in dates], [
+        f"{d:%d}/{months[d.month - 1]}/{d.year}" for d in dates
+    ]
