@@ -4,13 +4,12 @@ All run without their linear path, with one seed. The first two tables use dev d
 """
 
 import argparse
-import csv
 from typing import Any
 
 import numpy as np
-from corpora import conll2003, data_path
+from corpora import conll2003
 from joblib import Parallel, delayed
-from texts import take, trec
+from texts import ag_news, take, trec
 from timing import table, timed
 
 from skseq import classifiers, taggers
@@ -90,10 +89,9 @@ def reach(name: str) -> list[str]:
 
 def news(n: int, length: int, half: int) -> Data:
     """Items of half of AG News, run together. A third are on the text's topic, the rest on any."""
-    with data_path("ag_news/test.csv").open(encoding="utf-8", newline="") as file:
-        items = [(row[0], f"{row[1]} {row[2]}".split()) for row in csv.reader(file)][
-            half::2
-        ]
+    items = [(topic, text.split()) for text, topic in zip(*ag_news(), strict=True)][
+        half::2
+    ]
     rng, X, y = np.random.default_rng(half), [], []
     by_topic = {topic: [words for t, words in items if t == topic] for topic in "1234"}
     for topic in rng.choice(list(by_topic), n).tolist():

@@ -69,6 +69,26 @@ def sick(split: str) -> tuple[list[tuple[str, str]], list[str]]:
     return [(row[1], row[2]) for row in rows], [row[4] for row in rows]
 
 
+def movie_reviews() -> Texts:
+    """English, by sentiment."""
+    parts = {
+        name: _lines(f"mr/rt-polarity.{name}", "cp1252") for name in ("pos", "neg")
+    }
+    return parts["pos"] + parts["neg"], [name for name in parts for _ in parts[name]]
+
+
+def ag_news() -> Texts:
+    """English news, by topic."""
+    rows = _rows("ag_news/test.csv")
+    return [f"{title} {text}" for _, title, text in rows], [row[0] for row in rows]
+
+
+def waimai() -> Texts:
+    """Chinese reviews of food deliveries, by sentiment."""
+    rows = _rows("waimai_10k/waimai_10k.csv")[1:]
+    return [text for _, text in rows], [label for label, _ in rows]
+
+
 def search_snippets(split: str) -> Texts:
     """English search results, by topic. The two splits come from different queries."""
     part = {"train": slice(2280, None), "test": slice(2280)}[split]
@@ -81,8 +101,7 @@ def search_snippets(split: str) -> Texts:
 def background() -> list[str]:
     """Unlabelled English: the paragraphs of WikiText-2, and AG News."""
     wiki = _lines("wikitext2/valid.txt") + _lines("wikitext2/test.txt")
-    news = [f"{title} {text}" for _, title, text in _rows("ag_news/test.csv")]
-    return [line for line in wiki if line.strip()] + news
+    return [line for line in wiki if line.strip()] + ag_news()[0]
 
 
 TEXTS: dict[str, Callable[[str], Texts]] = {

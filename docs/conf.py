@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import skseq
 
 project = "skseq"
@@ -24,6 +26,7 @@ sphinx_gallery_conf = {
     "examples_dirs": "examples",
     "gallery_dirs": "gallery",
     "filename_pattern": r"\.py$",
+    "default_thumb_file": str(Path(__file__).with_name("tagged.png")),
     "download_all_examples": False,
     "within_subsection_order": "FileNameSortKey",
     "write_computation_times": False,

@@ -51,7 +51,7 @@ def are_pairs(X: Any) -> bool:
 
 
 def read_words(X: Any, name: str = "X") -> Sentences:
-    """The words of texts, pairs or sentences. A token that has no "word" stands for itself."""
+    """The words of texts, pairs or sentences."""
     if isinstance(X, Sentences):
         return X
     if are_pairs(X):
@@ -63,6 +63,11 @@ def read_words(X: Any, name: str = "X") -> Sentences:
     )
     if not any(isinstance(token, Mapping) for token in firsts):
         return split_texts(check_texts(X, name))
+    return sentence_words(X, name)
+
+
+def sentence_words(X: Any, name: str = "X") -> Sentences:
+    """The words of sentences. A token that has no "word" stands for itself."""
     sentences = check_sentences(X, name)
     if WORD in sentences.shared_columns():
         return Sentences(sentences.column(WORD), sentences.offsets)

@@ -11,6 +11,9 @@ from skseq.datasets import make_ner
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers take a core each
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 os.environ["MPLBACKEND"] = "agg"
 
 settings.register_profile(

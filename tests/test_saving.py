@@ -48,7 +48,9 @@ def test_files_of_every_format_still_load(saved):
     expected = json.loads(saved.with_suffix(".json").read_text("utf-8"))
     model = skseq.load(saved)
     if "scores" in expected:
-        assert_allclose(model.score_samples(expected["X"]), expected["scores"], atol=1e-3)
+        assert_allclose(
+            model.score_samples(expected["X"]), expected["scores"], atol=1e-3
+        )
         return
     predicted = json.loads(json.dumps(model.predict(expected["X"]).tolist()))
     if isinstance(model, SpanExtractor):

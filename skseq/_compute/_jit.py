@@ -9,6 +9,14 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _unless_disk_fails(write: Callable[..., None]) -> Callable[..., None]:
+    def attempt(*arguments: Any) -> None:
+        with suppress(OSError):
+            write(*arguments)
+
+    return attempt
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, without the GIL, and cache the result on disk.
 
@@ -27,6 +35,9 @@ def kernel(function: Function, **options: Any) -> Function:
     compiled: Any = numba.njit(function, **options)
     with suppress(RuntimeError):  # no writable folder: compile in each process instead
         compiled.enable_caching()
+        # numba would let a full disk fail the call that it has just compiled.
+        cache = compiled._cache
+        cache.save_overload = _unless_disk_fails(cache.save_overload)
     return compiled
 
 

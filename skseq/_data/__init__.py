@@ -7,12 +7,14 @@ from ._checks import (
     check_sample_weight,
     check_share,
     check_sizes,
+    check_validation,
     draw_seed,
 )
 from ._classes import MAX_LABELS, check_class_weight, check_classes
 from ._columns import Columns
 from ._copies import near_copies
-from ._files import StrPath, atomic_write, read_chunks, read_lines
+from ._drafts import drafting
+from ._files import StrPath, atomic_write, read_chunks, read_lines, remove_with_drafts
 from ._history import History
 from ._labels import Label, Labels, check_labels
 from ._record import Record, are_offsets
@@ -79,6 +81,8 @@ __all__ = [
     "check_strings",
     "check_texts",
     "check_tokenizer",
+    "check_validation",
+    "drafting",
     "draw_seed",
     "join_hashes",
     "list_rows",
@@ -90,6 +94,7 @@ __all__ = [
     "read_chunks",
     "read_lines",
     "read_vectors",
+    "remove_with_drafts",
     "split_ragged",
     "split_texts",
     "tokenize",

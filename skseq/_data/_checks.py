@@ -51,6 +51,12 @@ def check_heads(hidden_size: int, n_heads: int) -> None:
         )
 
 
+def check_validation(X_val: Any, y_val: Any) -> None:
+    """Require both or neither."""
+    if (X_val is None) != (y_val is None):
+        raise ValueError("Pass both X_val and y_val, or neither.")
+
+
 def draw_seed(random_state: Any) -> int:
     """A seed from a ``random_state`` parameter. None leaves NumPy's global state alone."""
     source = np.random.RandomState() if random_state is None else random_state

@@ -3,12 +3,23 @@
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
+
+
+def _draft_name(target: Path, mark: str) -> str:
+    return f".skseq-{zlib.crc32(os.fsencode(target.name)):08x}-{mark}.part"
+
+
+def remove_with_drafts(path: Path) -> None:
+    """Delete a file, and what killed writers have left of it."""
+    for own in [path, *path.parent.glob(_draft_name(path, "*"))]:
+        own.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -19,7 +30,7 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         raise FileNotFoundError(
             f"Cannot write {path}: there is no folder {target.parent}."
         )
-    draft = target.with_name(f".skseq-{uuid.uuid4().hex}.part")
+    draft = target.with_name(_draft_name(target, uuid.uuid4().hex))
     try:
         with draft.open("xb") as file:
             if target.exists():

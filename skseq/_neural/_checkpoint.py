@@ -1,13 +1,14 @@
 """The state of a fit on disk, so that it can go on after a kill."""
 
 import pickle
+import warnings
 from pathlib import Path
 from typing import Any
 
 import joblib
 import torch
 
-from .._data import StrPath, atomic_write
+from .._data import StrPath, atomic_write, remove_with_drafts
 
 
 class Checkpoint:
@@ -32,10 +33,20 @@ class Checkpoint:
             ) from error
 
     def write(self, state: dict[str, Any]) -> None:
-        """Replace the state, whole or not at all."""
-        with atomic_write(self.path) as file:
-            torch.save(state, file)
+        """Replace the state, whole or not at all. A full disk must not cost the fit itself."""
+        try:
+            with atomic_write(self.path) as file:
+                torch.save(state, file)
+        except (
+            OSError,
+            RuntimeError,
+        ) as error:  # torch turns the first into the second
+            warnings.warn(
+                f"The checkpoint {self.path} cannot be written ({error.__context__ or error}). "
+                "The fit goes on; an interruption would lose the epochs since the last one.",
+                stacklevel=2,
+            )
 
     def remove(self) -> None:
         """Delete the file once the fit is done."""
-        self.path.unlink(missing_ok=True)
+        remove_with_drafts(self.path)

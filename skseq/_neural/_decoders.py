@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .._compute import Array
 from ._dropout import Dropout
 from ._encoders import build_encoder
 from ._heads import Head
+from ._placed import padded_runs, take
 from ._positions import sinusoids
 from ._recurrent import Recurrent
 from ._transformer import CrossAttention, Memory
@@ -73,3 +76,23 @@ class Decoder(nn.Module):
         return states[:, -x.shape[1] :], [
             whole[:, -self.stride :] if is_full else whole
         ]
+
+    def surprise(
+        self,
+        ids: Tensor,
+        starts: Array,
+        lengths: Array,
+        state: State | None,
+        *source: Any,
+    ) -> tuple[Tensor, Array, State]:
+        """Minus the log probability of each unit in these runs of `ids`, given the true ones
+        before it. Also returns the units' positions, and the new state.
+        """
+        at, real = padded_runs(starts, lengths)
+        # A text's first unit follows the last text's closing boundary, or the very last's.
+        x, state = self(take(ids, (at - 1) % len(ids)), state, *source)
+        scores = self.head(take(x.flatten(0, 1), np.flatnonzero(real)))
+        found = nn.functional.cross_entropy(
+            scores, take(ids, at[real]), reduction="none"
+        )
+        return found, at[real], state

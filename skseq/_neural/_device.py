@@ -1,5 +1,6 @@
 """Devices, precision, threads and random state."""
 
+import os
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from ._ranks import local_rank
 
 #: torch draws from one generator for the whole process, so seeded sections take turns.
 _RANDOM_LOCK = threading.RLock()
+#: The one type of device that is the host.
 _HOST = "cpu"
 
 
@@ -117,6 +119,12 @@ class _Setting:
 class _ThreadSetting(_Setting):
     """Each thread has its own, and a new one starts with whatever was set last."""
 
+    def stay_single(self) -> None:
+        """From now on, whatever is asked for."""
+        self._lock, self._found = threading.Lock(), [1] * len(self._found)
+        self._write = lambda _: torch.set_num_threads(1)
+        self._write(1)
+
     def _restore(self, found: Any) -> None:
         self._write(found)
 
@@ -141,3 +149,14 @@ def in_float32(device: torch.device) -> Any:
     return _using_tf32(
         False if device.type == "cuda" and _allows_tf32() is not None else None
     )
+
+
+def _after_fork() -> None:
+    """A child has its parent's locks and OpenMP pool, but not the threads that they wait for."""
+    global _RANDOM_LOCK
+    _RANDOM_LOCK = threading.RLock()
+    using_threads.stay_single()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

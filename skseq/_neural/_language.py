@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from .._compute import Array, ranges
 from .._inputs import Stream
@@ -55,12 +55,6 @@ def stream_batches(
     return steps
 
 
-def _cells(rows: Array) -> tuple[Array, Array]:
-    """The positions of a step's rows as a padded table, and which of its cells are real."""
-    steps = np.arange(rows[:, 1].max())
-    return rows[:, :1] + np.minimum(steps, rows[:, 1:2] - 1), steps < rows[:, 1:2]
-
-
 class LanguageNetwork(Decoder):
     """A decoder with nothing to read but its own text."""
 
@@ -71,19 +65,9 @@ class LanguageNetwork(Decoder):
     def _surprise(
         self, ids: Tensor, rows: Array, state: State | None
     ) -> tuple[Tensor, Array, State]:
-        """For each real position of a step: minus its log probability, and its place."""
-        at, real = _cells(rows)
-        # A text's first unit follows the last text's closing boundary, or the very last's.
-        before = take(ids, (at - 1) % len(ids))
-        x, state = self(
-            before, state and [part[: len(rows)].detach() for part in state]
-        )
-        scores = self.head(take(x.flatten(0, 1), np.flatnonzero(real)))
-        return (
-            nn.functional.cross_entropy(scores, take(ids, at[real]), reduction="none"),
-            at[real],
-            state,
-        )
+        """`surprise` for a step's rows. Those of the state that have ended are dropped."""
+        state = state and [part[: len(rows)].detach() for part in state]
+        return self.surprise(ids, rows[:, 0], rows[:, 1], state)
 
     def objective(self, stream: Stream, weights: Array) -> Callable[[Array], Tensor]:
         """The weighted sum of the surprise in each of the `stream_batches`, taken in order."""

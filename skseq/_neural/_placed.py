@@ -15,6 +15,12 @@ def take(source: Tensor, indices: Array) -> Tensor:
     return rows if indices.ndim == 1 else rows.unflatten(0, indices.shape)
 
 
+def padded_runs(starts: Array, lengths: Array) -> tuple[Array, Array]:
+    """The positions of runs as a table, padded with each one's last, and which cells are real."""
+    steps, sizes = np.arange(lengths.max()), lengths[:, None]
+    return starts[:, None] + np.minimum(steps, sizes - 1), steps < sizes
+
+
 class PlacedRows(NamedTuple):
     """Row r has ``ids[starts[r]:starts[r + 1]]``. Without `values`, all are one."""
 

@@ -15,18 +15,11 @@ from ._device import resolve_device, to_device
 from ._encoders import build_encoder
 from ._filters import Filters
 from ._model import Model
-from ._placed import take
+from ._placed import padded_runs, take
 from ._pooling import Runs
 from ._positions import sinusoids
 from ._transformer import Memory, padding_biases
 from ._windows import run_in_windows
-
-
-def _table(offsets: Array, chosen: Array) -> tuple[Array, Array]:
-    """The chosen runs' positions, padded with their last, and which cells are real."""
-    lengths = (offsets[chosen + 1] - offsets[chosen])[:, None]
-    steps = np.arange(lengths.max())
-    return offsets[chosen, None] + np.minimum(steps, lengths - 1), steps < lengths
 
 
 class Seq2SeqNetwork(nn.Module):
@@ -60,7 +53,7 @@ class Seq2SeqNetwork(nn.Module):
             x = self.encoder.respond(x, lengths)
         else:
             x = run_in_windows(self.encoder, x, lengths, self.window)
-        states = take(self.bridge(x), _table(own, np.arange(len(chosen)))[0])
+        states = take(self.bridge(x), padded_runs(own[:-1], lengths)[0])
         memory = Memory(states, padding_biases(states, to_device(lengths, ids)))
         return self.summary(Runs(lengths).pool(x, "max")), memory
 
@@ -74,14 +67,12 @@ class Seq2SeqNetwork(nn.Module):
         )
 
         def loss(batch: Array) -> Tensor:
-            at, real = _table(targets.offsets, batch)
+            starts, stops = targets.offsets[batch], targets.offsets[batch + 1]
             read = self._read(source_ids, sources.offsets, batch)
-            x, _ = self.decoder(take(ids, (at - 1) % len(ids)), None, *read)
-            scores = self.decoder.head(take(x.flatten(0, 1), np.flatnonzero(real)))
-            surprise = nn.functional.cross_entropy(
-                scores, take(ids, at[real]), reduction="none"
+            surprise, at, _ = self.decoder.surprise(
+                ids, starts, stops - starts, None, *read
             )
-            return (surprise * take(factors, at[real])).sum()
+            return (surprise * take(factors, at)).sum()
 
         return loss
 

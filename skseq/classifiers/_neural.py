@@ -1,6 +1,5 @@
 """What the neural classifiers share."""
 
-import copy
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -21,6 +20,8 @@ from .._data import (
     check_share,
     check_sizes,
     check_tokenizer,
+    check_validation,
+    drafting,
 )
 from .._linear import NgramModel
 from ..base import TrainingParameters
@@ -28,6 +29,7 @@ from ._base import BaseClassifier
 from ._blend import Blend
 from ._examples import Examples
 from ._expansion import expand, fit_expansion, typical_length
+from ._fitting import HeldOut, fit_ngrams
 from ._pairs import for_network, for_ngrams
 from ._roles import Roles
 
@@ -160,19 +162,17 @@ class NeuralClassifier(
         self
         """
         self._check_parameters()
-        if (X_val is None) != (y_val is None):
-            raise ValueError("Pass both X_val and y_val, or neither.")
-        draft = copy.copy(self)  # so that a failure leaves this estimator as it was
+        check_validation(X_val, y_val)
         known = self.classes_ if self._continues() else None
-        examples, _ = draft._learn_examples(X, y, sample_weight, known).merged()
-        given = None if X_val is None else draft._validation(X_val, y_val)
-        moved = np.searchsorted(
-            draft.classes_, draft.classes_[:0] if known is None else known
-        )
-        with History(type(self).__name__, self.verbose) as history:
-            draft._fit(examples, given, moved, history)
-        draft.history_, draft.n_iter_ = history.entries, len(history.entries)
-        self.__dict__.update(draft.__dict__)
+        with drafting(self) as draft:
+            examples, _ = draft._learn_examples(X, y, sample_weight, known).merged()
+            given = None if X_val is None else draft._validation(X_val, y_val)
+            moved = np.searchsorted(
+                draft.classes_, draft.classes_[:0] if known is None else known
+            )
+            with History(type(self).__name__, self.verbose) as history:
+                draft._fit(examples, given, moved, history)
+            draft.history_, draft.n_iter_ = history.entries, len(history.entries)
         return self
 
     def _validation(self, X_val: Any, y_val: Any) -> Examples:
@@ -227,7 +227,12 @@ class NeuralClassifier(
             if continues:
                 self.model_.bequeath(network, moved)
 
-            linear = self._fit_linear(read, roles, moved, seed)
+            start, linear = self.linear_ if continues else None, None
+            self.linear_: NgramModel | None = None
+            if self.linear_weight:
+                self.linear_, linear = fit_ngrams(
+                    start, read.tokens, read.expansion, roles, moved, seed
+                )
             data = _neural.Texts.read(reader, read.units, read.expansion)
             self._blend_: Blend = self._train(
                 network.to(device), data, roles, linear, history, seed
@@ -258,25 +263,18 @@ class NeuralClassifier(
             "head": {"dense_size": self.dense_size, "dropout": self.dropout},
         }
 
-    def _fit_linear(
-        self, read: _Read, roles: Roles, moved: Array, seed: int
-    ) -> Array | None:
-        """Set ``linear_``; return its scores for the held-out texts, as if it had not seen them."""
-        start = self.linear_ if self._continues() else None
-        self.linear_: NgramModel | None = None
-        if not self.linear_weight:
-            return None
-        if start is None:
-            start, moved = NgramModel.blank(read.expansion.shape[1]), moved[:0]
-        start = start.learn(
-            read.tokens.take(np.flatnonzero(roles.late)), len(self.classes_), moved
+    def _presumed_blend(self, roles: Roles) -> Blend:
+        if self._continues():
+            blend = replace(self._blend_, offsets=roles.offsets)
+        else:
+            blend = Blend.presumed(
+                self._usual_share(int(np.count_nonzero(roles.late))), roles.offsets
+            )
+        return (
+            blend
+            if self.linear_weight == "auto"
+            else replace(blend, share=float(self.linear_weight))
         )
-        counted = start.count(read.tokens, read.expansion)
-        self.linear_ = start.fit(counted, roles.labels, roles.early, seed)
-        scores = self.linear_.scores(counted)[roles.held]
-        if roles.rejoin:
-            self.linear_ = start.fit(counted, roles.labels, roles.late, seed)
-        return scores
 
     def _train(
         self,
@@ -305,38 +303,10 @@ class NeuralClassifier(
         probation = int(_PROBATION * n_epochs) if roles.rejoin else 0
         weights = roles.late * n_batches / np.count_nonzero(roles.late)
 
-        def held_scores() -> Array:
-            parts = split_by_size(offsets_of(lengths[roles.held]), self._block_limit())
-            return np.vstack(
-                [network.scores(placed, roles.held[slice(*part)]) for part in parts]
-            )
-
-        fit_share = self.linear_weight == "auto"
-        if self._continues():
-            presumed = replace(self._blend_, offsets=roles.offsets)
-        else:
-            share = self._usual_share(int(np.count_nonzero(roles.late)))
-            presumed = Blend.presumed(share, roles.offsets)
-        if not fit_share:
-            presumed.share = float(self.linear_weight)
-
-        def calibrate(scores: Array) -> Blend:
-            return presumed.calibrated(
-                scores,
-                linear,
-                roles.labels[roles.held],
-                roles.importance,
-                fit_share=fit_share,
-            )
-
-        def validate() -> float:
-            scores = held_scores()
-            hits = (
-                calibrate(scores)(scores, linear).argmax(axis=1)
-                == roles.labels[roles.held]
-            )
-            return float(hits @ roles.importance / (roles.importance.sum() or 1))
-
+        held = HeldOut(
+            network, placed, lengths, roles, linear, self._presumed_blend(roles),
+            self.linear_weight == "auto", self._block_limit(),
+        )  # fmt: skip
         validates = len(roles.held) > 0 and not roles.rejoin
         observed = self._descend(
             network,
@@ -345,15 +315,19 @@ class NeuralClassifier(
                 roles.early if epoch < probation else roles.late, rng
             ),
             network.objective(placed, roles.labels, weights, self.label_smoothing),
-            validate if validates else None,
+            held.accuracy if validates else None,
             history,
             seed,
             (data, roles),
-            lambda epoch: held_scores().tolist() if epoch + 1 == probation else None,
+            lambda epoch: held.scores().tolist() if epoch + 1 == probation else None,
         )
         if validates:
-            return calibrate(held_scores())
-        return calibrate(np.array(observed[probation - 1])) if probation else presumed
+            return held.calibrate(held.scores())
+        return (
+            held.calibrate(np.array(observed[probation - 1]))
+            if probation
+            else held.presumed
+        )
 
     def _infer(self, X: Any, *, vectors: bool = False) -> Array:
         """The texts' blended scores, or their vectors."""

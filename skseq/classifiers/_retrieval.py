@@ -1,6 +1,5 @@
 """The classifier that looks up similar texts."""
 
-import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,7 +7,7 @@ import numpy as np
 from scipy import optimize, special
 
 from .._compute import Array, Workers
-from .._data import Text, check_choice, check_number, check_sizes
+from .._data import Text, check_choice, check_number, check_sizes, drafting
 from .._linear import Index
 from ..base import ThreadParameters
 from ._base import BaseClassifier
@@ -84,18 +83,20 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
         self
         """
         self._check_parameters()
-        draft = copy.copy(self)  # so that a failure leaves this estimator as it was
-        examples, draft._rows_ = draft._learn_examples(X, y, sample_weight).merged()
-        draft.index_ = Index.build(
-            draft._split(examples.texts), float(self.k1), float(self.b)
-        )
-        draft._labels_ = examples.labels
-        draft._weights_ = examples.weights / np.exp(np.log(examples.weights).mean())
-        totals = np.bincount(examples.labels, examples.weights, len(draft.classes_))
-        draft._shares_ = totals / totals.sum()
-        draft._calibration_ = draft._calibrate(examples.texts)
-        self.__dict__.update(draft.__dict__)
+        with drafting(self) as draft:
+            draft._fit(X, y, sample_weight)
         return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        examples, self._rows_ = self._learn_examples(X, y, sample_weight).merged()
+        self.index_ = Index.build(
+            self._split(examples.texts), float(self.k1), float(self.b)
+        )
+        self._labels_ = examples.labels
+        self._weights_ = examples.weights / np.exp(np.log(examples.weights).mean())
+        totals = np.bincount(examples.labels, examples.weights, len(self.classes_))
+        self._shares_ = totals / totals.sum()
+        self._calibration_ = self._calibrate(examples.texts)
 
     def _calibrate(self, texts: list[Text]) -> Array:
         probes = np.random.default_rng(0).permutation(len(texts))[:_PROBES]

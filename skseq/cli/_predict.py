@@ -18,6 +18,7 @@ from .._data import (
     atomic_write,
 )
 from .._unwrap import given_to, innermost
+from ..classifiers import BaseClassifier
 from ._corpora import reader_options, suffix_format
 from ._models import open_model, task_of
 from ._streams import stream_sentences, stream_texts
@@ -85,9 +86,14 @@ def _classify(model: Any, texts: list[str]) -> bytes:
     if not hasattr(model, "predict_proba"):
         return "".join(f"{label}\n" for label in model.predict(texts)).encode()
     chances = model.predict_proba(texts)
+    columns = chances.argmax(axis=1)
+    if not isinstance(
+        innermost(model), BaseClassifier
+    ):  # it may have a threshold of its own
+        columns = np.searchsorted(model.classes_, model.predict(texts))
     pairs = zip(
-        model.classes_[chances.argmax(axis=1)].tolist(),
-        chances.max(axis=1).tolist(),
+        model.classes_[columns].tolist(),
+        chances[np.arange(len(texts)), columns].tolist(),
         strict=True,
     )
     return "".join(f"{label}\t{chance:.4f}\n" for label, chance in pairs).encode()

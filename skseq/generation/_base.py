@@ -1,6 +1,5 @@
 """What the generators share."""
 
-import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,7 +8,15 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._compute import Array
-from .._data import History, Strings, Text, check_choice, check_heads, check_sizes
+from .._data import (
+    History,
+    Strings,
+    Text,
+    check_choice,
+    check_heads,
+    check_sizes,
+    drafting,
+)
 from .._inputs import Stream, Units
 from ..base import TrainingParameters
 
@@ -70,16 +77,17 @@ class BaseGenerator(TrainingParameters, BaseEstimator, ABC):
         used = np.flatnonzero(weights)
         if not len(used):
             raise ValueError("X is empty. Give at least one text.")
-        draft = copy.copy(self)  # so that a failure leaves this estimator as it was
-        with History(type(self).__name__, self.verbose) as history:
+        with (
+            drafting(self) as draft,
+            History(type(self).__name__, self.verbose) as history,
+        ):
             draft._fit(
                 [[side[i] for i in used] for side in sides],
                 weights[used],
                 given,
                 history,
             )
-        draft.history_, draft.n_iter_ = history.entries, len(history.entries)
-        self.__dict__.update(draft.__dict__)
+            draft.history_, draft.n_iter_ = history.entries, len(history.entries)
         return self
 
     def _learn_units(self, texts: list[Text], least: int) -> Units:

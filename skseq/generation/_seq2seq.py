@@ -16,6 +16,7 @@ from .._data import (
     check_sample_weight,
     check_sizes,
     check_texts,
+    check_validation,
     ragged,
 )
 from .._inputs import Units
@@ -101,8 +102,7 @@ class Seq2Seq(BaseGenerator):
         self._check_search()
         check_choice(self.encoder, "encoder", ["lstm", "cnn", "attention"])
         check_choice(self.decoder, "decoder", ["lstm", "transformer"])
-        if (X_val is None) != (y_val is None):
-            raise ValueError("Pass both X_val and y_val, or neither.")
+        check_validation(X_val, y_val)
         sides = _check_sides(X, y, "")
         kinds = [list in map(type, side) for side in sides]
         given = None if X_val is None else _check_sides(X_val, y_val, "_val", kinds)

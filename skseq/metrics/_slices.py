@@ -16,7 +16,7 @@ from .._data import (
     draw_seed,
     lower_case,
 )
-from .._samples import read_words
+from .._samples import read_words, sentence_words
 from .._tags import LabelNames
 from ._overlap import text_overlap
 from ._units import Comparison, Units, compare
@@ -142,8 +142,8 @@ def slice_scores(
 
 
 def _check_words(X: Any, both: Comparison, name: str) -> Sentences:
-    words = read_words(X, name)
     by_token = both.level in ("spans", "tokens")
+    words = (sentence_words if by_token else read_words)(X, name)
     if len(words) != len(both.offsets) - 1 or (
         by_token and (words.offsets != both.offsets).any()
     ):

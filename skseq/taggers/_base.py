@@ -1,6 +1,5 @@
 """What every tagger does, given its scores."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -28,6 +27,8 @@ from .._data import (
     check_number,
     check_sample_weight,
     check_sentences,
+    check_validation,
+    drafting,
     ragged,
     split_ragged,
 )
@@ -153,8 +154,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         self
         """
         self._check_parameters()
-        if (X_val is None) != (y_val is None):
-            raise ValueError("Pass both X_val and y_val, or neither.")
+        check_validation(X_val, y_val)
         sentences = check_sentences(X, attribute_lists=self._takes_attribute_lists())
         labels = check_labels(y, like=("X", sentences.offsets))
         weights = check_sample_weight(sample_weight, len(sentences))
@@ -168,17 +168,16 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             truth = check_labels(y_val, "y_val", ("X_val", held_out.offsets))
             _check_truth(states, truth)
 
-        draft = copy.copy(self)  # so that a failure leaves this estimator as it was
-        draft._set_labels(
-            states, resolve_class_weight(self.class_weight, states, targets)
-        )
-        validate = draft._validator(truth)
-        with Progress(
-            type(self).__name__, self.verbose, held_out, validate
-        ) as progress:
-            draft._fit(sentences, targets, progress)
-        draft.history_, draft.n_iter_ = progress.entries, len(progress.entries)
-        self.__dict__.update(draft.__dict__)
+        with drafting(self) as draft:
+            draft._set_labels(
+                states, resolve_class_weight(self.class_weight, states, targets)
+            )
+            validate = draft._validator(truth)
+            with Progress(
+                type(self).__name__, self.verbose, held_out, validate
+            ) as progress:
+                draft._fit(sentences, targets, progress)
+            draft.history_, draft.n_iter_ = progress.entries, len(progress.entries)
         return self
 
     def _validator(self, truth: Labels) -> Callable[[Chain, Array], float]:

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._chain import Loss, Targets, crf_loss
+from .._chain import Loss, crf_loss
 from .._compute import Array, Workers
 from .._data import Strings, check_choice
-from .._linear import Encoder, Rows, Weights, read_crfsuite_model, train_with_crfsuite
-from ._linear import LinearModel, LinearTagger
+from .._linear import Encoder, Weights, read_crfsuite_model, train_with_crfsuite
+from ._linear import Job, LinearModel, LinearTagger
 from ._progress import Progress
 from ._states import StateSpace
 
@@ -83,19 +83,14 @@ class CRFTagger(LinearTagger):
         return crf_loss
 
     def _train(
-        self,
-        blocks: list[tuple[Rows, Targets]],
-        encoder: Encoder,
-        settings: dict[str, Any],
-        progress: Progress,
-        workers: Workers,
+        self, job: Job, progress: Progress, workers: Workers
     ) -> tuple[Weights, Array]:
         algorithm = self.algorithm or "lbfgs"
         check_choice(algorithm, "algorithm", ["lbfgs", *_ONLINE])
         if algorithm == "lbfgs":
-            return super()._train(blocks, encoder, settings, progress, workers)
+            return super()._train(job, progress, workers)
 
-        states = self.states_
+        states, (blocks, encoder, settings, *_) = self.states_, job
         unsupported = {
             "sample_weight": any((part.weights != 1).any() for _, part in blocks),
             "unlabelled tokens": not all(

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -79,6 +79,19 @@ class LinearModel(Record):
     @cached_property
     def chain(self) -> Chain:
         return self.states.rules.plus(self.weights.transitions)
+
+
+class Job(NamedTuple):
+    """What a trainer gets. `blocks` has the attributes and targets of runs of sentences."""
+
+    blocks: list[tuple[Rows, Targets]]
+    encoder: Encoder
+    settings: dict[str, Any]
+    #: The word vectors around the training tokens, and around the held-out ones.
+    window: WindowVectors | None
+    held_window: WindowVectors | None
+    #: Whether the penalties pull towards the earlier weights.
+    anchored: bool
 
 
 def _window(
@@ -233,8 +246,7 @@ class LinearTagger(TakesVectors, BaseTagger):
         origin: int | None = zlib.crc32(
             targets.rows.data, zlib.crc32(targets.offsets.data)
         )
-        settings["anchored"] = self._continues() and origin != self.model_.origin
-        if settings["anchored"]:
+        if anchored := self._continues() and origin != self.model_.origin:
             origin = None
         vectors = self._read_vectors(sentences)
         with Workers(self.n_threads) as workers:
@@ -242,12 +254,11 @@ class LinearTagger(TakesVectors, BaseTagger):
                 [sentences.part(*bounds) for bounds in ranges], workers
             )
             blocks = [(rows.pop(0), targets.part(*bounds)) for bounds in ranges]
-            settings["windows"] = [
+            window, held_window = (
                 _window(vectors, s) for s in (sentences, progress.held_out)
-            ]
-            weights, attributes = self._train(
-                blocks, encoder, settings, progress, workers
             )
+            job = Job(blocks, encoder, settings, window, held_window, anchored)
+            weights, attributes = self._train(job, progress, workers)
         self._adopt(
             LinearModel(encoder.select(attributes), weights, states, origin, vectors)
         )
@@ -267,15 +278,13 @@ class LinearTagger(TakesVectors, BaseTagger):
         self._fitted_templates_: Any = self.templates and self.templates[:]
 
     def _train(
-        self,
-        blocks: list[tuple[Rows, Targets]],
-        encoder: Encoder,
-        settings: dict[str, Any],
-        progress: Progress,
-        workers: Workers,
+        self, job: Job, progress: Progress, workers: Workers
     ) -> tuple[Weights, Array]:
         """The weights, and the attributes that they refer to; sets ``loss_``."""
-        held_out, (window, held_window) = progress.held_out, settings["windows"]
+        held_out, (blocks, encoder, settings, window, held_window, anchored) = (
+            progress.held_out,
+            job,
+        )
 
         def report(value: float, scores: tuple[Chain, Array] | None) -> None:
             if held_out is not None and scores is not None:
@@ -298,7 +307,7 @@ class LinearTagger(TakesVectors, BaseTagger):
             penalty=pick(Penalty),
             stopping=pick(Stopping),
             start=self._start(self.states_) if self._continues() else None,
-            anchored=settings["anchored"],
+            anchored=anchored,
             held_out=None
             if held_out is None
             else (encoder.encode(held_out), held_window),

@@ -1,0 +1,75 @@
+"""The steps of a neural classifier's fit that depend on which texts are held out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._compute import Array, offsets_of, split_by_size
+from .._data import Sentences
+from .._linear import NgramModel
+from ._blend import Blend
+from ._roles import Roles
+
+
+def fit_ngrams(
+    start: NgramModel | None,
+    tokens: Sentences,
+    expansion: sparse.csr_array,
+    roles: Roles,
+    moved: Array,
+    seed: int,
+) -> tuple[NgramModel, Array]:
+    """The n-gram path, and its scores for the held-out texts as if it had not seen them."""
+    if start is None:
+        start, moved = NgramModel.blank(expansion.shape[1]), moved[:0]
+    start = start.learn(
+        tokens.take(np.flatnonzero(roles.late)), len(roles.offsets), moved
+    )
+    counted = start.count(tokens, expansion)
+    model = start.fit(counted, roles.labels, roles.early, seed)
+    scores = model.scores(counted)[roles.held]
+    return start.fit(
+        counted, roles.labels, roles.late, seed
+    ) if roles.rejoin else model, scores
+
+
+@dataclass
+class HeldOut:
+    """What the held-out texts say of a network in training."""
+
+    network: Any
+    #: All texts, on the network's device, and their lengths.
+    data: Any
+    lengths: Array
+    roles: Roles
+    #: The n-gram path's scores for the held-out texts.
+    linear: Array | None
+    presumed: Blend
+    fits_share: bool
+    block_limit: int
+
+    def scores(self) -> Array:
+        """The network's, as it is now."""
+        held = self.roles.held
+        parts = split_by_size(offsets_of(self.lengths[held]), self.block_limit)
+        return np.vstack(
+            [self.network.scores(self.data, held[slice(*part)]) for part in parts]
+        )
+
+    def calibrate(self, scores: Array) -> Blend:
+        """The blend that suits these scores of the network."""
+        labels, weights = self.roles.labels[self.roles.held], self.roles.importance
+        return self.presumed.calibrated(
+            scores, self.linear, labels, weights, fit_share=self.fits_share
+        )
+
+    def accuracy(self) -> float:
+        """That of the calibrated blend, with the texts' weights."""
+        scores, roles = self.scores(), self.roles
+        hits = (
+            self.calibrate(scores)(scores, self.linear).argmax(axis=1)
+            == roles.labels[roles.held]
+        )
+        return float(hits @ roles.importance / (roles.importance.sum() or 1))
