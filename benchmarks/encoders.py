@@ -120,12 +120,13 @@ def speed(name: str) -> list[str]:
 
 
 def long_texts(name: str) -> list[str]:
-    model = build(name, True, max_epochs=3).fit(*news(400, 2000, 0))
+    """The answer is a matter of shares, so the pooling is the mean."""
+    model = build(name, True, max_epochs=2, pooling="mean").fit(*news(300, 2000, 0))
     return [name, f"{100 * model.score(*news(300, 2000, 1)):.1f}"]
 
 
 if __name__ == "__main__":
-    for_long = ["CNN", "LSTM", "SRU", "LSTM, slices of 32", "attention, slices of 32"]
+    for_long = ["LSTM", "SRU", "LSTM, slices of 32", "attention, slices of 32"]
     runs = {
         "accuracy": (accuracy, ENCODERS, ["CoNLL-2003", "TREC-6", "Shuffled"]),
         "reach": (reach, ENCODERS, DISTANCES),

@@ -160,7 +160,7 @@ def tagging(data: Data, folder: Path) -> Iterator[Job]:
     )
     as_dicts = features.TokenFeatures().fit(data[0]).transform
     yield from of_estimator(
-        CRF(max_iterations=20), lambda d: (as_dicts(d[0]), d[1]), folder
+        CRF(max_iterations=20, scheme="auto"), lambda d: (as_dicts(d[0]), d[1]), folder
     )
     yield from of_estimator(text.SpanExtractor(), as_strings, folder)
     yield from of_tools(crf, data)
@@ -282,7 +282,7 @@ def measure(
 
     def seconds(call: Callable[[], Any]) -> float:
         first = timed(call)[0]
-        return first if first > 0.5 else min(first, *fastest(call, rounds=2))
+        return first if first > 0.1 else min(first, *fastest(call, rounds=2))
 
     for name, prepare in jobs:
         if only and not any(part in name for part in only):

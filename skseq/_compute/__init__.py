@@ -12,6 +12,7 @@ from ._arrays import (
     take_runs,
 )
 from ._jit import inline_kernel, kernel, reduction_kernel
+from ._memory import without_collections
 from ._threads import Workers, split_by_size
 
 __all__ = [
@@ -29,4 +30,5 @@ __all__ = [
     "simd",
     "split_by_size",
     "take_runs",
+    "without_collections",
 ]

@@ -1,8 +1,10 @@
 """Label sequences as integer codes."""
 
 import reprlib
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from numbers import Integral
 from typing import Any
 
@@ -65,10 +67,12 @@ def check_labels(
                 f"{like[0]} has {len(lengths)} sentences but {name} has {len(rows)}. "
                 "Give one list of labels for each sentence."
             )
-        rows = [
-            [None] * lengths[s] if row is None else row for s, row in enumerate(rows)
-        ]
-    offsets, flat = row_offsets(rows, name, example), list(chain.from_iterable(rows))
+        if type(None) in set(map(type, rows)):
+            rows = [
+                [None] * lengths[s] if row is None else row
+                for s, row in enumerate(rows)
+            ]
+    offsets = row_offsets(rows, name, example)
     if like is not None:
         for s in np.flatnonzero(np.diff(offsets) != lengths):
             raise ValueError(
@@ -76,23 +80,14 @@ def check_labels(
                 f"{len(rows[s])}. Give one label, or None, for each token."
             )
 
-    single = (str, Integral, np.bool_, type(None))
-    several = (set, frozenset, list, tuple) if sets else ()
-    types = set(map(type, flat))
-    if not all(issubclass(kind, single + several) for kind in types):
-        t = next(
-            t for t, label in enumerate(flat) if not isinstance(label, single + several)
-        )
-        raise TypeError(
-            f"{locate(name, offsets, t)} is {reprlib.repr(flat[t])}, but a label must be "
-            "a string or an integer, or None for an unlabelled token."
-        )
-    if sets:
-        flat = [frozenset(item) if isinstance(item, several) else item for item in flat]
-
-    distinct = [label for label in dict.fromkeys(flat) if label is not None]
-    code_of = {None: -1} | {label: code for code, label in enumerate(distinct)}
-    codes = np.fromiter(map(code_of.__getitem__, flat), np.int32, len(flat))
+    try:
+        distinct, codes = _number(chain.from_iterable(rows), offsets[-1])
+        is_plain = all(isinstance(label, str) for label in distinct)
+    except TypeError:  # one is a list or a set
+        is_plain = False
+    if not is_plain:  # 1.0 would pass for 1, so each label is looked at
+        flat = _check_types(list(chain.from_iterable(rows)), offsets, name, sets)
+        distinct, codes = _number(flat, offsets[-1])
     values = [v.item() if isinstance(v, np.generic) else v for v in distinct]
     labels = Labels(values, codes, offsets, name)
     for code, value in enumerate([] if sets else values):
@@ -102,3 +97,28 @@ def check_labels(
                 f"is {values[0]!r}. Use all strings or all integers."
             )
     return labels
+
+
+def _number(labels: Iterable[Any], size: int) -> tuple[list[Any], Array]:
+    """In one pass: the distinct labels but None, and each one's index among them."""
+    code_of: dict[Any, int] = defaultdict(count().__next__, {None: -1})
+    codes = np.fromiter(map(code_of.__getitem__, labels), np.int32, size)
+    return list(code_of)[1:], codes
+
+
+def _check_types(flat: list[Any], offsets: Array, name: str, sets: bool) -> list[Any]:
+    single = (str, Integral, np.bool_, type(None))
+    several = (set, frozenset, list, tuple) if sets else ()
+    if not all(issubclass(kind, single + several) for kind in set(map(type, flat))):
+        t = next(
+            t for t, label in enumerate(flat) if not isinstance(label, single + several)
+        )
+        raise TypeError(
+            f"{locate(name, offsets, t)} is {reprlib.repr(flat[t])}, but a label must be "
+            "a string or an integer, or None for an unlabelled token."
+        )
+    return (
+        [frozenset(item) if isinstance(item, several) else item for item in flat]
+        if sets
+        else flat
+    )

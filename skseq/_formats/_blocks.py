@@ -23,13 +23,17 @@ class Blocks:
     #: One object for each distinct text, which saves memory and cache misses.
     _cells: dict[str, str] = field(default_factory=dict)
 
+    def interned(self, row: list[str]) -> list[str]:
+        """The row, made of the texts that earlier rows have."""
+        return list(map(self._cells.setdefault, row, row))
+
     def add(self, row: list[str]) -> None:
-        """Take a token's row."""
+        """Take a token's row, which other tokens may share."""
         if not self.is_open:
             self.sentences.append([])
             self.documents.append(self._document)
             self.is_open = True
-        self.sentences[-1].append(list(map(self._cells.setdefault, row, row)))
+        self.sentences[-1].append(row)
 
     def close(self, line: str = "") -> None:
         """End the sentence at a line that is no token, and perhaps the document too."""

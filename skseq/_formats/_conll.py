@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from .._compute import without_collections
 from .._data import (
     WORD,
     StrPath,
@@ -28,6 +29,7 @@ from ._rows import (
 _CELL = re.compile(r" +|(?! )[^\t\n\r\0]+(?<! )")
 
 
+@without_collections()
 def read_conll(
     path: StrPath,
     *,

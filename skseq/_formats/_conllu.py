@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from .._compute import without_collections
 from .._data import Sentences, StrPath, check_choice, check_sentences, read_lines
 from ._blocks import Blocks, whole_sentences
 
@@ -22,6 +23,7 @@ _FIELDS = [
 _ID = re.compile(r"\d+([-.]\d+)?")
 
 
+@without_collections()
 def read_conllu(
     path: StrPath,
     *,
@@ -103,5 +105,5 @@ def _read_blocks(path: StrPath, lines: Iterable[str], first: int = 1) -> Blocks:
         elif row[0].isdecimal():
             if row[0] == "1":  # even if the empty line before it was lost
                 blocks.close()
-            blocks.add(row)
+            blocks.add(blocks.interned(row))
     return blocks

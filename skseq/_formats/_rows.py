@@ -4,7 +4,6 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable
-from itertools import count
 from typing import Any
 
 from .._data import StrPath
@@ -60,23 +59,37 @@ def is_quoted(lines: list[str]) -> bool:
     return len(quoted) == len(cells) or any('""' in cell[1:-1] for cell in quoted)
 
 
+def _trimmed(row: list[str], has_spaces: bool) -> list[str]:
+    row = [cell.strip(" ") or cell for cell in row] if has_spaces else row
+    while row and not row[-1].strip():
+        row.pop()
+    return row
+
+
 def read_blocks(
     path: StrPath, lines: list[str], delimiter: str | None, first: int = 1
 ) -> tuple[Blocks, int]:
     """The sentences of these lines, numbered from `first`, and their number of columns."""
-    rows = list(map(_splitter(lines, delimiter), lines))
-    for row, line in zip(rows, lines, strict=True):
-        if " " in line:
-            row[:] = [cell.strip(" ") or cell for cell in row]
-        while row and not row[-1].strip():
-            row.pop()
-    widths = Counter(len(row) for row in rows if row and not row[0].startswith("#"))
-    widths = widths or Counter(len(row) for row in rows if row)
+    # Most lines come many times, and are split once.
+    counts, split = Counter(lines), _splitter(lines, delimiter)
+    parsed = {line: _trimmed(split(line), " " in line) for line in counts}
+    widths, all_widths = Counter[int](), Counter[int]()
+    for line, row in parsed.items():
+        if row:
+            (all_widths if row[0].startswith("#") else widths)[len(row)] += counts[line]
+    widths = widths or all_widths
     width = max(widths, key=lambda n: (widths[n], n), default=0)
 
     blocks = Blocks()
-    for number, row, line in zip(count(first), rows, lines):
-        if not row or row[0].upper().startswith("-DOCSTART-"):
+    plain = {
+        line: blocks.interned(row)
+        for line, row in parsed.items()
+        if len(row) == width > 0 and row[0][:1] not in "#-"
+    }
+    for number, line in enumerate(lines, first):
+        if row := plain.get(line, []):
+            blocks.add(row)
+        elif not (row := parsed[line]) or row[0].upper().startswith("-DOCSTART-"):
             blocks.close(row[0] if row else "")
         elif (
             row[0].startswith("#")

@@ -49,10 +49,34 @@ def read_scored(true: Labels, predicted: Labels) -> list[Reading]:
     return readings
 
 
+def _without_common_ground(
+    true: Labels, predicted: Labels, weights: Array
+) -> tuple[Labels, Labels, Array]:
+    """The tokens that are not O on both sides, and their weights. Each run is a sentence."""
+    outside = [
+        labels.codes
+        == (labels.values.index(OUTSIDE) if OUTSIDE in labels.values else -2)
+        for labels in (true, predicted)
+    ]
+    kept = np.flatnonzero(~(outside[0] & outside[1]))
+    owners = np.repeat(np.arange(len(weights), dtype=np.int32), np.diff(true.offsets))[
+        kept
+    ]
+    offsets = np.append(
+        np.flatnonzero(np.diff(kept + owners, prepend=-2) > 1), len(kept)
+    )
+    sides = (
+        Labels(labels.values, labels.codes[kept], offsets)
+        for labels in (true, predicted)
+    )
+    return next(sides), next(sides), weights[owners]
+
+
 def count_spans(
     true: Labels, predicted: Labels, weights: Array, strict: str | None = None
 ) -> SpanCounts:
     """Match spans by bounds and type."""
+    true, predicted, token_weights = _without_common_ground(true, predicted, weights)
     readings = read_scored(true, predicted)
     bounds = [reading.spans(strict) for reading in readings]
     types = sorted(
@@ -69,7 +93,6 @@ def count_spans(
     for side, reading, (starts, stops) in zip(filed, readings, bounds, strict=True):
         kinds = np.array([index.get(kind, -1) for kind in reading.types], int)
         side[:, starts] = kinds[reading.kind[starts]], stops
-    token_weights = np.repeat(weights, np.diff(true.offsets))
 
     def total(kinds: Array) -> Array:
         return np.bincount(kinds + 1, token_weights, len(types) + 1)[1:]

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._compute import Array
+from .._compute import Array, without_collections
 from .._data import (
     WORD,
     Sentences,
@@ -110,6 +110,7 @@ class Gazetteer(SharesParameters, SentenceTransformer):
         self.names_ = sorted(named) if isinstance(named, Mapping) else ["entry"]
         return self
 
+    @without_collections()
     def transform(self, X: Any) -> Array:
         """The sentences, with each token a mapping that has the new column; or counts."""
         check_is_fitted(self)

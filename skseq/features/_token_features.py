@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._compute import Array, split_by_size
+from .._compute import Array, split_by_size, without_collections
 from .._data import check_sentences, ragged, split_ragged
 from .._linear import Templates, resolve_templates
 from ._base import SentenceTransformer
@@ -45,6 +45,7 @@ class TokenFeatures(SentenceTransformer):
         self.required_columns_ = sentences.shared_columns()
         return self
 
+    @without_collections()
     def transform(self, X: Any) -> Array:
         """For each sentence, a dict of features for each token."""
         check_is_fitted(self)

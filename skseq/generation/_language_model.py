@@ -57,10 +57,11 @@ class LanguageModel(BaseGenerator):
     order: int | None = None
     hidden_size: int = 384
     dropout: float = 0.2
+    weight_decay: float = 0.2
     window: int = 64
     mixed_precision: bool = True
 
-    _epochs = 8, 40, 1000
+    _epochs = 4, 12, 6000
     __metadata_request__fit = {"X_val": True}  # noqa: RUF012
 
     def fit(
@@ -96,6 +97,10 @@ class LanguageModel(BaseGenerator):
         return self._fit_safely(
             [texts], check_sample_weight(sample_weight, len(texts)), given
         )
+
+    def _usual_rate(self) -> float:
+        # Gates keep a recurrence stable at a rate that would wreck the others.
+        return super()._usual_rate() * (4 if self.encoder in ("lstm", "gru") else 1)
 
     def _is_ngram(self) -> bool:
         return isinstance(getattr(self, "model_", None), KneserNey)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compute import Array
+from .._compute import Array, without_collections
 from .._data import Text, check_texts, locate_tokens
 from .._samples import like
 from .._unwrap import innermost, unwrap
@@ -27,6 +27,7 @@ class Contribution(NamedTuple):
     value: float
 
 
+@without_collections()
 def feature_contributions(
     model: Any, X: Any, y: Any = None
 ) -> list[list[Contribution]]:

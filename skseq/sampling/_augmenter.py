@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing, check_consistent_length
 
+from .._compute import without_collections
 from .._data import (
     SharesParameters,
     check_number,
@@ -72,6 +73,7 @@ class Augmenter(SharesParameters, Sampler):
 
     _shared = ("synonyms", "mentions")
 
+    @without_collections()
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """`X` and `y` with the copies after them, in the same kind of container."""
         if self.n_copies is not None:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._compute import Array, take_runs
+from .._data import ragged, split_ragged
 from .._linear import Rows, Weights
 
 #: For some terms: their tokens, their names and their values.
@@ -43,11 +44,14 @@ def by_sentence(
     )
     order = np.lexsort((-np.abs(values), tokens))
     order = order[values[order] != 0]
-    owners = np.searchsorted(offsets, tokens, side="right") - 1
-    results: list[list[Any]] = [[] for _ in offsets[1:]]
-    for i in order.tolist():
-        s, t = owners[i], tokens[i]
-        results[s].append(
-            (int(t - offsets[s]), states[path[t]], names[i], float(values[i]))
-        )
-    return results
+    tokens = tokens[order]
+    bounds = np.searchsorted(tokens, offsets)
+    fields = (
+        tokens - np.repeat(offsets[:-1], np.diff(bounds)),
+        ragged(states)[path[tokens]],
+        names[order],
+        values[order],
+    )
+    return split_ragged(
+        list(zip(*(field.tolist() for field in fields), strict=True)), bounds
+    )
