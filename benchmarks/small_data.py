@@ -1,7 +1,7 @@
 """What the tools for small, skewed data gain: test scores, as the mean of five seeds."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.metrics import f1_score
 from texts import banking77, sms_spam, take, trec
-from timing import table
+from timing import table, timed
 
 from skseq.active import query
 from skseq.classifiers import CNNClassifier
@@ -95,6 +95,16 @@ def active_banking(seed: int) -> Scores:
     )
 
 
+def large_pools() -> Iterator[list[str]]:
+    """The time to pick 1,000 of a million, each of which joins the halves of two real ones."""
+    rng = np.random.default_rng(0)
+    for model, (X, y) in (CRFTagger(), conll2003("train")), (CNNClassifier(), banking77("train")):
+        halves = [(X[a], X[b]) for a, b in rng.integers(len(X), size=(10**6, 2)).tolist()]
+        pool = [a[: len(a) // 2] + b[len(b) // 2 :] for a, b in halves]
+        model.fit(X[::10], y[::10])
+        yield [type(model).__name__, f"{timed(query, model, pool, 1000)[0]:.0f}"]
+
+
 def redundancy(corpus: Callable[[str], Data], seed: int) -> Scores:
     train, test, is_tagged = corpus("train"), corpus("test"), corpus is resume
     kept = RedundancySampler(random_state=seed).fit(*train).sample_indices_
@@ -166,7 +176,9 @@ if __name__ == "__main__":
         "errors-banking": partial(label_errors, banking77),
         "errors-trec": partial(label_errors, partial(trec, fine=False)),
     }
-    names = options.runs or list(runs)
+    if "pool" in options.runs or not options.runs:
+        table(["A pool of a million", "Seconds"], large_pools())
+    names = [name for name in options.runs or runs if name != "pool"]
     results = Parallel(-1, return_as="generator")(
         delayed(runs[name])(seed) for name in names for seed in range(5)
     )

@@ -1,9 +1,12 @@
 """Prediction on Dask collections."""
 
+import re
 from typing import Any
 
 from ._data import check_choice, ragged
 from ._unwrap import predict_spans
+
+_LIST = re.compile(r"\[(['\"{].*['\"}])?\]", re.S)
 
 
 def predict_partitions(model: Any, X: Any, method: str = "predict") -> Any:
@@ -63,6 +66,12 @@ def _predict_items(items: Any, model: Any, method: str) -> list[Any]:
 def _predict_table(table: Any, model: Any, method: str) -> Any:
     import pandas
 
+    cells = table.to_numpy(object).ravel()
+    if len(cells) and all(isinstance(cell, str) and _LIST.fullmatch(cell) for cell in cells):
+        raise ValueError(
+            f"X holds lists that Dask has turned into strings, such as {cells[0][:40]}. Before "
+            "building it, call dask.config.set({'dataframe.convert-string': False})."
+        )
     return pandas.Series(
         ragged(_predict(table, model, method)), table.index, object, method
     )

@@ -26,7 +26,8 @@ from skseq.classifiers import (
     CNNClassifier,
     LSTMClassifier,
 )
-from skseq.datasets import make_messages, make_ner
+from skseq.datasets import make_dates, make_messages, make_ner
+from skseq.generation import LanguageModel, Seq2Seq
 from skseq.taggers import AttentionTagger, BertCRFTagger, BiLSTMCRFTagger, CNNTagger
 
 _triton = pytest.importorskip("skseq._neural._triton")
@@ -49,6 +50,7 @@ MODELS = [
     ),
     LSTMClassifier(**SMALL, hidden_size=8, pooling="last", optimizer="sgd"),
     AttentionClassifier(**SMALL, hidden_size=16, n_heads=2, pooling="attention"),
+    LSTMClassifier(**SMALL, hidden_size=8, cell="sru", slice_size=3),
     BertClassifier(**PLAIN, mixed_precision=False),
 ]
 
@@ -244,13 +246,33 @@ class NoWaiting(TorchDispatchMode):
         }
         if masked or name in waits or "unique" in name:
             # These count their steps on the host.
-            files = [frame.filename for frame in traceback.extract_stack()]
-            assert any(file.endswith("rmsprop.py") for file in files), name
+            frames = traceback.walk_stack(None)
+            assert any(
+                f.f_code.co_filename.endswith("rmsprop.py") for f, _ in frames
+            ), name
         return operator(*args, **kwargs or {})
 
 
 def test_no_step_waits_for_the_device(device, job, monkeypatch):
-    model, X, y = job
+    fit_without_waiting(*job, device, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LanguageModel(window=8, mixed_precision=False),
+        LanguageModel(encoder="attention", mixed_precision=False),
+        Seq2Seq(encoder="cnn"),
+        Seq2Seq(decoder="transformer", n_layers=1),
+    ],
+    ids=str,
+)
+def test_no_step_of_a_generator_waits(device, model, monkeypatch):
+    model = clone(model).set_params(**PLAIN, hidden_size=8)
+    fit_without_waiting(model, *make_dates(8, random_state=0), device, monkeypatch)
+
+
+def fit_without_waiting(model, X, y, device, monkeypatch):
     step, steps = _neural._training._Stepper.step, []
 
     @contextmanager

@@ -166,6 +166,14 @@ def test_synonyms_in_texts(text, synonyms, expected):
     )
 
 
+def test_augmented_classes_keep_their_shares():
+    X, y = ["ok", "a much longer text that has many words to drop"], ["short", "long"]
+    assert Counter(Augmenter(n_copies=9).fit_resample(X, y)[1]) == {
+        "short": 10,
+        "long": 10,
+    }
+
+
 def test_dropping_joins_no_words():
     X, _ = Augmenter(n_copies=300, drop_rate=0.3).fit_resample(["aa bb-cc, dd"], [0])
     words = {

@@ -24,6 +24,7 @@ from skseq.classifiers._pairs import for_network
 from skseq.datasets import make_messages
 from skseq.export import OnnxPredictor, to_onnx
 from skseq.inspection import find_label_errors
+from skseq.sampling import Augmenter, DifficultySampler
 from skseq.taggers import AttentionTagger, BiLSTMCRFTagger, CNNTagger
 
 QUICK = {"max_epochs": 4, "learning_rate": 0.02, "random_state": 0, "device": "cpu"}
@@ -106,6 +107,9 @@ def test_pairs_with_samplers_searches_expansion_and_tools():
     assert len(query(search, table, 5)) == len(query(search, TEST[0], 5)) == 5
     y = ["less" if TRAIN[1][0] != "less" else "more", *TRAIN[1][1:]]
     assert find_label_errors(model, table, y, cv=2)[0].row == 0
+    assert DifficultySampler(cv=2).fit_resample(table[:40], y[:40])[0].shape[1] == 2
+    with pytest.raises(ValueError, match="In a pair"):
+        Augmenter().fit_resample(table, y)
 
 
 @pytest.mark.parametrize(

@@ -130,9 +130,8 @@ class _ThreadSetting(_Setting):
 
 
 def _allows_tf32() -> bool | None:
-    with suppress(
-        RuntimeError
-    ):  # the program has made its own choice for each operator
+    # torch refuses to say if the program has made its own choice for each operator.
+    with suppress(RuntimeError):
         return torch.backends.cudnn.allow_tf32
     return None
 

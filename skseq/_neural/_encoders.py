@@ -38,9 +38,12 @@ class Sliced(nn.Module):
         self.within = build_encoder(n_inputs, kind, **own)
         self.width = self.within.width
         self.across = build_encoder(self.width, kind, **options)
+        # At full strength from the start, the context drowns what the slices say.
+        self.gain = nn.Parameter(torch.full((self.width,), 0.1))
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         (batch, length), size = x.shape[:2], self.size
+        size = size if torch.jit.is_tracing() else min(size, length)
         count = (length + size - 1) // size
         slices = nn.functional.pad(x, (0, 0, 0, count * size - length)).reshape(
             -1, size, x.shape[2]
@@ -51,7 +54,7 @@ class Sliced(nn.Module):
         padding = torch.where(real_positions(states, sizes), 0.0, -1e4)[..., None]
         summaries = (states + padding).max(dim=1).values.view(batch, count, self.width)
         context = self.across(summaries, (lengths + size - 1) // size)
-        states = states + context.reshape(-1, 1, self.width)
+        states = states + (self.gain * context).reshape(-1, 1, self.width)
         return states.reshape(batch, -1, self.width)[:, :length]
 
 

@@ -100,6 +100,10 @@ def token_attributions(
             f"token_attributions needs a classifier with predict_proba; got {model!r}. For a "
             "linear tagger, use feature_contributions."
         )
+    if getattr(innermost(model), "pairs", False):
+        raise TypeError(
+            "token_attributions explains single texts, but this model reads pairs."
+        )
     texts, classes = check_texts(X), np.asarray(model.classes_).tolist()
     if label is not None and label not in classes:
         raise ValueError(

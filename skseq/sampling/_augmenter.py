@@ -13,7 +13,7 @@ from .._data import (
     check_number,
     draw_seed,
 )
-from .._samples import are_sequences, like
+from .._samples import are_pairs, are_sequences, like
 from .._tags import LabelNames
 from ._base import Sampler
 from ._editable import EditableSentences, EditableTexts
@@ -24,10 +24,11 @@ from ._edits import Site, draw, synonym_sites
 class Augmenter(SharesParameters, Sampler):
     """Add changed copies: with synonyms, with other mentions, and with words left out.
 
-    The originals come first, and a copy that has not changed is not added. A sentence's
-    labels stay aligned and legal: a span is never cut, dropped or joined to its neighbour.
-    One with unlabelled tokens gets synonyms alone. A new token has the other keys of the one
-    that it replaces, so put this step before any that add columns.
+    The originals come first. Every text gets all its copies, so the classes keep their shares;
+    a sentence's copy is left out if it has not changed. A sentence's labels stay aligned and
+    legal: a span is never cut, dropped or joined to its neighbour. One with unlabelled tokens
+    gets synonyms alone. A new token has the other keys of the one that it replaces, so put this
+    step before any that add columns.
 
     Parameters
     ----------
@@ -86,7 +87,10 @@ class Augmenter(SharesParameters, Sampler):
             raise TypeError(
                 "mentions must map each type to names, as in {'LOC': ['Oslo']}."
             )
-        is_tagged = are_sequences(y)
+        if not (is_tagged := are_sequences(y)) and are_pairs(X):
+            raise ValueError(
+                "Augmenter takes one column of texts. In a pair, a changed word changes the label."
+            )
         data: Any = (
             EditableSentences(X, y, self.label_names)
             if is_tagged
@@ -111,10 +115,14 @@ class Augmenter(SharesParameters, Sampler):
         for _ in range(enough if self.n_copies is None else self.n_copies):
             for s, own in enumerate(sites):
                 made = (edits := draw(own, rng)) and data.apply(s, edits)
-                if made and len(made[0]) and made[0] != data.samples[s]:
-                    samples.append(made[0])
-                    labels.append(made[1])
-                    origins.append(s)
+                if not (made and len(made[0]) and made[0] != data.samples[s]):
+                    if is_tagged:
+                        continue
+                    # Or a class of short texts, which change less often, would lose its share.
+                    made = data.samples[s], data.labels[s]
+                samples.append(made[0])
+                labels.append(made[1])
+                origins.append(s)
         self.sample_indices_ = np.array(origins, int)
         if not is_tagged:
             return like(X, samples), _safe_indexing(y, self.sample_indices_)

@@ -8,7 +8,7 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 
 from .._compute import Array
 from .._folds import require_probabilities
-from .._samples import are_sequences
+from .._samples import are_pairs, are_sequences
 from .._tags import LabelNames
 
 
@@ -41,16 +41,18 @@ class RowSampler(Sampler):
         return _safe_indexing(X, rows), _safe_indexing(y, rows)
 
 
-def judge_for(estimator: Any, y: Any, label_names: LabelNames) -> Any:
+def judge_for(estimator: Any, X: Any, y: Any, label_names: LabelNames) -> Any:
     """A clone of `estimator`, or a model that fits this kind of data in moments."""
-    from ..classifiers import RetrievalClassifier
+    from ..classifiers import CNNClassifier, RetrievalClassifier
     from ..taggers import CRFTagger
 
     if estimator is not None:
         require_probabilities(estimator)
         return clone(estimator)
+    if are_sequences(y):
+        return CRFTagger(label_names=label_names)
     return (
-        CRFTagger(label_names=label_names)
-        if are_sequences(y)
+        CNNClassifier(pairs=True, random_state=0)
+        if are_pairs(X)
         else RetrievalClassifier()
     )

@@ -29,7 +29,7 @@ class DifficultySampler(RowSampler):
     ----------
     estimator : tagger or classifier, default=None
         The model to cross-validate. By default :class:`~skseq.taggers.CRFTagger` or
-        :class:`~skseq.classifiers.RetrievalClassifier`.
+        :class:`~skseq.classifiers.RetrievalClassifier`, or for pairs a CNN.
     max_shift : float, default=2.0
         No class's share is multiplied or divided by more. The number of rows grows by at
         most this factor.
@@ -74,7 +74,7 @@ class DifficultySampler(RowSampler):
         )
         if len(classes) > 1:
             model, folds = (
-                judge_for(self.estimator, y, self.label_names),
+                judge_for(self.estimator, X, y, self.label_names),
                 deal(strata, self.cv, rng),
             )
             for fitted, rows in fit_folds(model, X, y, cv=list(folds)):

@@ -30,7 +30,7 @@ class RedundancySampler(RowSampler):
     ----------
     estimator : tagger or classifier, default=None
         That model. By default :class:`~skseq.taggers.CRFTagger` or
-        :class:`~skseq.classifiers.RetrievalClassifier`.
+        :class:`~skseq.classifiers.RetrievalClassifier`, or for pairs a CNN.
     confidence : float, default=0.98
         A sample is redundant if each of its labels gets this probability. Lower drops more.
     similarity : float, default=0.8
@@ -71,7 +71,7 @@ class RedundancySampler(RowSampler):
         strata = np.unique(strata_of(y, self.label_names), return_inverse=True)[1]
         terms, model = (
             count_terms(read_words(X)),
-            judge_for(self.estimator, y, self.label_names),
+            judge_for(self.estimator, X, y, self.label_names),
         )
         order = np.random.default_rng(draw_seed(self.random_state)).permutation(
             len(strata)
