@@ -98,8 +98,13 @@ def active_banking(seed: int) -> Scores:
 def large_pools() -> Iterator[list[str]]:
     """The time to pick 1,000 of a million, each of which joins the halves of two real ones."""
     rng = np.random.default_rng(0)
-    for model, (X, y) in (CRFTagger(), conll2003("train")), (CNNClassifier(), banking77("train")):
-        halves = [(X[a], X[b]) for a, b in rng.integers(len(X), size=(10**6, 2)).tolist()]
+    for model, (X, y) in (
+        (CRFTagger(), conll2003("train")),
+        (CNNClassifier(), banking77("train")),
+    ):
+        halves = [
+            (X[a], X[b]) for a, b in rng.integers(len(X), size=(10**6, 2)).tolist()
+        ]
         pool = [a[: len(a) // 2] + b[len(b) // 2 :] for a, b in halves]
         model.fit(X[::10], y[::10])
         yield [type(model).__name__, f"{timed(query, model, pool, 1000)[0]:.0f}"]

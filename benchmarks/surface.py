@@ -12,7 +12,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count, cycle
+from itertools import count, cycle, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +80,12 @@ def as_strings(data: Data) -> Data:
             [(starts[a], starts[b] - 1, k) for a, b, k in spans.tags_to_spans(tags)]
         )
     return list(map(" ".join, data[0])), rows
+
+
+def as_words(tokens: list[str], tags: list[str]) -> list[str]:
+    """With each name as one word, so that even characters give a segmenter something to learn."""
+    starts = [t for t, tag in enumerate(tags) if not t or tag[0] != "I"]
+    return ["".join(tokens[a:b]) for a, b in pairwise([*starts, len(tokens)])]
 
 
 def of_estimator(
@@ -166,7 +172,7 @@ def tagging(data: Data, folder: Path) -> Iterator[Job]:
     yield from of_tools(crf, data)
 
     fitted, segmenter = clone(crf).fit(*data), text.WordSegmenter()
-    yield "WordSegmenter.fit", lambda d: partial(segmenter.fit, d[0])
+    yield "WordSegmenter.fit", lambda d: partial(segmenter.fit, list(map(as_words, *d)))
     yield (
         "WordSegmenter.predict",
         lambda d: partial(segmenter.predict, list(map("".join, d[0]))),

@@ -67,7 +67,9 @@ def _predict_table(table: Any, model: Any, method: str) -> Any:
     import pandas
 
     cells = table.to_numpy(object).ravel()
-    if len(cells) and all(isinstance(cell, str) and _LIST.fullmatch(cell) for cell in cells):
+    if len(cells) and all(
+        isinstance(cell, str) and _LIST.fullmatch(cell) for cell in cells
+    ):
         raise ValueError(
             f"X holds lists that Dask has turned into strings, such as {cells[0][:40]}. Before "
             "building it, call dask.config.set({'dataframe.convert-string': False})."

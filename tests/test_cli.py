@@ -12,11 +12,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.model_selection import FixedThresholdClassifier
 from test_text import WORDS, raw
 
 import skseq
 from skseq._data import split_ragged
 from skseq._formats import _streaming, stream_columns
+from skseq.classifiers import RetrievalClassifier
 from skseq.cli import _streams, main
 from skseq.datasets import make_messages, make_ner, make_pos
 from skseq.export import to_onnx
@@ -133,6 +135,15 @@ def test_a_classifier_and_its_export(run):
     assert json.loads(run("evaluate m texts.csv --json"))["accuracy"] == model.score(
         X, y
     )
+
+
+def test_a_threshold_decides_the_label(run):
+    X, y = make_messages(200, weights=[1, 1, 0, 0], random_state=0)
+    model = FixedThresholdClassifier(RetrievalClassifier(), threshold=1e-9).fit(X, y)
+    skseq.save(model, "eager.skseq")
+    lines = run("predict eager.skseq texts.csv").splitlines()
+    assert {line.split()[0] for line in lines} == {"billing"}
+    assert min(float(line.split()[1]) for line in lines) < 0.5
 
 
 def test_spans_and_words(run):

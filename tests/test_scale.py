@@ -133,6 +133,8 @@ def test_a_dataframe_is_labelled_by_partition(client, train, test):
     assert found["label"].tolist() == classifier.predict(texts[10:30]).tolist()
     assert_allclose(np.vstack(found["chances"]), classifier.predict_proba(texts[10:30]))
     with pytest.raises(ValueError, match="convert-string"):
-        skseq.predict_partitions(classifier, dask.dataframe.from_pandas(table)["tokens"]).compute()
+        skseq.predict_partitions(
+            classifier, dask.dataframe.from_pandas(table)["tokens"]
+        ).compute()
     with pytest.raises(TypeError, match="Dask bag"):
         skseq.predict_partitions(tagger, test[0])

@@ -131,9 +131,12 @@ class Gazetteer(SharesParameters, SentenceTransformer):
             tags += (
                 spans_to_tags(spans, length, "BIOES") if spans else [OUTSIDE] * length
             )
+        column, pairs = self.column, zip(sentences.tokens(), tags, strict=True)
         tokens = [
-            {**token, self.column: tag}
-            for token, tag in zip(sentences.mappings(), tags, strict=True)
+            {WORD: token, column: tag}
+            if isinstance(token, str)
+            else {**token, column: tag}
+            for token, tag in pairs
         ]
         return ragged(split_ragged(tokens, sentences.offsets))
 
@@ -152,14 +155,26 @@ class Gazetteer(SharesParameters, SentenceTransformer):
         return counts
 
     def _matches(self, sentences: Sentences) -> Iterator[list[_Match]]:
-        words = sentences.column(WORD).unpack()
-        folded = {word: "".join(self._fold(word).split()) for word in set(words)}
-        openings = {piece: self._seek(piece, 0) for piece in folded.values()}
-        for first, stop in pairwise(sentences.offsets.tolist()):
+        distinct, kinds = sentences.column(WORD).distinct()
+        spelled = ragged(distinct.unpack())
+        folded = ragged("".join(self._fold(word).split()) for word in spelled)
+        openings = np.array(
+            [self._seek(piece, 0) if piece else -1 for piece in folded], int
+        )
+        words, pieces = spelled[kinds].tolist(), folded[kinds].tolist()
+        # Most tokens start no entry, and are never visited.
+        starts = np.flatnonzero(openings[kinds] >= 0)
+        places = list(
+            zip(starts.tolist(), openings[kinds[starts]].tolist(), strict=True)
+        )
+        by_sentence = split_ragged(places, np.searchsorted(starts, sentences.offsets))
+        for (first, stop), own in zip(
+            pairwise(sentences.offsets.tolist()), by_sentence, strict=True
+        ):
             yield self._match(
-                [folded[word] for word in words[first:stop]],
+                pieces[first:stop],
                 words[first:stop],
-                openings,
+                [(t - first, at) for t, at in own],
             )
 
     def _fold(self, text: str) -> str:
@@ -174,12 +189,13 @@ class Gazetteer(SharesParameters, SentenceTransformer):
         )
 
     def _match(
-        self, pieces: list[str], words: list[str], openings: dict[str, int]
+        self, pieces: list[str], words: list[str], openings: list[tuple[int, int]]
     ) -> list[_Match]:
+        """`openings` has each token that starts some entry, and the first such line."""
         matches: list[_Match] = []
-        for start, key in enumerate(pieces):
-            at, stop = openings[key], start + 1
-            if at < 0 or not key or (matches and start < matches[-1][1]):
+        for start, at in openings:
+            key, stop = pieces[start], start + 1
+            if matches and start < matches[-1][1]:
                 continue
             longest = None
             while at >= 0:
