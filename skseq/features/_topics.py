@@ -24,6 +24,7 @@ from .._data import (
     check_number,
     check_sizes,
     check_texts,
+    drafting,
     draw_seed,
     read_lines,
 )
@@ -150,8 +151,12 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
         self
         """
         self._check_parameters()
-        draft = copy.copy(self)  # so that a failure leaves this estimator as it was
-        texts = draft._learn_texts([] if X is None and self.corpus is not None else X)
+        with drafting(self) as draft:
+            draft._fit(X)
+        return self
+
+    def _fit(self, X: Any) -> None:
+        texts = self._learn_texts([] if X is None and self.corpus is not None else X)
         n_models = max(
             round(self.n_topics / (self.topics_per_model or self.n_topics)), 1
         )
@@ -160,7 +165,7 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
             2**31, size=n_models
         )
         with (
-            closing(Bags(draft._blocks(texts))) as bags,
+            closing(Bags(self._blocks(texts))) as bags,
             Workers(self.n_threads) as workers,
         ):
             bags.keep(self._choose_terms(bags))
@@ -176,9 +181,7 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
                 ),
                 range(n_models),
             )
-        draft.topics_ = Topics(bags.terms, models, float(self.alpha))
-        self.__dict__.update(draft.__dict__)
-        return self
+        self.topics_ = Topics(bags.terms, models, float(self.alpha))
 
     def _blocks(self, texts: list[Text]) -> Iterator[Sentences]:
         source: Any = self.corpus
