@@ -60,6 +60,7 @@ class LanguageNetwork(Decoder):
 
     def __init__(self, reader: Any, design: dict[str, Any]) -> None:
         super().__init__(len(reader), **design)
+        self.context = design["context"]
         self.carries = isinstance(self.encoder, Recurrent)
 
     def _surprise(

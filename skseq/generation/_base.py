@@ -1,6 +1,8 @@
 """What the generators share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -57,6 +59,10 @@ class BaseGenerator(TrainingParameters, BaseEstimator, ABC):
     ) -> None:
         """Set ``model_``. `sides` has each column of texts, and so has `given`, to validate."""
 
+    @abstractmethod
+    def _design(self) -> dict[str, Any]:
+        """The options of each part of the network."""
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
@@ -91,13 +97,26 @@ class BaseGenerator(TrainingParameters, BaseEstimator, ABC):
         return self
 
     def _learn_units(self, texts: list[Text], least: int) -> Units:
-        own: Any = self
         start = (
-            own.model_.reader
+            self.model_.reader
             if self._continues()
             else Units(self.units, Strings.pack())
         )
         return start.learn(texts, self.max_units, least)
+
+    @contextmanager
+    def _training(
+        self, kind: Any, network_kind: Any, units: Units
+    ) -> Iterator[tuple[Any, int]]:
+        """A network to train, and the fit's seed. It then becomes a ``model_`` of this kind."""
+        design = self.model_.design if self._continues() else self._design()
+        seed = self._draw_seed()
+        with self._seeded(seed) as device:
+            network = network_kind(units, design)
+            if self._continues():
+                self.model_.bequeath(network, np.arange(len(self.model_.reader)))
+            yield network.to(device), seed
+        self.model_: Any = kind.of(units, design, network)
 
     def _hold_out(self, stream: Stream) -> Array:
         """The texts to stop early on, where none are given."""

@@ -119,7 +119,7 @@ class LanguageModel(BaseGenerator):
             check_number(self.order, "order", 1, most=32, integer=True)
         order = self.order or _ORDERS["word" if self._token_lists_ else self.units]
         by_unit = np.repeat(weights, np.diff(stream.offsets))
-        self.model_: Any = KneserNey.fit(units, stream, by_unit, order)
+        self.model_ = KneserNey.fit(units, stream, by_unit, order)
 
     def _design(self) -> dict[str, Any]:
         if self.encoder == "cnn":
@@ -153,18 +153,11 @@ class LanguageModel(BaseGenerator):
                 weights[rest],
             )
         held_out = given and units.encode(given)
-        design, seed = (
-            self.model_.design if self._continues() else self._design(),
-            self._draw_seed(),
-        )
-        with self._seeded(seed) as device:
-            network = _neural.LanguageNetwork(units, design)
-            if self._continues():
-                self.model_.bequeath(network, np.arange(len(self.model_.reader)))
-            network.to(device)
+        kinds = _neural.LanguageNetworkModel, _neural.LanguageNetwork
+        with self._training(*kinds, units) as (network, seed):
 
             def batches(_: int, rng: np.random.Generator) -> list[Array]:
-                sizes = design["context"], self.batch_size
+                sizes = network.context, self.batch_size
                 return _neural.stream_batches(stream, *sizes, network.carries, rng)
 
             def validate() -> float:
@@ -180,7 +173,6 @@ class LanguageModel(BaseGenerator):
                 network, self._n_epochs(n_batches), batches, loss, validate if given else None,
                 history, seed, (stream, weights, held_out),
             )  # fmt: skip
-        self.model_ = _neural.LanguageNetworkModel.of(units, design, network)
 
     def _run(self, function: Callable[[Any], Any], argument: Any) -> Any:
         return (
@@ -205,9 +197,10 @@ class LanguageModel(BaseGenerator):
         ndarray of shape (n_texts,)
         """
         texts = self._check_input(X)
-        if not texts:
-            return np.empty(0)
-        stream, limit = self.model_.reader.encode(texts), self._block_limit() // 4
+        return self._totals(self.model_.reader.encode(texts)) if texts else np.empty(0)
+
+    def _totals(self, stream: Stream) -> Array:
+        limit = self._block_limit() // 4
         found = self._run(
             lambda s: self.model_.log_probabilities(s, self.device, limit), stream
         )
@@ -252,12 +245,9 @@ class LanguageModel(BaseGenerator):
         if not texts:
             raise ValueError("X is empty. Give at least one text.")
         weights = check_sample_weight(sample_weight, len(texts))
-        sizes = (
-            np.diff(self.model_.reader.encode(texts).offsets)
-            if per == "unit"
-            else _count(texts, per)
-        )
-        return float(weights @ self.score_samples(texts) / (weights @ sizes))
+        stream = self.model_.reader.encode(texts)
+        sizes = np.diff(stream.offsets) if per == "unit" else _count(texts, per)
+        return float(weights @ self._totals(stream) / (weights @ sizes))
 
     def sample(
         self,

@@ -167,20 +167,11 @@ class Seq2Seq(BaseGenerator):
                 for b in _neural.length_batches(lengths, self.batch_size, rng, 0.3)
             ]
 
-        design, seed = (
-            self.model_.design if self._continues() else self._design(),
-            self._draw_seed(),
-        )
-        with self._seeded(seed) as device:
-            network = _neural.Seq2SeqNetwork(units, design)
-            if self._continues():
-                self.model_.bequeath(network, np.arange(len(self.model_.reader)))
-            network.to(device)
+        kinds = _neural.Seq2SeqModel, _neural.Seq2SeqNetwork
+        with self._training(*kinds, units) as (network, seed):
 
             def validate() -> float:
-                found = self._search(
-                    network, units, given[0], lambda f, blocks: map(f, blocks)
-                )
+                found = self._search(network, units, given[0], map)
                 return float(
                     np.mean([a == b for a, b in zip(found, given[1], strict=True)])
                 )
@@ -194,7 +185,6 @@ class Seq2Seq(BaseGenerator):
                 network, self._n_epochs(n_batches), batches, loss, validate if given else None,
                 history, seed, (sources, targets, weights, given),
             )  # fmt: skip
-        self.model_: Any = _neural.Seq2SeqModel.of(units, design, network)
 
     def _search(self, network: Any, units: Units, texts: list[Text], run: Any) -> Array:
         sources = units.encode(texts)
