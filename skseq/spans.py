@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from ._data import check_labels, split_ragged
 from ._tags import (
+    CONTINUING,
+    OPENING,
     OUTSIDE,
     LabelNames,
     Reading,
@@ -19,6 +21,7 @@ from ._tags import (
     prefix_for,
     require_tags,
     resolve_scheme,
+    split_tag,
 )
 
 __all__ = ["Span", "convert_scheme", "detect_scheme", "spans_to_tags", "tags_to_spans"]
@@ -92,17 +95,29 @@ def tags_to_spans(tags: Sequence[str]) -> list[tuple[int, int, str]]:
     >>> tags_to_spans(["B-PER", "I-PER", "O", "I-LOC"])
     [(0, 2, 'PER'), (3, 4, 'LOC')]
     """
+    # `Reading` does this for a corpus, but its array operations would dwarf one sentence.
+    spans: list[tuple[int, int, str]] = []
+    open_type = None
+    for t, (prefix, kind) in enumerate(_split_tags(tags)):
+        if prefix in CONTINUING and kind == open_type:
+            spans[-1] = spans[-1][0], t + 1, kind
+        elif prefix != OUTSIDE:
+            spans.append((t, t + 1, kind))
+        open_type = kind if prefix in OPENING else None
+    return spans
+
+
+def _split_tags(tags: Any) -> list[Any]:
+    parts = list(map(split_tag, tags)) if type(tags) is list else [None]
+    if None not in parts:
+        return parts
     labels = check_labels([tags], "[tags]")
     if (labels.codes < 0).any():
         raise ValueError(
             f"tags[{labels.codes.argmin()}] is None; spans need every tag."
         )
     require_tags(labels)
-    reading = Reading(labels)
-    return [
-        (int(start), int(stop), reading.types[reading.kind[start]])
-        for start, stop in zip(*reading.spans(), strict=True)
-    ]
+    return list(map(split_tag, tags))
 
 
 def spans_to_tags(

@@ -25,6 +25,13 @@ def test_schemes(source, target):
     assert convert_scheme([tags, []], target) == [TAGS[target].split(), []]
 
 
+@given(st.lists(st.from_regex(r"O|[BIMESLU](-[XY])?", fullmatch=True), max_size=12))
+def test_one_sentence_is_read_as_a_corpus_is(tags):
+    (legal,) = convert_scheme([tags], "BIOES")
+    assert spans_to_tags(tags_to_spans(tags), len(tags), "BIOES") == legal
+    assert tags_to_spans(tuple(tags)) == tags_to_spans(tags)
+
+
 def test_io_merges_touching_spans():
     (tags,) = convert_scheme([TAGS["IOB2"].split()], "io")
     assert tags_to_spans(tags) == [(0, 4, "a-b"), (5, 7, "C")]

@@ -15,12 +15,13 @@ from ._encoder import Encoder, Rows
 from ._lbfgs import Stopping
 from ._ngrams import Folded, Ngrams
 from ._svm import fit_svm
-from ._templates import Templates
+from ._templates import BIAS, Templates
 from ._text_model import NgramModel
 from ._training import Features, Penalty, train
 from ._weights import Weights
 
 __all__ = [
+    "BIAS",
     "Encoder",
     "Features",
     "Folded",

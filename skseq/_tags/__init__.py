@@ -13,10 +13,21 @@ from ._offsets import (
     word_spans,
 )
 from ._reading import Reading, require_tags
-from ._schemes import OUTSIDE, SCHEMES, check_scheme, join_tag, prefix_for, split_tag
+from ._schemes import (
+    CONTINUING,
+    OPENING,
+    OUTSIDE,
+    SCHEMES,
+    check_scheme,
+    join_tag,
+    prefix_for,
+    split_tag,
+)
 from ._strata import rarest_types
 
 __all__ = [
+    "CONTINUING",
+    "OPENING",
     "OUTSIDE",
     "SCHEMES",
     "LabelNames",

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._compute import Array
 from .._data import Labels
-from ._schemes import OUTSIDE, join_tag, prefix_for, split_tag
+from ._schemes import CONTINUING, OPENING, OUTSIDE, join_tag, prefix_for, split_tag
 
 _OUTSIDE, _UNLABELLED = -1, -2
 
@@ -52,8 +52,8 @@ class Reading:
         ]
         self.kind = labels.recode(kinds, _UNLABELLED)
         self.prefix = labels.recode([ord(prefix) for prefix, _ in parts], 0)
-        opens = labels.recode([prefix in "BIM" for prefix, _ in parts], 0) > 0
-        continues = labels.recode([prefix in "IMEL" for prefix, _ in parts], 0) > 0
+        opens = labels.recode([prefix in OPENING for prefix, _ in parts], 0) > 0
+        continues = labels.recode([prefix in CONTINUING for prefix, _ in parts], 0) > 0
 
         before, after = np.roll(self.kind, 1), np.roll(self.kind, -1)
         starts = np.unique(labels.offsets)

@@ -16,6 +16,8 @@ SCHEMES = {
     "BILOU": "BILU",
     "BMES": "BMES",
 }
+#: In any scheme: the prefixes after which a span may go on, and those that may go on with one.
+OPENING, CONTINUING = "BIM", "IMEL"
 _ALIASES = {"BIO": "IOB2", "IOBES": "BIOES", "BILUO": "BILOU"}
 _TAG = re.compile(r"([BIMESLU])(?:-(\S(?:.*\S)?))?", re.S)
 

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._compute import Array, split_by_size, without_collections
-from .._data import check_sentences, ragged, split_ragged
-from .._linear import Templates, resolve_templates
+from .._data import Sentences, Table, check_sentences, ragged, split_ragged
+from .._linear import BIAS, Templates, resolve_templates
 from ._base import SentenceTransformer
 
 
@@ -52,16 +52,31 @@ class TokenFeatures(SentenceTransformer):
         sentences = check_sentences(X)
         sentences.require(set(self.required_columns_))
         templates = Templates(self.templates_)
-        heads = [len(name) + 1 for name in self.templates_]
-        features = []
+        features: list[dict[str, Any]] = []
         for bounds in split_by_size(sentences.offsets, 8192):
             part = sentences.part(*bounds)
-            cells = np.indices((part.n_tokens, len(templates))).reshape(2, -1)
-            names = iter(templates.spell(templates.read(part), *cells).unpack())
-            for token in part.mappings():
-                row = zip(self.templates_, heads, names, strict=False)
-                made = {
-                    key: name[head:] if name != key else 1.0 for key, head, name in row
-                }
-                features.append(made | templates.unconsumed(token))
+            made = [
+                dict(zip(self.templates_, row, strict=True))
+                for row in _values(templates, part).tolist()
+            ]
+            if not part.has_only(templates.consumed):
+                for own, token in zip(made, part.mappings(), strict=True):
+                    own.update(templates.unconsumed(token))
+            features += made
         return ragged(split_ragged(features, sentences.offsets))
+
+
+def _values(templates: Templates, sentences: Sentences) -> Array:
+    """Each template's value at each token. Equal ones are one object."""
+    context, shape = templates.read(sentences), (sentences.n_tokens, len(templates))
+    keys = np.empty(shape, np.uint64).ravel()
+    templates.write_keys(context, np.arange(shape[0] + 1) * shape[1], keys)
+    ids, firsts = Table(len(keys) // 4).add(keys)
+    tokens, slots = np.unravel_index(firsts, np.maximum(shape, 1))
+    names = templates.spell(context, tokens, slots).unpack()
+    heads = [len(name) + 1 for name in templates.names]
+    values = (
+        1.0 if name == BIAS else name[heads[slot] :]
+        for name, slot in zip(names, slots.tolist(), strict=True)
+    )
+    return ragged(values)[ids].reshape(shape)
