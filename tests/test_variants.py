@@ -74,18 +74,18 @@ def test_every_neural_classifier_takes_pairs(kind, tiny_bert, tmp_path):
 
 
 def test_bert_reads_a_pair_as_its_tokenizer_would(tiny_bert):
-    from transformers import AutoTokenizer
+    from transformers import AutoModel, AutoTokenizer
 
-    model = BertClassifier(
-        **QUICK | {"max_epochs": 1}, model_name=tiny_bert, pairs=True
-    ).fit(*TEST)
-    pieces = model.model_.reader.read(model._read([("Ada lives", "in Oslo")]).units)
-    assert (
-        pieces.ids.tolist()
-        == AutoTokenizer.from_pretrained(tiny_bert)("Ada lives", "in Oslo").input_ids[
-            1:-1
-        ]
+    pairs = [("Ada lives", "in Oslo"), ("Ada lives in", "Paris , too")]
+    frozen = {"max_epochs": 1, "n_fine_tune_layers": 0, "model_name": tiny_bert}
+    model = BertClassifier(**QUICK | frozen, pairs=True).fit(*TEST)
+    tokenizer, encoder = (
+        kind.from_pretrained(tiny_bert) for kind in (AutoTokenizer, AutoModel)
     )
+    for pair, vector in zip(pairs, model.transform(pairs), strict=True):
+        inputs = tokenizer(*pair, return_tensors="pt", return_token_type_ids=True)
+        states = encoder(**inputs).last_hidden_state[0, 1:-1]
+        assert_allclose(vector, states.mean(dim=0).detach(), atol=1e-5)
 
 
 def test_the_words_that_differ_are_marked():

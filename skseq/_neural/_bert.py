@@ -21,11 +21,6 @@ from ._windows import run_on_positions
 _TAKE_BIASES = {"albert", "bert", "distilbert", "electra", "roberta", "xlm-roberta"}
 
 
-def attention_biases(mask: Tensor) -> Tensor:
-    """What is added to the attention scores, given a mask of ones and zeros."""
-    return (1.0 - mask[:, None, None, :].float()) * -1e9
-
-
 def _transformers() -> Any:
     try:
         import transformers
@@ -115,6 +110,18 @@ class PieceEncoder(nn.Module):
         """A reader's output, as `forward` takes it. Windows are framed on the host."""
         return pieces
 
+    def read_frames(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """The states of the reader's frames. The second text of a pair is segment one."""
+        config, options = self.pretrained.config, {}
+        if getattr(config, "type_vocab_size", 0) > 1 and self._reader.closing:
+            ends = (ids == self._reader.closing[0]).long()
+            options["token_type_ids"] = (ends.cumsum(dim=1) > ends).long()
+        if config.model_type in _TAKE_BIASES or torch.jit.is_tracing():
+            mask = (1.0 - mask[:, None, None, :].float()) * -1e9
+        return self.pretrained(
+            input_ids=ids, attention_mask=mask, **options
+        ).last_hidden_state
+
     def encode(
         self, pieces: Pieces, tokens: Array, lengths: Array
     ) -> tuple[Tensor, Array]:
@@ -127,14 +134,8 @@ class PieceEncoder(nn.Module):
         )
 
         def run(positions: Array, sizes: Array) -> Tensor:
-            framed, mask = (
-                to_device(a, like) for a in self._reader.frame(ids[positions], sizes)
-            )
-            if self.pretrained.config.model_type in _TAKE_BIASES:
-                mask = attention_biases(mask)
-            states = self.pretrained(
-                input_ids=framed, attention_mask=mask
-            ).last_hidden_state
+            framed = self._reader.frame(ids[positions], sizes)
+            states = self.read_frames(*(to_device(part, like) for part in framed))
             return states.narrow(1, len(self._reader.opening), positions.shape[1])
 
         return run_on_positions(run, counts, self._window, like), counts

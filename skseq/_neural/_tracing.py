@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from .._compute import Array
-from ._bert import BertInputs, PieceEncoder, attention_biases
+from ._bert import BertInputs, PieceEncoder
 from ._classifying import ClassifierNetwork
 from ._filters import Filters, sum_windows
 from ._pooling import Runs
@@ -82,10 +82,7 @@ def _words(feed: Feed, inputs: Any) -> Tensor:
 
 
 def _pieces(feed: Feed, inputs: PieceEncoder) -> Tensor:
-    mask = attention_biases(feed["attention_mask"])
-    states = inputs.pretrained(
-        input_ids=feed["input_ids"], attention_mask=mask
-    ).last_hidden_state
+    states = inputs.read_frames(feed["input_ids"], feed["attention_mask"])
     x = states.flatten(0, 1).index_select(0, feed["token_kept"])
     return (
         torch.cat([x, _bag(feed, "extra", inputs.extra)], dim=1)
