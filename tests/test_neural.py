@@ -24,8 +24,9 @@ from skseq._neural._dropout import Dropout
 from skseq._neural._encoders import Recurrent, build_encoder
 from skseq._neural._heads import ChainHead
 from skseq._neural._holdout import _near_copies
+from skseq._neural._pooling import Runs
 from skseq._neural._row_adam import RowAdam
-from skseq._neural._windows import run_in_windows
+from skseq._neural._windows import run_in_windows, run_on_words
 from skseq.datasets import make_ner
 from skseq.features import Gazetteer
 from skseq.spans import convert_scheme
@@ -116,6 +117,35 @@ def test_the_recurrent_encoder_is_torchs_packed_bilstm():
     )
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        ENCODERS[0] | {"hidden_size": 16},
+        ENCODERS[0] | {"hidden_size": 21, "bidirectional": False},
+        ENCODERS[6] | {"hidden_size": 32},
+        ENCODERS[6] | {"hidden_size": 32, "n_heads": 1},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize(
+    "lengths", [[1], [3, 1, 16, 17, 3, 40], [2, 4000, 41]], ids=str
+)
+def test_the_flat_kernels_are_torchs_padded_layers(options, lengths):
+    encoder, lengths = build_encoder(5, dropout=0, **options), np.array(lengths)
+    assert encoder.reads_words
+    words = (3 * torch.randn(30, 5)).requires_grad_()
+    kinds = np.random.default_rng(0).integers(30, size=lengths.sum())
+    mix = torch.randn(len(kinds), encoder.width) / len(kinds) ** 0.5
+    flat, padded = (
+        [x, *torch.autograd.grad((x * mix).sum(), [words, *encoder.parameters()])]
+        for x in (
+            run_on_words(encoder, words, kinds, lengths, 40),
+            run_in_windows(encoder, words[kinds], lengths, 40),
+        )
+    )
+    torch.testing.assert_close(flat, padded, atol=2e-5, rtol=1e-4)
+
+
 @pytest.mark.parametrize("window", [1, 8, 17, 64])
 def test_windows_cover_each_position_once_with_context(window):
     lengths = np.array([0, 1, window, window + 1, 0, 3000, 5])
@@ -155,6 +185,16 @@ def test_row_adam_is_sparse_adam(host, is_sparse, monkeypatch):
             optimizer.step()
             optimizer.zero_grad()
     torch.testing.assert_close(tables[0].weight, tables[1].weight)
+
+
+def test_the_maximum_of_runs_is_torchs():
+    x, lengths = torch.randn(30, 19, requires_grad=True), [0, 1, 9, 0, 20]
+    mix = torch.randn(5, 19)
+    ours = Runs(np.array(lengths)).pool(x, "max")
+    theirs = torch.stack([p.amax(0) if len(p) else 0 * x[0] for p in x.split(lengths)])
+    torch.testing.assert_close(
+        *([y, torch.autograd.grad((y * mix).sum(), x)] for y in (ours, theirs))
+    )
 
 
 def test_dropout_keeps_the_mean():

@@ -2,7 +2,7 @@
 
 A row of label scores is only a few vectors long. LLVM's loop vectoriser spends longer
 choosing a path through such a loop than running it, so the kernels say what they mean.
-Vectors support ``+``, ``-`` and ``*``. Indices count floats from the start of a
+Vectors support ``+``, ``-``, ``*`` and ``/``. Indices count floats from the start of a
 C-contiguous array of any shape.
 """
 
@@ -245,3 +245,4 @@ def _define_operator(function: Callable[..., Any], build: Callable[..., Any]) ->
 _define_operator(operator.add, ir.IRBuilder.fadd)
 _define_operator(operator.sub, ir.IRBuilder.fsub)
 _define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)

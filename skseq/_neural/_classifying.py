@@ -20,9 +20,9 @@ from ._encoders import build_encoder
 from ._filters import Filters
 from ._heads import Head
 from ._model import Model
-from ._placed import PlacedRows, take
+from ._placed import PlacedRows
 from ._pooling import Pooling, Runs
-from ._windows import run_in_windows
+from ._windows import run_on_words
 
 #: The most numbers to keep for the common words: 64 MB.
 _STORED_TERMS = 2**24
@@ -134,10 +134,8 @@ class ClassifierNetwork(nn.Module):
         x = self.inputs(words, distinct, np.ones(len(distinct), int))
         if isinstance(self.encoder, Filters):
             return self.encoder(x, kinds, lengths)
-        x = take(x, kinds)
-        return self.pooling(
-            run_in_windows(self.encoder, x, lengths, self.window), Runs(lengths)
-        )
+        states = run_on_words(self.encoder, x, kinds, lengths, self.window)
+        return self.pooling(states, Runs(lengths))
 
     def objective(
         self, data: Texts, labels: Array, weights: Array, smoothing: float

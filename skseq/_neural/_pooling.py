@@ -1,13 +1,48 @@
 """One vector for each run of rows."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array, offsets_of
+from .._compute import Array, kernel, offsets_of
 from .._inputs import Windows
-from ._device import to_device
+from ._device import on_host, to_device
 from ._placed import take
+
+
+class _Maximum(torch.autograd.Function):
+    """The maximum of each run on a CPU, where torch would go back one row at a time."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, offsets: Array) -> Tensor:
+        best = torch.zeros(len(offsets) - 1, x.shape[1])
+        rows = torch.zeros(best.shape, dtype=torch.int32)
+        _maximise(x.detach().numpy(), offsets, best.numpy(), rows.numpy())
+        context.found = (
+            x.shape,
+            rows,
+            torch.from_numpy(np.flatnonzero(np.diff(offsets))),
+        )
+        return best
+
+    @staticmethod
+    def backward(context: Any, by_run: Tensor) -> Any:
+        shape, rows, filled = context.found
+        rows, by_run = (part.index_select(0, filled) for part in (rows, by_run))
+        return torch.zeros(shape).scatter_(0, rows.long(), by_run), None
+
+
+@kernel
+def _maximise(x: Array, offsets: Array, best: Array, rows: Array) -> None:
+    for run in range(len(best)):
+        top, at = best[run], rows[run]
+        for t in range(offsets[run], offsets[run + 1]):
+            row, is_first = x[t], t == offsets[run]
+            for k in range(len(row)):
+                wins = is_first | (row[k] > top[k]) | np.isnan(row[k])
+                top[k], at[k] = row[k] if wins else top[k], t if wins else at[k]
 
 
 class Runs:
@@ -18,6 +53,8 @@ class Runs:
 
     def pool(self, x: Tensor, mode: str, weights: Tensor | None = None) -> Tensor:
         """The "max", "mean" or (weighted) "sum" of each run. An empty one sums to zero."""
+        if mode == "max" and on_host(x):
+            return _Maximum.apply(x.float().contiguous(), offsets_of(self._lengths))
         # An embedding bag is torch's fastest way to these, forwards and backwards.
         every, starts = (
             torch.arange(len(x), device=x.device),

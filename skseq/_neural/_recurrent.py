@@ -3,10 +3,13 @@
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .._compute import LANES, Array
 from ._dropout import Dropout
+from ._flat_lstm import run_lstm
 
 
 def _run(network: nn.Module, x: Tensor, state: Any = None) -> Any:
@@ -35,6 +38,7 @@ class Recurrent(nn.Module):
         kind = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}[cell]
         n_directions = 1 + bool(bidirectional)
         self.width = hidden_size * n_directions
+        self.reads_words = cell == "lstm" and hidden_size >= LANES
         self.dropout = Dropout(dropout)
         self.layers = nn.ModuleList(
             nn.ModuleList(
@@ -60,6 +64,20 @@ class Recurrent(nn.Module):
             if len(layer) > 1:
                 outputs.append(reverse(_run(layer[1], reverse(x))[0]))
             x = torch.cat(outputs, dim=-1)
+        return x
+
+    def read_words(self, x: Tensor, kinds: Array, lengths: Array) -> Tensor:
+        """`forward` on a CPU, for flat sequences whose position p is ``x[kinds[p]]``."""
+        layer: Any
+        for depth, layer in enumerate(self.layers):
+            terms = nn.functional.linear(
+                self.dropout(x) if depth else x,
+                torch.cat([part.weight_ih_l0 for part in layer]),
+                torch.cat([part.bias_ih_l0 + part.bias_hh_l0 for part in layer]),
+            )
+            weights = torch.stack([part.weight_hh_l0 for part in layer])
+            x = run_lstm(terms.view(len(x), len(layer), -1), weights, kinds, lengths)
+            kinds = np.arange(len(x))
         return x
 
     def advance(

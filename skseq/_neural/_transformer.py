@@ -1,12 +1,16 @@
 """The Transformer, and what may stand in for its attention."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .._compute import LANES, Array
 from ._dropout import Dropout
+from ._flat_attention import attend
+from ._placed import take
 from ._positions import add_position_table, real_positions
 from ._recurrent import Recurrent
 
@@ -99,7 +103,11 @@ class _Block(nn.Module):
     def forward(
         self, x: Tensor, lengths: Tensor, biases: Tensor, memory: Memory | None
     ) -> Tensor:
-        x = x + self.merge(self._mix(self.split(x), lengths, biases))
+        return self.finish(x, self._mix(self.split(x), lengths, biases), memory)
+
+    def finish(self, x: Tensor, mixed: Tensor, memory: Memory | None = None) -> Tensor:
+        """The block's output, given its input and what the mixer made of it."""
+        x = x + self.merge(mixed)
         if self.cross is not None:
             x = x + self.cross(x, memory)
         return x + self.feed(x)
@@ -129,6 +137,9 @@ class Transformer(nn.Module):
         super().__init__()
         self.width, self.causal = hidden_size, causal
         self.is_relative = positions == "relative" and mixer == "attention"
+        self.reads_words = (
+            self.is_relative and not causal and hidden_size % (n_heads * LANES) == 0
+        )
         self.entry = nn.Linear(n_inputs, hidden_size)
         self.blocks = nn.ModuleList(
             _Block(hidden_size, n_heads, mixer, crosses, dropout)
@@ -164,4 +175,13 @@ class Transformer(nn.Module):
             x = x + self.positions[:length]
         for block, bias in zip(self.blocks, biases, strict=True):
             x = block(x, lengths, bias, memory)
+        return self.norm(x)
+
+    def read_words(self, words: Tensor, kinds: Array, lengths: Array) -> Tensor:
+        """`forward` on a CPU, for flat sequences whose position p is ``words[kinds[p]]``."""
+        block: Any
+        x = self.entry(words)
+        for block, biases in zip(self.blocks, self.positions, strict=True):
+            mixed = attend(block.split(x), biases, kinds, lengths)
+            x, kinds = block.finish(take(x, kinds), mixed), np.arange(len(kinds))
         return self.norm(x)

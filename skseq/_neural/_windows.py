@@ -1,12 +1,13 @@
 """Running an encoder over flat sequences of any length."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .._compute import Array
+from .._compute import Array, offsets_of, ranges, split_by_size
 from .._inputs import Windows
 from ._device import on_host, to_device
 from ._placed import take
@@ -14,6 +15,8 @@ from ._placed import take
 #: Padded positions in one call. On a CPU they stay in the cache, and CUDA's attention takes
 #: at most 65,535 sequences.
 _HOST_CELLS, _GPU_CELLS = 2048, 65_535
+#: Positions that share the work on their distinct words.
+_FLAT_CELLS = 4096
 
 
 def run_in_windows(
@@ -30,10 +33,30 @@ def run_in_windows(
     return run_on_positions(run, lengths, window, x)
 
 
+def run_on_words(
+    encoder: Any, words: Tensor, kinds: Array, lengths: Array, window: int
+) -> Tensor:
+    """The same, where position p is ``words[kinds[p]]``.
+
+    On a CPU, an encoder that `reads_words` multiplies each word once, and pads nothing.
+    """
+    if not (on_host(words) and getattr(encoder, "reads_words", False)):
+        return run_in_windows(encoder, take(words, kinds), lengths, window)
+    windows, outputs = Windows.of(lengths, window), []
+    for bounds in split_by_size(offsets_of(windows.sizes), _FLAT_CELLS):
+        starts, sizes, low, high = (part[slice(*bounds)] for part in windows[1:])
+        used, own = np.unique(kinds[ranges(starts, sizes)], return_inverse=True)
+        x = words if len(used) == len(words) else take(words, used)
+        states = encoder.read_words(x, own, sizes)
+        kept = ranges(offsets_of(sizes)[:-1] + low - starts, high - low)
+        outputs.append(states if len(kept) == len(states) else take(states, kept))
+    return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
+
+
 def run_on_positions(
     run: Callable[[Array, Array], Tensor], lengths: Array, window: int, like: Tensor
 ) -> Tensor:
-    """The same, where `run` takes the padded positions themselves."""
+    """As `run_in_windows`, where `run` takes the padded positions themselves."""
     windows, outputs, done = Windows.of(lengths, window), [], 0
     order, cells = (
         np.argsort(-windows.sizes, kind="stable"),

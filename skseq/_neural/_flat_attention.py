@@ -1,0 +1,209 @@
+"""Self-attention on a CPU, without padding, and without storing any weights.
+
+A row of `terms` is the query, the key and the value, each of them head after head. A head's
+size must be a multiple of `LANES`.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._compute import (
+    LANES,
+    Array,
+    aligned_empty,
+    inline_kernel,
+    kernel,
+    offsets_of,
+    padded_width,
+    simd,
+)
+
+
+def attend(terms: Tensor, biases: Tensor, kinds: Array, lengths: Array) -> Tensor:
+    """What each position finds in its sequence. Position p has ``terms[kinds[p]]``.
+
+    `biases` has a row for each head, whose middle is for a distance of zero. Its ends also
+    serve all greater distances.
+    """
+    span, reach = padded_width(int(lengths.max())), biases.shape[1] // 2
+    columns = torch.arange(-span, span).clamp(-reach, reach) + reach
+    sequences = kinds.astype(np.int64), offsets_of(lengths)
+    return _Attention.apply(terms.float(), biases.index_select(1, columns), *sequences)
+
+
+def _inputs(terms: Tensor, biases: Tensor, kinds: Array, offsets: Array) -> list[Array]:
+    """The kernels' first arguments: the last two are scratch space."""
+    size, span = terms.shape[1] // (3 * len(biases)), biases.shape[1] // 2
+    arrays = terms.detach().numpy(), biases.detach().numpy(), kinds, offsets
+    return [*arrays, aligned_empty(2, size, span), aligned_empty(span, span)]
+
+
+class _Attention(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any, terms: Tensor, biases: Tensor, kinds: Array, offsets: Array
+    ) -> Tensor:
+        found = torch.zeros(len(kinds), terms.shape[1] // 3)
+        run: Any = _attend
+        run(*_inputs(terms, biases, kinds, offsets), found.numpy())
+        context.save_for_backward(terms, biases)
+        context.sequences = kinds, offsets
+        return found
+
+    @staticmethod
+    def backward(context: Any, by_found: Tensor) -> Any:
+        inputs = _inputs(*context.saved_tensors, *context.sequences)
+        by_term, by_bias = map(torch.zeros_like, context.saved_tensors)
+        gradients = (t.numpy() for t in (by_found.contiguous(), by_term, by_bias))
+        run: Any = _retreat
+        run(
+            *inputs,
+            aligned_empty(*inputs[-1].shape),
+            np.arange(len(by_found)),
+            *gradients,
+        )
+        return by_term, by_bias, None, None
+
+
+@inline_kernel
+def _transpose(
+    terms: Array, kinds: Array, first: int, scale: float, out: Array
+) -> None:
+    """Write one head's keys or values, which start at column `first`, as columns."""
+    for j in range(len(kinds)):
+        row = terms[kinds[j], first:]
+        for c in range(len(out)):
+            out[c, j] = row[c] * np.float32(scale)
+    for c in range(len(out)):
+        for j in range(len(kinds), -(-len(kinds) // LANES) * LANES):
+            out[c, j] = 0
+
+
+@inline_kernel
+def _dots(source: Array, at: int, columns: Array, block: int) -> simd.Vector:
+    """The products of the vector that starts at `at` with a block of `columns`."""
+    span, even, odd = columns.shape[1], simd.splat(0), simd.splat(0)
+    for c in range(0, len(columns), 2):
+        place = c * span + block
+        even = simd.fma(simd.spread(source, at + c), simd.load(columns, place), even)
+        odd = simd.fma(
+            simd.spread(source, at + c + 1), simd.load(columns, place + span), odd
+        )
+    return even + odd
+
+
+@inline_kernel
+def _weigh(
+    terms: Array, biases: Array, kinds: Array, head: int, keys: Array, weights: Array
+) -> None:
+    """Fill in one head's attention of each position of a sequence to each."""
+    (size, span), length, width = keys.shape, len(kinds), terms.shape[1]
+    _transpose(terms, kinds, width // 3 + head * size, size**-0.5, keys)
+    for i in range(length):
+        for b in range(0, length, LANES):
+            scores = _dots(terms, kinds[i] * width + head * size, keys, b)
+            bias = simd.load(biases, (2 * head + 1) * span - i + b)
+            simd.store(weights, i * span + b, scores + bias)
+    for i in range(length):
+        for j in range(length, -(-length // LANES) * LANES):
+            weights[i, j] = -np.inf
+    for row in range(0, length * span, span):
+        top, total = simd.splat(-np.inf), simd.splat(0)
+        for b in range(row, row + length, LANES):
+            top = simd.maximum(top, simd.load(weights, b))
+        top = simd.splat(simd.largest(top))
+        for b in range(row, row + length, LANES):
+            powers = simd.exp(simd.load(weights, b) - top)
+            simd.store(weights, b, powers)
+            total = total + powers
+        factor = simd.splat(np.float32(1) / simd.total(total))
+        for b in range(row, row + length, LANES):
+            simd.store(weights, b, simd.load(weights, b) * factor)
+
+
+@inline_kernel
+def _add_mix(
+    weights: Array, at: int, stride: int, source: Array, rows: Array, column: int,
+    out: Array, place: int,
+) -> None:  # fmt: skip
+    """Add to the vector at `place` those at `column` of these `rows`, times their weights."""
+    total = simd.load(out, place)
+    for j in range(len(rows)):
+        vector = simd.load(source, rows[j] * source.shape[1] + column)
+        total = simd.fma(simd.spread(weights, at + j * stride), vector, total)
+    simd.store(out, place, total)
+
+
+@kernel
+def _attend(
+    terms: Array,
+    biases: Array,
+    kinds: Array,
+    offsets: Array,
+    columns: Array,
+    weights: Array,
+    found: Array,
+) -> None:
+    (_, size, span), width = columns.shape, found.shape[1]
+    for s in range(len(offsets) - 1):
+        own = kinds[offsets[s] : offsets[s + 1]]
+        for head in range(len(biases)):
+            _weigh(terms, biases, own, head, columns[0], weights)
+            for c in range(head * size, (head + 1) * size, LANES):
+                for i in range(len(own)):
+                    place = (offsets[s] + i) * width + c
+                    _add_mix(
+                        weights, i * span, 1, terms, own, 2 * width + c, found, place
+                    )
+
+
+@kernel
+def _retreat(
+    terms: Array,
+    biases: Array,
+    kinds: Array,
+    offsets: Array,
+    columns: Array,
+    weights: Array,
+    by_score: Array,
+    positions: Array,
+    by_found: Array,
+    by_term: Array,
+    by_bias: Array,
+) -> None:
+    (_, size, span), width = columns.shape, by_found.shape[1]
+    scale = simd.splat(size**-0.5)
+    for s in range(len(offsets) - 1):
+        own = kinds[offsets[s] : offsets[s + 1]]
+        rows = positions[offsets[s] : offsets[s + 1]]
+        for head in range(len(biases)):
+            _weigh(terms, biases, own, head, columns[0], weights)
+            _transpose(terms, own, 2 * width + head * size, 1, columns[1])
+            # by_score = weights * (by_weight - the weighted mean of by_weight)
+            for i in range(len(own)):
+                row, mean = i * span, simd.splat(0)
+                for b in range(0, len(own), LANES):
+                    by_weight = _dots(
+                        by_found, rows[i] * width + head * size, columns[1], b
+                    )
+                    simd.store(by_score, row + b, by_weight)
+                    mean = simd.fma(by_weight, simd.load(weights, row + b), mean)
+                mean = simd.splat(simd.total(mean))
+                for b in range(0, len(own), LANES):
+                    change = simd.load(by_score, row + b) - mean
+                    change = change * simd.load(weights, row + b)
+                    at = (2 * head + 1) * span - i + b
+                    simd.store(by_bias, at, simd.load(by_bias, at) + change)
+                    simd.store(by_score, row + b, change * scale)
+            for c in range(head * size, (head + 1) * size, LANES):
+                for i in range(len(own)):
+                    query = own[i] * 3 * width + c
+                    key, value = query + width, query + 2 * width
+                    _add_mix(
+                        by_score, i * span, 1, terms, own, width + c, by_term, query
+                    )
+                    _add_mix(by_score, i, span, terms, own, c, by_term, key)
+                    _add_mix(weights, i, span, by_found, rows, c, by_term, value)
