@@ -8,10 +8,12 @@ from contextlib import contextmanager
 @contextmanager
 def without_collections() -> Iterator[None]:
     """Pause the cycle collector, which would go through all new lists again and again."""
-    was_enabled = gc.isenabled()
+    # Where another thread has paused it, that thread alone resumes it.
+    if not gc.isenabled():
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()

@@ -19,7 +19,7 @@ from .._chain import (
     segment_probabilities,
     viterbi,
 )
-from .._compute import Array, Workers, split_by_size
+from .._compute import Array, Workers, split_by_size, without_collections
 from .._data import (
     Labels,
     Sentences,
@@ -419,9 +419,9 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         """
         size = min(self._block_limit(), 2**21 // max(len(self.states_), width) + 1)
         blocks = split_by_size(sentences.offsets, size)
-        return concatenate.from_iterable(
-            self._run_blocks(lambda bounds: function(sentences.part(*bounds)), blocks)
-        )
+        with without_collections():
+            results = self._run_blocks(lambda b: function(sentences.part(*b)), blocks)
+        return concatenate.from_iterable(results)
 
 
 def _check_lengths(sentences: Sentences, states: StateSpace) -> None:

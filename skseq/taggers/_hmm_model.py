@@ -14,8 +14,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from .._chain import Chain, Targets
-from .._compute import Array, Workers
+from .._chain import Chain, Targets, pad
+from .._compute import Array, Workers, kernel
 from .._data import WORD, Record, Sentences, Strings, Table
 from .._linear import Encoder, Weights
 from ._states import StateSpace
@@ -117,6 +117,11 @@ class HMMModel(Record):
         return np.append(totals, 0).astype(np.float32)
 
     @cached_property
+    def _surprise(self) -> Array:
+        """``-log P(state)``, padded."""
+        return pad(-np.log(self.prior))
+
+    @cached_property
     def _table(self) -> Table:
         return Table.of(self.words.hashes()[0])
 
@@ -128,17 +133,11 @@ class HMMModel(Record):
     def _word_scores(self, words: Strings) -> Array:
         """``log P(state | word) - log P(state)`` for each word, padded."""
         rows = self.encoder.encode(_as_sentence(words))
-        # With p = (counts + backoff * p_below) / (total + backoff) on each rung, a rung's
-        # counts are multiplied by 1 / (total + backoff) and by what those above pass on.
-        sums = self._totals[rows.ids].reshape(-1, len(self.backoffs)) + self.backoffs
-        factors, passed = 1 / sums, np.ones(len(sums), np.float32)
-        for rung in reversed(range(len(self.backoffs))):
-            factors[:, rung] *= passed
-            passed = factors[:, rung] * self.backoffs[rung]
-        scores = self.counts.emissions(rows._replace(values=factors.ravel()))
-        known = scores[:, : len(self.prior)]
-        known[:] = np.log(np.maximum(known / self.prior, np.float32(1e-30)))
-        return scores
+        factors = np.empty(len(rows.ids), np.float32)
+        _climb(rows.ids, self._totals, self.backoffs, factors)
+        scores = self.counts.emissions(rows._replace(values=factors))
+        np.log(np.maximum(scores, np.float32(1e-30), out=scores), out=scores)
+        return np.add(scores, self._surprise, out=scores)
 
     def scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         """The chain, and the emissions of these sentences."""
@@ -148,8 +147,24 @@ class HMMModel(Record):
         emissions = self.known_scores.take(ids, axis=0)
         unknown = np.flatnonzero(ids < 0)
         if len(unknown):
-            emissions[unknown] = self._word_scores(words.take(unknown))
+            kinds, firsts = Table(len(unknown)).add(keys[unknown])
+            scores = self._word_scores(words.take(unknown[firsts]))
+            emissions[unknown] = scores.take(kinds, axis=0)
         return self.chain, emissions
+
+
+@kernel
+def _climb(ids: Array, totals: Array, backoffs: Array, factors: Array) -> None:
+    """What multiplies the counts on each rung of each word's ladder.
+
+    With ``p = (counts + backoff * p_below) / (total + backoff)`` on each rung, that is
+    ``1 / (total + backoff)`` times what the rungs above pass on.
+    """
+    for first in range(0, len(ids), len(backoffs)):
+        passed = np.float32(1)
+        for rung in range(len(backoffs) - 1, -1, -1):
+            factor = passed / (totals[ids[first + rung]] + backoffs[rung])
+            factors[first + rung], passed = factor, factor * backoffs[rung]
 
 
 class HMMEstimator:
