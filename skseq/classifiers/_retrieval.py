@@ -116,14 +116,19 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
             chances = special.log_softmax(self._logits(votes, calibration), axis=1)
             return -weights @ chances[truth] + calibration @ calibration / 2
 
-        return optimize.minimize(cost, np.zeros(2), bounds=[(-3, 3), (-9, 9)]).x
+        return optimize.minimize(
+            cost, np.zeros(3), bounds=[(-3, 3), (-9, 9), (-9, 9)]
+        ).x
 
     def _logits(self, votes: Array, calibration: Array) -> Array:
-        """Increasing in the votes, and nearly equal where all of those are slight."""
-        sharpness, slight = np.exp(calibration)
-        return sharpness * np.log(
-            votes + slight * (0.1 if self.weights == "uniform" else 1e-3)
-        )
+        """Increasing in the votes, and nearly equal where all of those are slight.
+
+        However strong the vote, a share of it goes to the classes that no neighbour has.
+        """
+        sharpness, slight, shared = np.exp(calibration)
+        floor = slight * (0.1 if self.weights == "uniform" else 1e-3)
+        floor += shared * 0.01 * votes.sum(axis=1, keepdims=True)
+        return sharpness * np.log(votes + floor)
 
     def _search(self, texts: list[Text], k: int) -> tuple[Array, Array]:
         def search(first: int) -> tuple[Array, Array]:
