@@ -93,9 +93,9 @@ def count_terms(words: Sentences) -> sparse.csr_array:
 def like(container: Any, rows: list[Any]) -> Any:
     """New samples or labels, in the kind of container that the old ones came in."""
     if hasattr(container, "columns"):
-        return type(container)({container.columns[0]: rows})
+        return type(container)({container.columns[0]: rows}, dtype=object)
     if hasattr(container, "iloc"):
-        return type(container)(rows, name=container.name)
+        return type(container)(rows, name=container.name, dtype=object)
     if not isinstance(container, np.ndarray):
         return rows
     return ragged(rows)[:, None] if container.shape[1:] == (1,) else ragged(rows)

@@ -18,7 +18,7 @@ from torch.utils._pytree import tree_leaves
 import skseq
 from skseq._chain import Chain, Targets, forward_backward, pad
 from skseq._compute import offsets_of
-from skseq._data import check_sentences
+from skseq._data import Lineage, check_sentences
 from skseq._neural import PlacedTargets, TaggerNetwork, choose_holdout
 from skseq._neural._dropout import Dropout
 from skseq._neural._encoders import Recurrent, build_encoder
@@ -334,12 +334,20 @@ def test_the_holdout_keeps_families_together_and_labels_in_training():
     labels = np.zeros_like(words)
     labels[:, 0] = np.where(family < 100, family + 1, 0)
     offsets = offsets_of([12] * len(words))
-    held = choose_holdout(words.ravel(), offsets, labels.ravel(), offsets)
+    lineage = Lineage.of(words)
+    held, rest = choose_holdout(
+        words.ravel(), offsets, labels.ravel(), offsets, lineage
+    )
+    assert sorted([*held, *rest]) == list(range(len(words)))
     assert 0.08 * len(words) < len(held) <= 0.1 * len(words)
     assert not set(family[held]) & set(np.delete(family, held))
     assert set(np.delete(labels, held, axis=0).flat) == set(labels.flat)
     few = offsets[:51]
-    assert not len(choose_holdout(words[:50].ravel(), few, labels[:50].ravel(), few))
+    assert not len(
+        choose_holdout(
+            words[:50].ravel(), few, labels[:50].ravel(), few, Lineage.of(words[:50])
+        )[0]
+    )
 
 
 def test_near_copies_are_all_that_share_enough():

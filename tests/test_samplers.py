@@ -8,18 +8,19 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from imblearn.over_sampling import RandomOverSampler
 from imblearn.pipeline import make_pipeline
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import LinearSVC
 
 import skseq
-from skseq.classifiers import RetrievalClassifier
+from skseq.classifiers import CNNClassifier, RetrievalClassifier
 from skseq.datasets import make_messages, make_ner, make_pos
-from skseq.features import Gazetteer
+from skseq.features import Gazetteer, TextColumn
 from skseq.sampling import Augmenter, DifficultySampler, RedundancySampler
 from skseq.spans import convert_scheme, spans_to_tags, tags_to_spans
-from skseq.taggers import CRFTagger
+from skseq.taggers import CNNTagger, CRFTagger
 
 NAMES = ["O", "B-PER", "I-PER", "B-ORG", "I-ORG", "B-LOC", "I-LOC"]
 TEXTS = make_messages(150, weights=[9, 9, 3, 1], random_state=0)
@@ -215,3 +216,32 @@ def test_plain_labels_move_with_their_tokens():
     found = Augmenter(drop_rate=0.3, random_state=0).fit_resample(X, y)
     pairs = [set(zip(chain(*a), chain(*b), strict=True)) for a, b in (found, (X, y))]
     assert pairs[0] == pairs[1] and len(found[0]) > 300
+
+
+def noise(n):
+    """Random words, and an augmenter that leaves a copy only about half of them."""
+    rng, words = np.random.default_rng(0), [f"w{i}" for i in range(3000)]
+    synonyms = {word: rng.choice(words, 5).tolist() for word in words}
+    augmenter = Augmenter(n_copies=5, synonyms=synonyms, random_state=0)
+    return rng.choice(words, (n, 10)).tolist(), augmenter, rng
+
+
+@pytest.mark.parametrize("container", [list, pd.Series, pd.DataFrame, None])
+def test_copies_do_not_leak_into_a_classifiers_holdout(container):
+    X, augmenter, rng = noise(400)
+    X = X if container is None else container(list(map(" ".join, X)))
+    model = CNNClassifier(max_epochs=2, early_stopping=True, random_state=0)
+    steps = augmenter, clone(augmenter).set_params(n_copies=1), TextColumn()
+    make_pipeline(*steps, RandomOverSampler(random_state=0), model).fit(
+        X, rng.integers(4, size=400)
+    )
+    # The labels are random, so only a leak could beat one in four.
+    assert model.history_[-1]["val_score"] < 0.5
+
+
+def test_copies_do_not_leak_into_a_taggers_holdout():
+    X, augmenter, rng = noise(400)
+    y = [[label] * 10 for label in rng.choice(list("abcd"), 400).tolist()]
+    model = CNNTagger(max_epochs=1, hidden_size=8, early_stopping=True, random_state=0)
+    make_pipeline(augmenter, Gazetteer(["w1"]), model).fit(X, y)
+    assert model.history_[-1]["val_score"] < 0.5

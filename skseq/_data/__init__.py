@@ -17,6 +17,7 @@ from ._drafts import drafting
 from ._files import StrPath, atomic_write, read_chunks, read_lines, remove_with_drafts
 from ._history import History
 from ._labels import Label, Labels, check_labels
+from ._lineage import Lineage, mark_copies
 from ._record import Record, are_offsets
 from ._sentences import (
     WORD,
@@ -36,6 +37,7 @@ from ._texts import (
     check_strings,
     check_texts,
     check_tokenizer,
+    has_token_lists,
     locate_tokens,
     split_texts,
 )
@@ -52,6 +54,7 @@ __all__ = [
     "History",
     "Label",
     "Labels",
+    "Lineage",
     "Pair",
     "Record",
     "Sentences",
@@ -84,10 +87,12 @@ __all__ = [
     "check_validation",
     "drafting",
     "draw_seed",
+    "has_token_lists",
     "join_hashes",
     "list_rows",
     "locate_tokens",
     "lower_case",
+    "mark_copies",
     "near_copies",
     "parse_view",
     "ragged",

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._compute import offsets_of
+from ._lineage import Marked
 from ._sentences import Sentences, split_ragged
 from ._strings import Strings
 from ._tokenizer import Tokens, tokenize
@@ -95,7 +96,7 @@ def check_pairs(X: Any, name: str = "X") -> list[Pair]:
 
 def _check_text(row: Any, where: str) -> Text:
     if isinstance(row, str):
-        return str(row)
+        return row if isinstance(row, Marked) else str(row)
     if not isinstance(row, list | tuple) and not getattr(row, "ndim", 0):
         raise TypeError(
             f"{where} is {reprlib.repr(row)}, but a text must be a string or a list of tokens. "
@@ -107,14 +108,20 @@ def _check_text(row: Any, where: str) -> Text:
                 f"{where}[{t}] is {reprlib.repr(token)}, but must be a string. Drop a missing "
                 "text, or give it as ''."
             )
-    return list(map(str, row))
+    tokens: Any = row if isinstance(row, Marked) else list(map(str, row))
+    return tokens
+
+
+def has_token_lists(texts: list[Text]) -> bool:
+    """Whether any of these checked texts is a list."""
+    return any(issubclass(kind, list) for kind in set(map(type, texts)))
 
 
 def check_strings(X: Any, name: str = "X") -> list[str]:
     """Texts that must not come as tokens."""
     texts: list[Any] = check_texts(X, name, token_lists=False)
-    if list in set(map(type, texts)):
-        i = list(map(type, texts)).index(list)
+    if has_token_lists(texts):
+        i = next(i for i, text in enumerate(texts) if isinstance(text, list))
         raise TypeError(
             f"{name}[{i}] is {reprlib.repr(texts[i])}, but must be a string. Join its tokens."
         )

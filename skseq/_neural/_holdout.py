@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .._compute import Array, take_runs
-from .._data import near_copies
+from .._data import Lineage, near_copies
 
 #: Samples are near-copies if they share this much of their distinct words (Jaccard).
 _SIMILAR = 0.6
@@ -34,25 +34,29 @@ def choose_holdout(
     offsets: Array,
     label_ids: Array,
     label_offsets: Array,
+    lineage: Lineage,
     *,
     share: float = 0.1,
     insist: bool = False,
-) -> Array:
-    """About this share of the samples, at most 1,000; none if too few are suitable.
+) -> tuple[Array, Array]:
+    """The samples to hold out, and those to train on, which lack their marked copies.
 
+    About this share of the originals is held out, at most 1,000; none if too few are suitable.
     A family of near-copies is held out whole or not at all, and every label (an id of
     zero or more) keeps at least half of its samples in training. In formulaic text, most
     samples may be one family; `insist` then takes them one by one.
     """
-    words, labels = _incidence(word_ids, offsets), _incidence(label_ids, label_offsets)
-    wanted = min(int(share * (len(offsets) - 1)), _MOST)
-    if wanted < _FEWEST:
-        return np.empty(0, int)
-    seeds = np.random.default_rng(0).permutation(len(offsets) - 1)[: 2 * wanted]
-    held = _fill(_families(words, seeds, wanted), labels, wanted)
-    if insist and len(held) < wanted / 2:
-        held = _fill(seeds[:, None], labels, wanted)
-    return np.sort(np.array(held if len(held) >= _FEWEST else [], int))
+    originals = lineage.originals()
+    words = _incidence(word_ids, offsets)[originals]
+    labels = _incidence(label_ids, label_offsets)[originals]
+    wanted, held = min(int(share * len(originals)), _MOST), []
+    if wanted >= _FEWEST:
+        seeds = np.random.default_rng(0).permutation(len(originals))[: 2 * wanted]
+        held = _fill(_families(words, seeds, wanted), labels, wanted)
+        if insist and len(held) < wanted / 2:
+            held = _fill(seeds[:, None], labels, wanted)
+    chosen = np.sort(originals[held if len(held) >= _FEWEST else []])
+    return chosen, lineage.unrelated(chosen)
 
 
 def _families(words: sparse.csr_array, seeds: Array, wanted: int) -> Iterator[Array]:

@@ -9,6 +9,7 @@ from .._data import (
     Text,
     check_texts,
     check_tokenizer,
+    has_token_lists,
     split_texts,
 )
 
@@ -41,7 +42,7 @@ class TextParameters(SharesParameters):
         """The training texts. Notes whether they are lists of tokens."""
         check_tokenizer(self.tokenizer)
         texts = check_texts(X)
-        self._token_lists_ = list in map(type, texts)
+        self._token_lists_ = has_token_lists(texts)
         return texts
 
     def _check_texts(self, X: Any, name: str = "X") -> list[Text]:

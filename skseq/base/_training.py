@@ -11,6 +11,7 @@ import numpy as np
 from .._compute import Array
 from .._data import (
     History,
+    Lineage,
     StrPath,
     check_choice,
     check_number,
@@ -121,10 +122,10 @@ class TrainingParameters(ProgressParameters):
     def _continues(self) -> bool:
         return self.warm_start and hasattr(self, "model_")
 
-    def _stops_early(self, n_samples: int) -> bool:
+    def _stops_early(self, lineage: Lineage) -> bool:
         """Whether to hold samples out for early stopping, where there is no `X_val`."""
         if self.early_stopping == "auto":
-            return n_samples >= _ENOUGH_TO_HOLD_OUT
+            return len(lineage.originals()) >= _ENOUGH_TO_HOLD_OUT
         return bool(self.early_stopping)
 
     def _span(self, design: dict[str, Any]) -> int:

@@ -12,6 +12,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from .._compute import Array, offsets_of, split_by_size
 from .._data import (
     History,
+    Lineage,
     Sentences,
     Text,
     check_choice,
@@ -205,12 +206,19 @@ class NeuralClassifier(
         if not continues:
             self._fit_expansion(examples, seed)
         read = self._read(examples.texts + (given.texts if given else []))
+        lineage = Lineage.of(examples.texts)
         if given:
             roles = Roles.with_validation(examples, given, n_classes)
         else:
-            rejoin = not self._stops_early(len(examples.texts))
-            roles = Roles.with_holdout(examples, read.tokens, n_classes, rejoin)
-        learnt = read.units.take(np.flatnonzero(roles.late))
+            rejoin = not self._stops_early(lineage)
+            roles = Roles.with_holdout(
+                examples, read.tokens, lineage, n_classes, rejoin
+            )
+        used = np.flatnonzero(roles.late)
+        learnt = read.units.take(used)
+        presumed = self._presumed_blend(
+            roles.offsets, len(lineage.take(used).originals())
+        )
 
         with self._seeded(seed) as device:
             pretrained: dict[str, Any] = {}
@@ -235,7 +243,7 @@ class NeuralClassifier(
                 )
             data = _neural.Texts.read(reader, read.units, read.expansion)
             self._blend_: Blend = self._train(
-                network.to(device), data, roles, linear, history, seed
+                network.to(device), data, roles, linear, presumed, history, seed
             )
         self.model_: Any = _neural.ClassifierModel.of(reader, design, network)
         self.model_.note_words(learnt)
@@ -263,13 +271,11 @@ class NeuralClassifier(
             "head": {"dense_size": self.dense_size, "dropout": self.dropout},
         }
 
-    def _presumed_blend(self, roles: Roles) -> Blend:
+    def _presumed_blend(self, offsets: Array, n_texts: int) -> Blend:
         if self._continues():
-            blend = replace(self._blend_, offsets=roles.offsets)
+            blend = replace(self._blend_, offsets=offsets)
         else:
-            blend = Blend.presumed(
-                self._usual_share(int(np.count_nonzero(roles.late))), roles.offsets
-            )
+            blend = Blend.presumed(self._usual_share(n_texts), offsets)
         return (
             blend
             if self.linear_weight == "auto"
@@ -282,6 +288,7 @@ class NeuralClassifier(
         data: Any,
         roles: Roles,
         linear: Array | None,
+        presumed: Blend,
         history: History,
         seed: int,
     ) -> Blend:
@@ -304,7 +311,7 @@ class NeuralClassifier(
         weights = roles.late * n_batches / np.count_nonzero(roles.late)
 
         held = HeldOut(
-            network, placed, lengths, roles, linear, self._presumed_blend(roles),
+            network, placed, lengths, roles, linear, presumed,
             self.linear_weight == "auto", self._block_limit(),
         )  # fmt: skip
         validates = len(roles.held) > 0 and not roles.rejoin

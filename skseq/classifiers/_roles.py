@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._compute import Array
-from .._data import WORD, Sentences
+from .._data import WORD, Lineage, Sentences
 from ._examples import Examples
 
 
@@ -35,24 +35,29 @@ class Roles(NamedTuple):
 
     @classmethod
     def with_holdout(
-        cls, examples: Examples, tokens: Sentences, n_classes: int, rejoin: bool
+        cls,
+        examples: Examples,
+        tokens: Sentences,
+        lineage: Lineage,
+        n_classes: int,
+        rejoin: bool,
     ) -> "Roles":
         """Some of the training texts are held out: more of small data, if they rejoin."""
         from .._neural import choose_holdout
 
-        n_texts, words = len(examples.texts), tokens.column(WORD).distinct()[1]
-        share = float(np.clip(100 / n_texts, 0.1, 0.25)) if rejoin else 0.1
-        held = choose_holdout(
-            words,
+        share = np.clip(100 / len(lineage.originals()), 0.1, 0.25) if rejoin else 0.1
+        held, rest = choose_holdout(
+            tokens.column(WORD).distinct()[1],
             tokens.offsets,
             examples.labels,
-            np.arange(n_texts + 1),
-            share=share,
+            np.arange(len(tokens) + 1),
+            lineage,
+            share=float(share),
             insist=True,
         )
         weights, offsets = _divide(examples, n_classes)
-        early = weights.copy()
-        early[held] = 0
+        early = np.zeros_like(weights)
+        early[rest] = weights[rest]
         rejoin = rejoin and len(held) > 0
         late = weights if rejoin else early
         return cls(

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from .._compute import Array
 from .._data import (
     History,
+    Lineage,
     Strings,
     Text,
     check_choice,
@@ -118,20 +119,27 @@ class BaseGenerator(TrainingParameters, BaseEstimator, ABC):
             yield network.to(device), seed
         self.model_: Any = kind.of(units, design, network)
 
-    def _hold_out(self, stream: Stream) -> Array:
-        """The texts to stop early on, where none are given."""
+    def _hold_out(
+        self, texts: list[Text], stream: Stream, given: Any
+    ) -> tuple[Array, Array]:
+        """The texts to stop early on, unless some are `given`, and those to train on."""
         from .._neural import choose_holdout
 
-        n = len(stream.offsets) - 1
-        if not self._stops_early(n):
-            return np.empty(0, int)
+        n, lineage = len(texts), Lineage.of(texts)
+        if given is not None or not self._stops_early(lineage):
+            return np.empty(0, int), np.arange(n)
         # Samples are told apart by their runs of three units.
         keys = (stream.ids * 1_000_003 + np.roll(stream.ids, 1)) * 1_000_003 + np.roll(
             stream.ids, 2
         )
         terms = np.unique(keys, return_inverse=True)[1]
         return choose_holdout(
-            terms, stream.offsets, np.full(n, -1), np.arange(n + 1), insist=True
+            terms,
+            stream.offsets,
+            np.full(n, -1),
+            np.arange(n + 1),
+            lineage,
+            insist=True,
         )
 
     def _layers(self, kind: str, depth: int, **options: Any) -> dict[str, Any]:

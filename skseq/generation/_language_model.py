@@ -17,6 +17,7 @@ from .._data import (
     check_sample_weight,
     check_texts,
     draw_seed,
+    has_token_lists,
     split_texts,
 )
 from .._inputs import BOUNDARY, SPELLERS, Stream
@@ -111,7 +112,7 @@ class LanguageModel(BaseGenerator):
         (texts,) = sides
         # The rarest words are spelled out, which teaches how to spell new ones.
         units = self._learn_units(texts, least=2)
-        stream, self._token_lists_ = units.encode(texts), list in map(type, texts)
+        stream, self._token_lists_ = units.encode(texts), has_token_lists(texts)
         if self.encoder != "ngram":
             self._train(units, texts, stream, weights, given, history)
             return
@@ -145,13 +146,10 @@ class LanguageModel(BaseGenerator):
     ) -> None:
         from .. import _neural
 
-        if given is None and len(held := self._hold_out(stream)):
-            rest = np.setdiff1d(np.arange(len(texts)), held)
-            given, stream, weights = (
-                [texts[i] for i in held],
-                stream.take(rest),
-                weights[rest],
-            )
+        held, rest = self._hold_out(texts, stream, given)
+        if len(held):
+            given = [texts[i] for i in held]
+            stream, weights = stream.take(rest), weights[rest]
         held_out = given and units.encode(given)
         kinds = _neural.LanguageNetworkModel, _neural.LanguageNetwork
         with self._training(*kinds, units) as (network, seed):

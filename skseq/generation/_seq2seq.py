@@ -17,6 +17,7 @@ from .._data import (
     check_sizes,
     check_texts,
     check_validation,
+    has_token_lists,
     ragged,
 )
 from .._inputs import Units
@@ -104,7 +105,7 @@ class Seq2Seq(BaseGenerator):
         check_choice(self.decoder, "decoder", ["lstm", "transformer"])
         check_validation(X_val, y_val)
         sides = _check_sides(X, y, "")
-        kinds = [list in map(type, side) for side in sides]
+        kinds = list(map(has_token_lists, sides))
         given = None if X_val is None else _check_sides(X_val, y_val, "_val", kinds)
         return self._fit_safely(
             sides, check_sample_weight(sample_weight, len(sides[0])), given
@@ -149,16 +150,13 @@ class Seq2Seq(BaseGenerator):
         sources, targets = map(units.encode, sides)
         sizes = np.diff([sources.offsets, targets.offsets])
         _check_sizes(sizes.sum(axis=0) - 2)
-        self._token_lists_ = [list in map(type, side) for side in sides]
+        self._token_lists_ = list(map(has_token_lists, sides))
         self._longest_: Array = sizes.max(axis=1).clip(
             self._longest_ if self._continues() else 1
         )
-        rows = np.arange(len(weights))
-        if given is None and len(held := self._hold_out(sources)):
-            given, rows = (
-                [[side[i] for i in held] for side in sides],
-                np.setdiff1d(rows, held),
-            )
+        held, rows = self._hold_out(sides[0], sources, given)
+        if len(held):
+            given = [[side[i] for i in held] for side in sides]
 
         def batches(_: int, rng: np.random.Generator) -> list[Array]:
             lengths = sizes.sum(axis=0)[rows]

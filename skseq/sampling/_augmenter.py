@@ -12,6 +12,8 @@ from .._data import (
     SharesParameters,
     check_number,
     draw_seed,
+    list_rows,
+    mark_copies,
 )
 from .._samples import are_pairs, are_sequences, like
 from .._tags import LabelNames
@@ -29,6 +31,9 @@ class Augmenter(SharesParameters, Sampler):
     legal: a span is never cut, dropped or joined to its neighbour. One with unlabelled tokens
     gets synonyms alone. A new token has the other keys of the one that it replaces, so put this
     step before any that add columns.
+
+    Each text, or list of labels, that comes out remembers its original. So a neural model that
+    holds samples out takes only originals, and keeps their copies out of training meanwhile.
 
     Parameters
     ----------
@@ -125,5 +130,7 @@ class Augmenter(SharesParameters, Sampler):
                 origins.append(s)
         self.sample_indices_ = np.array(origins, int)
         if not is_tagged:
+            samples = mark_copies(samples, data.samples, self.sample_indices_)
             return like(X, samples), _safe_indexing(y, self.sample_indices_)
+        labels = mark_copies(labels, list_rows(y, "y"), self.sample_indices_)
         return like(X, samples), like(y, labels)

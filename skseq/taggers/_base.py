@@ -22,6 +22,7 @@ from .._chain import (
 from .._compute import Array, Workers, split_by_size, without_collections
 from .._data import (
     Labels,
+    Lineage,
     Sentences,
     check_labels,
     check_number,
@@ -29,6 +30,7 @@ from .._data import (
     check_sentences,
     check_validation,
     drafting,
+    list_rows,
     ragged,
     split_ragged,
 )
@@ -156,6 +158,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         self._check_parameters()
         check_validation(X_val, y_val)
         sentences = check_sentences(X, attribute_lists=self._takes_attribute_lists())
+        y = list_rows(y, "y")
         labels = check_labels(y, like=("X", sentences.offsets))
         weights = check_sample_weight(sample_weight, len(sentences))
         previous = self.states_ if self._continues() else None
@@ -174,7 +177,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             )
             validate = draft._validator(truth)
             with Progress(
-                type(self).__name__, self.verbose, held_out, validate
+                type(self).__name__, self.verbose, held_out, validate, Lineage.of(y)
             ) as progress:
                 draft._fit(sentences, targets, progress)
             draft.history_, draft.n_iter_ = progress.entries, len(progress.entries)

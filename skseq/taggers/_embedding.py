@@ -81,7 +81,7 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
                 embeddings=reader.vectors, max_vectors=self.max_vectors, warm_start=True
             )
             linear.set_params(n_threads=self.n_threads)._set_labels(self.states_, None)
-            linear._fit(sentences, targets, Progress("", False, None, lambda *_: 0.0))
+            linear._fit(sentences, targets, Progress.silent())
         self.linear_: CRFTagger | None = linear if weight else None
         self.linear_weight_ = float(weight)
 

@@ -132,21 +132,22 @@ class NeuralTagger(TrainingParameters, BaseTagger):
 
         useful = np.flatnonzero(targets.any_labelled() & (targets.weights > 0))
         sentences, targets = sentences.take(useful), targets.take(useful)
-        if progress.held_out is not None or not self._stops_early(len(sentences)):
+        lineage = progress.lineage.take(useful)
+        if progress.held_out is not None or not self._stops_early(lineage):
             return sentences, targets
         labels = self.states_.labels_of(targets)
-        held = choose_holdout(
+        held, rest = choose_holdout(
             sentences.column(WORD).distinct()[1],
             sentences.offsets,
             labels.codes,
             targets.offsets,
+            lineage,
         )
         if len(held):
             progress.held_out = sentences.take(held)
             progress.validate = self._validator(
                 self.states_.labels_of(targets.take(held))
             )
-        rest = np.setdiff1d(np.arange(len(sentences)), held)
         return sentences.take(rest), targets.take(rest)
 
     def _train(

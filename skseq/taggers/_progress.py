@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from .._chain import Chain
 from .._compute import Array
-from .._data import History, Sentences
+from .._data import History, Lineage, Sentences
 
 
 class Progress(History):
@@ -14,6 +14,8 @@ class Progress(History):
     ----------
     held_out : Sentences or None
         Those sentences. A trainer passes their scores to `record`.
+    lineage : Lineage
+        That of the training sentences, for a trainer that holds some out itself.
     """
 
     def __init__(
@@ -22,10 +24,17 @@ class Progress(History):
         verbose: bool,
         held_out: Sentences | None,
         validate: Callable[[Chain, Array], float],
+        lineage: Lineage,
     ) -> None:
         super().__init__(title, verbose)
+        self.lineage = lineage
         self.held_out = held_out
         self.validate = validate
+
+    @classmethod
+    def silent(cls) -> "Progress":
+        """For a fit within another."""
+        return cls("", False, None, lambda *_: 0.0, Lineage.of([]))
 
     def record(self, loss: float, scores: tuple[Chain, Array] | None = None) -> None:
         """Note one iteration, with the chain and emissions of `held_out`."""
