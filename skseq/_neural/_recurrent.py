@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from .._compute import LANES, Array
 from ._dropout import Dropout
 from ._flat_lstm import run_lstm
+from ._products import multiply
 
 
 def _run(network: nn.Module, x: Tensor, state: Any = None) -> Any:
@@ -70,7 +71,7 @@ class Recurrent(nn.Module):
         """`forward` on a CPU, for flat sequences whose position p is ``x[kinds[p]]``."""
         layer: Any
         for depth, layer in enumerate(self.layers):
-            terms = nn.functional.linear(
+            terms = multiply(
                 self.dropout(x) if depth else x,
                 torch.cat([part.weight_ih_l0 for part in layer]),
                 torch.cat([part.bias_ih_l0 + part.bias_hh_l0 for part in layer]),

@@ -12,6 +12,7 @@ from ._dropout import Dropout
 from ._flat_attention import attend
 from ._placed import take
 from ._positions import add_position_table, real_positions
+from ._products import Linear
 from ._recurrent import Recurrent
 
 #: The farthest distance with a bias of its own, and the positions that a convolution sees.
@@ -72,19 +73,19 @@ class _Block(nn.Module):
         self.split = nn.Sequential(nn.LayerNorm(width))
         mixed = width
         if mixer == "attention":
-            self.split.append(nn.Linear(width, 3 * width))
+            self.split.append(Linear(width, 3 * width))
         elif mixer == "rnn":
             self.recurrent = Recurrent(width, "lstm", (width + 1) // 2, 1, True, 0.0)
             mixed = self.recurrent.width
         else:  # depthwise here, and pointwise in `merge`
             self.taps = nn.Parameter(torch.randn(_TAPS, width) / _TAPS**0.5)
-        self.merge = nn.Sequential(nn.Linear(mixed, width), Dropout(dropout))
+        self.merge = nn.Sequential(Linear(mixed, width), Dropout(dropout))
         self.cross = CrossAttention(width, n_heads) if crosses else None
         self.feed = nn.Sequential(
             nn.LayerNorm(width),
-            nn.Linear(width, 2 * width),
+            Linear(width, 2 * width),
             nn.GELU(),
-            nn.Linear(2 * width, width),
+            Linear(2 * width, width),
             Dropout(dropout),
         )
 
@@ -140,7 +141,7 @@ class Transformer(nn.Module):
         self.reads_words = (
             self.is_relative and not causal and hidden_size % (n_heads * LANES) == 0
         )
-        self.entry = nn.Linear(n_inputs, hidden_size)
+        self.entry = Linear(n_inputs, hidden_size)
         self.blocks = nn.ModuleList(
             _Block(hidden_size, n_heads, mixer, crosses, dropout)
             for _ in range(n_layers)

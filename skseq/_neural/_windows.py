@@ -11,6 +11,7 @@ from .._compute import Array, offsets_of, ranges, split_by_size
 from .._inputs import Windows
 from ._device import on_host, to_device
 from ._placed import take
+from ._products import round_rows
 
 #: Padded positions in one call. On a CPU they stay in the cache, and CUDA's attention takes
 #: at most 65,535 sequences.
@@ -46,10 +47,16 @@ def run_on_words(
     for bounds in split_by_size(offsets_of(windows.sizes), _FLAT_CELLS):
         starts, sizes, low, high = (part[slice(*bounds)] for part in windows[1:])
         used, own = np.unique(kinds[ranges(starts, sizes)], return_inverse=True)
-        x = words if len(used) == len(words) else take(words, used)
-        states = encoder.read_words(x, own, sizes)
+        # Spare words, and spare sequences of one token, round both counts up.
+        x = take(words, np.resize(used, round_rows(len(used))))
+        spare = np.ones(round_rows(len(own)) - len(own), int)
+        states = encoder.read_words(
+            x, np.append(own, 0 * spare), np.append(sizes, spare)
+        )
         kept = ranges(offsets_of(sizes)[:-1] + low - starts, high - low)
-        outputs.append(states if len(kept) == len(states) else take(states, kept))
+        outputs.append(
+            states[: len(own)] if len(kept) == len(own) else take(states, kept)
+        )
     return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
 
 
