@@ -1,4 +1,5 @@
 import threading
+import time
 
 import joblib
 import pytest
@@ -21,3 +22,16 @@ def test_results_keep_their_order_and_no_thread_outlives_an_error():
     with pytest.raises(ZeroDivisionError), Workers(3) as workers:
         workers.map(lambda n: 1 / (n - 50), range(100))
     assert threading.active_count() == before
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 5])
+def test_the_first_items_error_is_raised(n_threads):
+    def check(i):
+        time.sleep(0.02 * (i == 3))
+        if i >= 3:
+            raise IndexError(i)
+
+    with Workers(n_threads) as workers:
+        assert workers.map(str, []) == []
+        with pytest.raises(IndexError, match="3"):
+            workers.map(check, range(9))

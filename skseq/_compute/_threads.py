@@ -4,9 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import joblib
 import numpy as np
@@ -56,21 +57,30 @@ class Workers:
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
 
+    def _n_helpers(self, n_items: int) -> int:
+        """How many threads can work beside the calling one."""
+        if n_items > 1 and self._n_threads is None:
+            self._n_threads = available_threads()
+        return min(self._n_threads or 1, n_items) - 1
+
+    def _submit(
+        self, function: Callable[..., Result], *arguments: Any
+    ) -> Future[Result]:
+        if self._pool is None:
+            self._pool = ThreadPoolExecutor(self._n_threads, "skseq")
+        return self._pool.submit(function, *arguments)
+
     def stream(
         self, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
         """Results in order, computed only a little ahead of their use."""
-        if len(items) > 1 and self._n_threads is None:
-            self._n_threads = available_threads()
-        if len(items) <= 1 or self._n_threads is None or self._n_threads == 1:
+        if (n_helpers := self._n_helpers(len(items))) < 1:
             yield from map(function, items)
             return
-        if self._pool is None:
-            self._pool = ThreadPoolExecutor(self._n_threads, "skseq")
         pending: deque[Future[Result]] = deque()
         for item in items:
-            pending.append(self._pool.submit(function, item))
-            if len(pending) > 4 * self._n_threads:
+            pending.append(self._submit(function, item))
+            if len(pending) > 4 * (n_helpers + 1):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -78,5 +88,32 @@ class Workers:
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> list[Result]:
-        """All results, in order."""
-        return list(self.stream(function, items))
+        """All results in order, or the first item's error.
+
+        The calling thread works too: waking another takes as long as a short kernel runs.
+        """
+        if (n_helpers := self._n_helpers(len(items))) < 1:
+            return list(map(function, items))
+        waiting = deque(enumerate(items))
+        results: list[Any] = [None] * len(items)
+        errors: dict[int, Exception] = {}
+
+        def work() -> None:
+            with suppress(IndexError):  # none is waiting
+                while not errors:
+                    i, item = waiting.popleft()
+                    try:
+                        results[i] = function(item)
+                    except Exception as error:
+                        errors[i] = error
+
+        helpers = [self._submit(work) for _ in range(n_helpers)]
+        try:
+            work()
+        finally:
+            waiting.clear()
+        for helper in helpers:
+            helper.result()
+        if errors:
+            raise errors[min(errors)]
+        return results
