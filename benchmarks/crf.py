@@ -38,9 +38,8 @@ def fit_skseq(train: Any) -> dict[str, Any]:
 @cache
 def fitted(name: str) -> tuple[dict[str, Any], dict[str, Any]]:
     train = CORPORA[name]("train")
-    in_new_process(
-        fit_skseq, (train[0][:500], train[1][:500])
-    )  # fills numba's disk cache
+    # Fills numba's disk cache.
+    in_new_process(fit_skseq, (train[0][:500], train[1][:500]))
     return in_new_process(fit_crfsuite, train), in_new_process(fit_skseq, train)
 
 

@@ -51,10 +51,8 @@ def accuracy(name: str) -> list[str]:
     (X, y), train = (
         take(data, rows) for rows in np.split(rng.permutation(len(data[0])), [1000])
     )
-    model, shuffled = (
-        build(name, True).fit(*train),
-        [" ".join(rng.permutation(t.split())) for t in X],
-    )
+    model = build(name, True).fit(*train)
+    shuffled = [" ".join(rng.permutation(t.split())) for t in X]
     scores = (
         tagger.score(*conll2003("dev")),
         model.score(X, y),
@@ -108,10 +106,8 @@ def news(n: int, length: int, half: int) -> Data:
 
 def speed(name: str) -> list[str]:
     """Thousands of tokens a second, over one epoch of 100,000."""
-    model, data = (
-        build(name, True, max_epochs=1),
-        [news(100_000 // n, n, 0) for n in LENGTHS],
-    )
+    model = build(name, True, max_epochs=1)
+    data = [news(100_000 // n, n, 0) for n in LENGTHS]
     model.fit(*news(4, 50, 0))
     return [
         name,

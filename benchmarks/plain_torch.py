@@ -126,10 +126,8 @@ class Attention(nn.Module):
 
     def __init__(self, n_inputs: int, width: int, n_layers: int) -> None:
         super().__init__()
-        self.entry, self.positions = (
-            nn.Linear(n_inputs, width),
-            nn.Embedding(512, width),
-        )
+        self.entry = nn.Linear(n_inputs, width)
+        self.positions = nn.Embedding(512, width)
         self.layers = nn.ModuleList(
             nn.TransformerEncoderLayer(
                 width, 8, 2 * width, batch_first=True, norm_first=True

@@ -50,10 +50,8 @@ def learn_actively(
     """Each round spends up to its budget, and fits again."""
     model, known = clone(model), np.empty(0, int)
     for budget in budgets:
-        pool, left = (
-            np.setdiff1d(np.arange(len(costs)), known),
-            budget - costs[known].sum(),
-        )
+        pool = np.setdiff1d(np.arange(len(costs)), known)
+        left = budget - costs[known].sum()
         picks = query(
             model, take(train, pool)[0], int(left), random_state=seed, **options
         )
@@ -67,10 +65,8 @@ def active(
 ) -> Scores:
     """`budgets` are the first round's, active learning's and random choice's."""
     first, ours, theirs = budgets
-    rounds, order = (
-        np.linspace(first, ours, 12),
-        np.random.default_rng(seed).permutation(len(costs)),
-    )
+    rounds = np.linspace(first, ours, 12)
+    order = np.random.default_rng(seed).permutation(len(costs))
     models = {"query": learn_actively(model, train, costs, rounds, seed)}
     for name, budget in ("random", ours), ("random, with more", theirs):
         models[name] = clone(model).fit(*take(train, within(order, costs, budget)))

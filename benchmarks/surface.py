@@ -92,11 +92,9 @@ def of_estimator(
     model: Any, shape: Callable[[Data], Data], folder: Path, name: str = ""
 ) -> Iterator[Job]:
     """The later jobs use the model that the first has left, which is the largest."""
-    name, path, fitted = (
-        name or type(model).__name__,
-        folder / "model.skseq",
-        clone(model),
-    )
+    name = name or type(model).__name__
+    path = folder / "model.skseq"
+    fitted = clone(model)
     yield f"{name}.fit", lambda d: partial(fitted.fit, *shape(d))
     for method in METHODS:
         if hasattr(model, method):
@@ -241,10 +239,8 @@ def tagging(data: Data, folder: Path) -> Iterator[Job]:
 
 
 def classifying(data: Data, folder: Path) -> Iterator[Job]:
-    quick, retrieval = (
-        {"max_epochs": 1, "device": "cpu"},
-        classifiers.RetrievalClassifier(),
-    )
+    quick = {"max_epochs": 1, "device": "cpu"}
+    retrieval = classifiers.RetrievalClassifier()
     cnn = classifiers.CNNClassifier(**quick)
     for model in (
         cnn, classifiers.LSTMClassifier(**quick), classifiers.AttentionClassifier(**quick),

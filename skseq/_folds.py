@@ -70,10 +70,8 @@ def require_probabilities(model: Any) -> None:
 
 def judge(model: Any, X: Any, y: Any, rows: Array) -> Verdict:
     """A fitted model's view of the labels in these rows."""
-    chances, part = (
-        model.predict_proba(_safe_indexing(X, rows)),
-        _safe_indexing(y, rows),
-    )
+    chances = model.predict_proba(_safe_indexing(X, rows))
+    part = _safe_indexing(y, rows)
     if are_sequences(y):
         offsets = offsets_of(list(map(len, chances)))
         labels, chances = check_labels(part, like=("X", offsets)), np.vstack(chances)

@@ -87,10 +87,8 @@ def query(
     check_number(diversity, "diversity", 0)
     if not hasattr(pool, "__getitem__"):
         pool = list(pool)
-    words, rng = (
-        read_words(pool, "pool"),
-        np.random.default_rng(draw_seed(random_state)),
-    )
+    words = read_words(pool, "pool")
+    rng = np.random.default_rng(draw_seed(random_state))
     if not n or not len(words):
         return np.empty(0, int)
     order = rng.permutation(len(words))

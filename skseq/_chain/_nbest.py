@@ -17,10 +17,8 @@ def nbest(
     """
     longest = longest_run(offsets)
     n = min(n, chain.n_states ** min(longest, 64))
-    paths, gaps = (
-        np.zeros((n, len(emissions)), np.int32),
-        np.full((len(offsets) - 1, n), np.inf),
-    )
+    paths = np.zeros((n, len(emissions)), np.int32)
+    gaps = np.full((len(offsets) - 1, n), np.inf)
     _rank(
         chain.transitions, chain.reversed.transitions, chain.sources, chain.edges, emissions,
         offsets, aligned_empty(longest, chain.width), paths[0], paths, gaps,

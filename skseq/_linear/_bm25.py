@@ -98,10 +98,8 @@ class Index(Record):
         counts = sparse.hstack(
             [v.count(folded) for v in self.vocabularies], format="csr"
         )
-        rows, terms = (
-            np.repeat(np.arange(len(lengths)), np.diff(counts.indptr)),
-            counts.indices,
-        )
+        rows = np.repeat(np.arange(len(lengths)), np.diff(counts.indptr))
+        terms = counts.indices
         unknown = self._bounds[terms] == 0  # each of these stands for several terms
         own = self._saturate(np.where(unknown, 1, counts.data), lengths, rows)
         own = np.bincount(
@@ -112,10 +110,8 @@ class Index(Record):
 
         # Rare terms first: they settle most of the ranking, and have the shortest lists.
         terms = terms[np.lexsort((terms, -self._bounds[terms], rows))].astype(np.int64)
-        scores, found = (
-            np.zeros((len(lengths), k), np.float32),
-            np.full((len(lengths), k), -1),
-        )
+        scores = np.zeros((len(lengths), k), np.float32)
+        found = np.full((len(lengths), k), -1)
         _search(
             counts.indptr.astype(np.int64), terms, self.starts, self.texts, self.impacts,
             self._bounds, np.zeros(self.n_texts, np.float32), np.empty(self.n_texts + 1, np.int32),
@@ -148,9 +144,8 @@ def _search(
             left += bounds[terms[j]]
         for j in range(query_starts[q], query_starts[q + 1]):
             first, stop = starts[terms[j]], starts[terms[j] + 1]
-            if stop - first > max(
-                n, 2000
-            ):  # long enough to be worth a look at the ranking
+            # Long enough to be worth a look at the ranking.
+            if stop - first > max(n, 2000):
                 _rank(totals, candidates, n, scores[q], found[q])
                 needed = 0.9999 * scores[q, -1] - left
                 if needed > 0:

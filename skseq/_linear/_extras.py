@@ -48,15 +48,12 @@ def read_extras(tokens: list[Any], sentences: Sentences) -> Extras:
     data = np.frombuffer(packed, np.uint8)
     starts = np.empty(len(tokens) + 1, np.int64)
     outcome, room = _FULL, len(data)
-    while (
-        outcome == _FULL
-    ):  # nested keys are repeated, so names can outgrow their source
+    # Nested keys are repeated, so names can outgrow their source.
+    while outcome == _FULL:
         room *= 2
         names, prefix = np.empty(room, np.uint8), np.empty(room, np.uint8)
-        ends, values = (
-            np.empty(room // 4 + 1, np.int64),
-            np.empty(room // 4, np.float32),
-        )
+        ends = np.empty(room // 4 + 1, np.int64)
+        values = np.empty(room // 4, np.float32)
         stack = np.empty((_MAX_DEPTH, 3), np.int64)
         outcome = _parse(data, prefix, stack, names, ends, values, starts)
     if outcome != _DONE:

@@ -126,11 +126,9 @@ def _place(
                 places[f] = row + states[f]
             row += width
         elif stop > first:
-            head["place"], head["count"], head["state"] = (
-                single,
-                stop - first,
-                states[first],
-            )
+            head["place"] = single
+            head["count"] = stop - first
+            head["state"] = states[first]
             for f in range(first, stop):
                 places[f], single_states[single] = single, states[f]
                 single += 1
@@ -200,9 +198,8 @@ def _score(
 ) -> None:
     width = len(padding)
     for t in range(len(bounds) - 1):
-        for b in range(
-            0, width, 2 * LANES
-        ):  # two vectors at once, or the last one twice
+        # Two vectors at once, or the last one twice.
+        for b in range(0, width, 2 * LANES):
             c = min(b + LANES, width - LANES)
             left, right = simd.load(padding, b), simd.load(padding, c)
             for i in range(bounds[t], bounds[t + 1]):
@@ -230,10 +227,8 @@ def _accumulate(
     for t in range(len(bounds) - 1):
         for b in range(0, width, 2 * LANES):
             c = min(b + LANES, width - LANES)
-            left, right = (
-                simd.load(gradient, t * width + b),
-                simd.load(gradient, t * width + c),
-            )
+            left = simd.load(gradient, t * width + b)
+            right = simd.load(gradient, t * width + c)
             for i in range(bounds[t], bounds[t + 1]):
                 value = simd.splat(row_values[i] if len(row_values) else np.float32(1))
                 row = np.int64(rows[i])

@@ -55,12 +55,10 @@ class LBFGS:
         workers: Workers,
     ) -> None:
         self.x, self.value, self.converged = x, np.inf, False
-        self._function, self._l1, self._stopping, self._workers = (
-            function,
-            l1,
-            stopping,
-            workers,
-        )
+        self._function = function
+        self._l1 = l1
+        self._stopping = stopping
+        self._workers = workers
         self._slices = slices_of(len(x))
         # Steps s in the first m rows, changes y of the gradient in the next m, and last
         # the slope: the gradient or, with L1, the subgradient of least size.
@@ -150,9 +148,8 @@ class LBFGS:
                 return True
             if abs(change) <= _NOISE * self.value:
                 break
-            lowest = -change / (
-                2 * (value - self.value - change)
-            )  # of a fitted parabola
+            # The lowest point of a fitted parabola.
+            lowest = -change / (2 * (value - self.value - change))
             step *= min(lowest, 0.5) if lowest > 0.1 else 0.1
         return False
 
@@ -198,12 +195,10 @@ def _move(
     penalty = change = 0.0
     for a in range(first, stop, _TILE):
         b = min(a + _TILE, stop)
-        direction, slope, here, there = (
-            basis[slot, a:b],
-            basis[-1, a:b],
-            x[a:b],
-            trial[a:b],
-        )
+        direction = basis[slot, a:b]
+        slope = basis[-1, a:b]
+        here = x[a:b]
+        there = trial[a:b]
         if len(coefficients):
             for i in range(b - a):
                 direction[i] *= coefficients[slot]

@@ -105,10 +105,8 @@ def train(
             if start is None
             else start.dense
         )
-        places, weights = (
-            np.append(places, corpus.dense_places),
-            np.append(weights, dense),
-        )
+        places = np.append(places, corpus.dense_places)
+        weights = np.append(weights, dense)
         free = np.append(free, np.ones(len(corpus.dense_places), bool))
         scale = np.append(scale, (window.counts(n_states) + 1) ** -(_CURVATURE / 2))
 

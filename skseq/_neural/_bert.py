@@ -66,10 +66,8 @@ def download_bert(name: str, extra: Bag | None) -> tuple[BertReader, dict[str, T
         tokenizer("a", return_special_tokens_mask=True)[key]
         for key in ("input_ids", "special_tokens_mask")
     )
-    opening, closing = (
-        ids[: special.index(0)],
-        ids[len(ids) - special[::-1].index(0) :],
-    )
+    opening = ids[: special.index(0)]
+    closing = ids[len(ids) - special[::-1].index(0) :]
     # RoBERTa's family spends two of its positions on an offset.
     positions = getattr(model.config, "max_position_embeddings", 514) - 2
     config = model.config.to_dict() | {"_name_or_path": ""}
@@ -127,11 +125,9 @@ class PieceEncoder(nn.Module):
     ) -> tuple[Tensor, Array]:
         """The states of these tokens' pieces, and how many each sentence has."""
         chosen, firsts = take_runs(pieces.starts, tokens)
-        ids, counts, like = (
-            pieces.ids[chosen],
-            np.diff(firsts[offsets_of(lengths)]),
-            next(self.parameters()),
-        )
+        ids = pieces.ids[chosen]
+        counts = np.diff(firsts[offsets_of(lengths)])
+        like = next(self.parameters())
 
         def run(positions: Array, sizes: Array) -> Tensor:
             framed = self._reader.frame(ids[positions], sizes)

@@ -37,10 +37,8 @@ class Checkpoint:
         try:
             with atomic_write(self.path) as file:
                 torch.save(state, file)
-        except (
-            OSError,
-            RuntimeError,
-        ) as error:  # torch turns the first into the second
+        # torch turns an OSError into a RuntimeError.
+        except (OSError, RuntimeError) as error:
             warnings.warn(
                 f"The checkpoint {self.path} cannot be written ({error.__context__ or error}). "
                 "The fit goes on; an interruption would lose the epochs since the last one.",

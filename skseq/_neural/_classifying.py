@@ -178,10 +178,8 @@ class ClassifierModel(Model):
         """Choose the common words."""
         options = self.design["encoder"] or {}
         if options.get("kind") == "filters" and not options.get("positions"):
-            encoder, (words, kinds) = (
-                self.design["encoder"],
-                sentences.column(WORD).distinct(),
-            )
+            encoder = self.design["encoder"]
+            words, kinds = sentences.column(WORD).distinct()
             limit = _STORED_TERMS // (
                 sum(encoder["kernel_sizes"]) * encoder["n_filters"]
             )
@@ -215,10 +213,8 @@ class ClassifierModel(Model):
             data = network.place(Texts.read(self.reader, sentences, expansion))
             text = network.embed(data, np.arange(len(sentences)))
         else:
-            (table, stored), (words, kinds) = (
-                self._stored,
-                sentences.column(WORD).distinct(),
-            )
+            table, stored = self._stored
+            words, kinds = sentences.column(WORD).distinct()
             rows = table.find(words.hashes()[0])
             new = np.flatnonzero(rows < 0)
             rows[new] = len(self.common) + np.arange(len(new))

@@ -51,10 +51,8 @@ class Filters(nn.Module):
         taps = self._taps()
         if self.positions is not None:
             places = np.minimum(ranges(0 * lengths, lengths), len(self.positions) - 1)
-            words, kinds = (
-                take(words, kinds) + take(self.positions, places),
-                np.arange(len(kinds)),
-            )
+            words = take(words, kinds) + take(self.positions, places)
+            kinds = np.arange(len(kinds))
         if on_host(words) and self.is_wide:
             return self.activate(
                 [_BestWindows.apply(words, t, kinds, lengths) for t in taps]
@@ -140,10 +138,8 @@ class _BestWindows(torch.autograd.Function):
     def forward(
         context: Any, words: Tensor, taps: Tensor, kinds: Array, lengths: Array
     ) -> Tensor:
-        texts, terms = (
-            (kinds.astype(np.int64), offsets_of(lengths)),
-            _multiply(words, taps),
-        )
+        texts = (kinds.astype(np.int64), offsets_of(lengths))
+        terms = _multiply(words, taps)
         best, places = _scan(terms, terms, *texts)
         context.save_for_backward(words, taps)
         context.found = *texts, places
@@ -155,11 +151,9 @@ class _BestWindows(torch.autograd.Function):
             tensor.detach().float().contiguous().numpy()
             for tensor in context.saved_tensors
         )
-        (kinds, offsets, places), by_word, by_tap = (
-            context.found,
-            np.zeros_like(words),
-            np.zeros_like(taps),
-        )
+        kinds, offsets, places = context.found
+        by_word = np.zeros_like(words)
+        by_tap = np.zeros_like(taps)
         _credit(
             kinds,
             offsets,

@@ -56,10 +56,8 @@ class Runs:
         if mode == "max" and on_host(x):
             return _Maximum.apply(x.float().contiguous(), offsets_of(self._lengths))
         # An embedding bag is torch's fastest way to these, forwards and backwards.
-        every, starts = (
-            torch.arange(len(x), device=x.device),
-            offsets_of(self._lengths)[:-1],
-        )
+        every = torch.arange(len(x), device=x.device)
+        starts = offsets_of(self._lengths)[:-1]
         return nn.functional.embedding_bag(
             every,
             x.float(),

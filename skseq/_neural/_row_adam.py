@@ -90,12 +90,10 @@ def _update(
 ) -> None:
     rate, fast, slow, epsilon = settings[0], settings[1], settings[2], settings[3]
     for i in range(len(rows)):
-        gradient, mean, square, weight = (
-            values[i],
-            means[rows[i]],
-            squares[rows[i]],
-            weights[rows[i]],
-        )
+        gradient = values[i]
+        mean = means[rows[i]]
+        square = squares[rows[i]]
+        weight = weights[rows[i]]
         for k in range(len(gradient)):
             mean[k] += fast * (gradient[k] - mean[k])
             square[k] += slow * (gradient[k] * gradient[k] - square[k])

@@ -98,10 +98,8 @@ class _Recurrence(torch.autograd.Function):
         terms, gates, cells, lengths = (
             t.detach().numpy() for t in context.saved_tensors
         )
-        by_term, (zeros, carried) = (
-            np.zeros_like(terms),
-            np.zeros((2, context.size), np.float32),
-        )
+        by_term = np.zeros_like(terms)
+        zeros, carried = np.zeros((2, context.size), np.float32)
         _retreat(
             terms,
             gates,

@@ -32,11 +32,9 @@ class _FedRuns(Runs):
     """Runs that the graph's inputs describe: each row's run, and each run's length."""
 
     def __init__(self, feed: Feed, name: str) -> None:
-        self._feed, self._owners, self._sizes = (
-            feed,
-            feed[f"{name}_owners"],
-            feed[f"{name}_sizes"],
-        )
+        self._feed = feed
+        self._owners = feed[f"{name}_owners"]
+        self._sizes = feed[f"{name}_sizes"]
 
     def pool(self, x: Tensor, mode: str, weights: Tensor | None = None) -> Tensor:
         x = x if weights is None else x * weights[:, None]

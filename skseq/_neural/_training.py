@@ -66,10 +66,8 @@ class _Stepper:
     """The optimisers of one network."""
 
     def __init__(self, network: nn.Module, schedule: Schedule) -> None:
-        (dense, sparse, _), rate = (
-            OPTIMIZERS[schedule.optimizer],
-            schedule.learning_rate,
-        )
+        dense, sparse, _ = OPTIMIZERS[schedule.optimizer]
+        rate = schedule.learning_rate
         tables = [m.weight for m in network.modules() if getattr(m, "sparse", False)]
         own: list[Tensor] = []
         pretrained: list[Tensor] = []

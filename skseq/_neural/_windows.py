@@ -65,10 +65,8 @@ def run_on_positions(
 ) -> Tensor:
     """As `run_in_windows`, where `run` takes the padded positions themselves."""
     windows, outputs, done = Windows.of(lengths, window), [], 0
-    order, cells = (
-        np.argsort(-windows.sizes, kind="stable"),
-        np.empty(lengths.sum(), int),
-    )
+    order = np.argsort(-windows.sizes, kind="stable")
+    cells = np.empty(lengths.sum(), int)
     while len(order):
         room = (_HOST_CELLS if on_host(like) else _GPU_CELLS) // windows.sizes[order[0]]
         group, order = np.split(order, [max(1, room)])

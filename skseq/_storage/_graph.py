@@ -35,9 +35,8 @@ class Writer:
         self.nodes: list[list[Any]] = []
         self.members: dict[str, bytes] = {}
         self.packages: set[str] = set()
-        self._seen: dict[
-            int, tuple[Any, int | None]
-        ] = {}  # holds each object, to keep its id
+        # Holds each object, to keep its id.
+        self._seen: dict[int, tuple[Any, int | None]] = {}
 
     def write(self, value: Any, where: str) -> Any:
         """The JSON that stands for `value`; `where` names it in errors."""

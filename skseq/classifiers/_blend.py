@@ -53,21 +53,17 @@ class Blend(Record):
         used = (labels >= 0) & (weights > 0)
         if not used.any():
             return self
-        network, labels, weights = (
-            network[used],
-            labels[used],
-            weights[used] / weights.max(),
-        )
+        network = network[used]
+        labels = labels[used]
+        weights = weights[used] / weights.max()
         linear = None if linear is None else linear[used]
         # Uneven weights count as fewer texts.
         weights *= weights.sum() / (weights @ weights)
 
         def moved(x: Array) -> "Blend":
-            share, sharpness, lean = (
-                self.share + x[0],
-                self.sharpness * np.exp(x[1]),
-                self.lean * np.exp(x[2]),
-            )
+            share = self.share + x[0]
+            sharpness = self.sharpness * np.exp(x[1])
+            lean = self.lean * np.exp(x[2])
             return replace(
                 self, share=float(share), sharpness=float(sharpness), lean=float(lean)
             )

@@ -62,11 +62,9 @@ def for_ngrams(texts: Sentences) -> Sentences:
     counts = np.bincount(owners[differing], minlength=len(texts))
     a, b = counts.clip(0, _MOST).reshape(-1, 2).T
     shared = ((np.diff(texts.offsets) - counts)[::2] // 2).clip(0, _MOST)
-    every, sides, zero = (
-        np.arange(len(a)),
-        np.repeat(np.arange(len(texts)), counts.clip(0, _MOST)),
-        n + _ZERO,
-    )
+    every = np.arange(len(a))
+    sides = np.repeat(np.arange(len(texts)), counts.clip(0, _MOST))
+    zero = n + _ZERO
 
     # Each of the first text's with each of the second's; of many, that says little.
     sizes, firsts = a * b * (a + b < 6), offsets_of(counts)

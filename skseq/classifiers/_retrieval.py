@@ -107,10 +107,8 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
         votes = self._votes(
             *(np.take_along_axis(a, others, 1) for a in (similarities, found))
         )
-        truth, weights = (
-            (np.arange(len(probes)), self._labels_[probes]),
-            self._weights_[probes],
-        )
+        truth = (np.arange(len(probes)), self._labels_[probes])
+        weights = self._weights_[probes]
 
         def cost(calibration: Array) -> float:
             chances = special.log_softmax(self._logits(votes, calibration), axis=1)
@@ -190,10 +188,8 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
             Rows of the training data; of copies, the first. Where too few texts share
             anything with the query, the index is -1 and the similarity 0.
         """
-        texts, k = (
-            self._check_input(X),
-            self.n_neighbors if n_neighbors is None else n_neighbors,
-        )
+        texts = self._check_input(X)
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
         check_number(k, "n_neighbors", 1, integer=True)
         similarities, found = self._search(texts, int(k))
         return similarities, np.where(found < 0, -1, self._rows_[found])

@@ -82,10 +82,8 @@ def _divide(examples: Examples, n_classes: int) -> tuple[Array, Array]:
     A model that fits its training texts hardly feels their weights. So what a whole class
     shares is added to its score instead, as a logarithm.
     """
-    logs, counts = (
-        np.log(examples.weights),
-        np.bincount(examples.labels, minlength=n_classes),
-    )
+    logs = np.log(examples.weights)
+    counts = np.bincount(examples.labels, minlength=n_classes)
     means = np.bincount(examples.labels, logs, n_classes) / np.maximum(counts, 1)
     offsets = np.where(counts > 0, means - means[counts > 0].mean(), 0)
     return np.exp(logs - means[examples.labels]), offsets

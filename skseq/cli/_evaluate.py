@@ -36,10 +36,8 @@ def evaluate(options: Namespace) -> None:
         )
     else:
         known = {str(label): label for label in last.classes_.tolist()}
-        y, predicted = (
-            [[known.get(label, label) for label in row] for row in y],
-            model.predict(X),
-        )
+        y = [[known.get(label, label) for label in row] for row in y]
+        predicted = model.predict(X)
         if last.scheme_ is not None:
             report = span_classification_report(
                 y, predicted, label_names=last.label_names, **style

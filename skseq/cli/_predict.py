@@ -35,10 +35,8 @@ def predict(options: Namespace) -> None:
         for name in (options.file, options.model)
     ):
         raise ValueError(f"{options.output} is an input. Write to another file.")
-    name, encoding = (
-        options.format or suffix_format(options.file),
-        reading.pop("encoding", "utf-8"),
-    )
+    name = options.format or suffix_format(options.file)
+    encoding = reading.pop("encoding", "utf-8")
     if task == "tagger":
         blocks = (
             _tag(model, block)
@@ -87,9 +85,8 @@ def _classify(model: Any, texts: list[str]) -> bytes:
         return "".join(f"{label}\n" for label in model.predict(texts)).encode()
     chances = model.predict_proba(texts)
     columns = chances.argmax(axis=1)
-    if not isinstance(
-        innermost(model), BaseClassifier
-    ):  # it may have a threshold of its own
+    # Another model may have a threshold of its own.
+    if not isinstance(innermost(model), BaseClassifier):
         columns = np.searchsorted(model.classes_, model.predict(texts))
     pairs = zip(
         model.classes_[columns].tolist(),

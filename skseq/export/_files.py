@@ -115,10 +115,8 @@ def _trace(fitted: Any) -> bytes:
     try:
         graph = _neural.trace(network, feed, free_axes(feed))
         # An encoder's code may fix a size or ignore the mask, so try other sizes.
-        twin, (sentences, features) = (
-            _stand_in(fitted),
-            sample("is it", "so " * 9 + "unheard-of", "a"),
-        )
+        twin = _stand_in(fitted)
+        sentences, features = sample("is it", "so " * 9 + "unheard-of", "a")
         twin.attach(_session(graph, ["CPUExecutionProvider"], 1))
         if is_tagger:
             outputs = (

@@ -26,10 +26,8 @@ class OnnxModel(Record):
 
     def attach(self, session: Any) -> None:
         """Take the loaded graph."""
-        self._session, self._inputs = (
-            session,
-            [node.name for node in session.get_inputs()],
-        )
+        self._session = session
+        self._inputs = [node.name for node in session.get_inputs()]
 
     def score(self, sentences: Sentences, rules: Chain, _: Any) -> tuple[Chain, Array]:
         """A tagger's chain and emissions."""

@@ -65,10 +65,8 @@ def learn_topics(
         def inference(
             self, chunk: list[Array], collect_sstats: bool = False
         ) -> tuple[Array, Any]:
-            starts, (words, counts) = (
-                offsets_of(list(map(len, chunk))),
-                np.concatenate(chunk).T,
-            )
+            starts = offsets_of(list(map(len, chunk)))
+            words, counts = np.concatenate(chunk).T
             by_text, by_word = _infer(
                 starts, words, counts, self.expElogbeta.T, alpha, True
             )

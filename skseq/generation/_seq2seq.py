@@ -194,10 +194,8 @@ class Seq2Seq(BaseGenerator):
             if self.max_length is None
             else 0 * limits + self.max_length
         )
-        order, results = (
-            np.argsort(lengths, kind="stable"),
-            np.empty(len(texts), object),
-        )
+        order = np.argsort(lengths, kind="stable")
+        results = np.empty(len(texts), object)
         load = offsets_of((lengths + self._longest_[1])[order] * self.beam_size)
         blocks = [
             order[a:b]

@@ -110,10 +110,8 @@ class SpanConfusionDisplay:
         values[-1, -2:] = np.nan
         mistakes = self.counts.copy()
         mistakes[diagonal, diagonal] = 0
-        rows, columns = (
-            [*self.types, "(spurious)"],
-            [*self.types, "(boundary)", "(missed)"],
-        )
+        rows = [*self.types, "(spurious)"]
+        columns = [*self.types, "(boundary)", "(missed)"]
         self.ax_ = draw_table(
             ax,
             values,

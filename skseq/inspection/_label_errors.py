@@ -31,19 +31,15 @@ class _WithNeighbors:
     """The geometric mean of a fitted classifier's probabilities and its training texts' vote."""
 
     def __init__(self, model: Any, X: Any, y: Any, share: float) -> None:
-        self._model, self._neighbors, self._share = (
-            model,
-            RetrievalClassifier().fit(X, y),
-            share,
-        )
+        self._model = model
+        self._neighbors = RetrievalClassifier().fit(X, y)
+        self._share = share
         self.classes_ = model.classes_
 
     def predict_proba(self, X: Any) -> Array:
         columns = np.searchsorted(self._neighbors.classes_, self.classes_)
-        own, votes = (
-            self._model.predict_proba(X),
-            self._neighbors.predict_proba(X)[:, columns],
-        )
+        own = self._model.predict_proba(X)
+        votes = self._neighbors.predict_proba(X)[:, columns]
         joint = own ** (1 - self._share) * votes**self._share
         return joint / joint.sum(axis=1, keepdims=True)
 

@@ -82,10 +82,8 @@ def span_errors(
         return row, (start, stop, both.classes[units.kinds[i]])
 
     def error(true: int, predicted: int) -> SpanError:
-        (a, first), (b, second) = (
-            describe(both.true, true),
-            describe(both.predicted, predicted),
-        )
+        a, first = describe(both.true, true)
+        b, second = describe(both.predicted, predicted)
         return SpanError(max(a, b), first, second)
 
     return {

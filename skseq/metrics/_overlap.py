@@ -67,10 +67,8 @@ def text_overlap(X_train: Any, X_test: Any, *, similarity: float = 0.8) -> Overl
 
     terms = count_terms(join_words(train.take(firsts), test.take(rest)))
     found = near_copies(terms[len(firsts) :], terms[: len(firsts)], similarity, 200)
-    order, similarities = (
-        np.lexsort((-found.targets, found.similarities)),
-        exact.astype(float),
-    )
+    order = np.lexsort((-found.targets, found.similarities))
+    similarities = exact.astype(float)
     # Of several writes to one place, the last stands.
     rows[rest[found.queries[order]]] = firsts[found.targets[order]]
     similarities[rest[found.queries[order]]] = found.similarities[order]

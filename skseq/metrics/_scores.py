@@ -55,10 +55,8 @@ def _count(
         spans = check_spans(y_true, "y_true"), check_spans(y_pred, "y_pred")
         return count_matches(*spans, check_sample_weight(sample_weight, len(y_true)))
     true, predicted, weights = _check_pair(y_true, y_pred, sample_weight)
-    true, predicted = (
-        name_labels(true, label_names),
-        name_labels(predicted, label_names),
-    )
+    true = name_labels(true, label_names)
+    predicted = name_labels(predicted, label_names)
     require_tags(true)
     require_tags(predicted)
     strict = resolve_scheme(true, scheme) if mode == "strict" else None

@@ -130,10 +130,8 @@ def slice_scores(
     )
     own = [(str(by), _by_sample(both, values, by)) for by, values in named]
 
-    rng, right = (
-        np.random.default_rng(draw_seed(random_state)),
-        both.twins(typed=True) >= 0,
-    )
+    rng = np.random.default_rng(draw_seed(random_state))
+    right = both.twins(typed=True) >= 0
     return Slices(
         Slice(by, *row)
         for by, slicing in [*slicings.items(), *own]

@@ -111,11 +111,9 @@ class Augmenter(SharesParameters, Sampler):
             own += [Site(t, t + 1, [[]], self.drop_rate) for t in data.droppable(s)]
 
         rng = np.random.default_rng(draw_seed(self.random_state))
-        samples, labels, origins = (
-            list(data.samples),
-            list(data.labels),
-            list(range(len(sites))),
-        )
+        samples = list(data.samples)
+        labels = list(data.labels)
+        origins = list(range(len(sites)))
         enough = int(np.clip(10_000 // max(len(sites), 1), 1, 20))
         for _ in range(enough if self.n_copies is None else self.n_copies):
             for s, own in enumerate(sites):

@@ -68,15 +68,11 @@ class DifficultySampler(RowSampler):
         classes, strata, counts = np.unique(
             strata_of(y, self.label_names), return_inverse=True, return_counts=True
         )
-        rng, wrong = (
-            np.random.default_rng(draw_seed(self.random_state)),
-            np.zeros(len(strata)),
-        )
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        wrong = np.zeros(len(strata))
         if len(classes) > 1:
-            model, folds = (
-                judge_for(self.estimator, X, y, self.label_names),
-                deal(strata, self.cv, rng),
-            )
+            model = judge_for(self.estimator, X, y, self.label_names)
+            folds = deal(strata, self.cv, rng)
             for fitted, rows in fit_folds(model, X, y, cv=list(folds)):
                 verdict = judge(fitted, X, y, rows)
                 missed = ~(verdict.support > verdict.rival_support) & verdict.labelled

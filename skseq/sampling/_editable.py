@@ -64,10 +64,8 @@ class EditableTexts:
             if isinstance(text, list):
                 text = text[:start] + _tokens(option, self._by_character) + text[stop:]
                 continue
-            before, after = (
-                text[: self._places[s][start][0]],
-                text[self._places[s][stop - 1][1] :],
-            )
+            before = text[: self._places[s][start][0]]
+            after = text[self._places[s][stop - 1][1] :]
             if not option and (not before or before[-1].isspace()):
                 after = after.lstrip()
             elif not option and all(

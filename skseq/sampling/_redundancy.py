@@ -69,10 +69,8 @@ class RedundancySampler(RowSampler):
             check_number(getattr(self, name), name, 0, most=1, strict=True)
         check_sizes(self, "min_count")
         strata = np.unique(strata_of(y, self.label_names), return_inverse=True)[1]
-        terms, model = (
-            count_terms(read_words(X)),
-            judge_for(self.estimator, X, y, self.label_names),
-        )
+        terms = count_terms(read_words(X))
+        model = judge_for(self.estimator, X, y, self.label_names)
         order = np.random.default_rng(draw_seed(self.random_state)).permutation(
             len(strata)
         )

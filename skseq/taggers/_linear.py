@@ -281,10 +281,8 @@ class LinearTagger(TakesVectors, BaseTagger):
         self, job: Job, progress: Progress, workers: Workers
     ) -> tuple[Weights, Array]:
         """The weights, and the attributes that they refer to; sets ``loss_``."""
-        held_out, (blocks, encoder, settings, window, held_window, anchored) = (
-            progress.held_out,
-            job,
-        )
+        held_out = progress.held_out
+        blocks, encoder, settings, window, held_window, anchored = job
 
         def report(value: float, scores: tuple[Chain, Array] | None) -> None:
             if held_out is not None and scores is not None:

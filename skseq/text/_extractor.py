@@ -137,10 +137,8 @@ class SpanExtractor(SharesParameters, BaseEstimator):
         )
         self.adjustments_ = adjustments
         if adjustments:
-            widened, (row, span, *_) = (
-                sum(a.used is not None for a in adjustments),
-                adjustments[0],
-            )
+            widened = sum(a.used is not None for a in adjustments)
+            row, span, *_ = adjustments[0]
             warnings.warn(
                 f"{widened} span(s) were widened to whole tokens, and {len(adjustments) - widened} "
                 f"that overlap a longer one or are blank were left out. The first is {span} in "
