@@ -29,7 +29,7 @@ class InputParameters(TakesVectors):
     embeddings : str, path or gensim KeyedVectors, default=None
         Pretrained vectors: a GloVe, word2vec or fastText text file, or a word2vec binary
         file that ends in ``.bin``. A word that is not there is looked up in lower case.
-    freeze_embeddings : bool
+    freeze_embeddings : bool, default=False
         Keep them as they are. Otherwise those of the training words are tuned.
     max_vectors : int, default=400_000
         How many the model keeps: those of the training words, then the source's first.
@@ -52,7 +52,7 @@ class InputParameters(TakesVectors):
     """
 
     embeddings: Any = None
-    freeze_embeddings: bool = True
+    freeze_embeddings: bool = False
     max_vectors: int = 400_000
     embedding_dim: int = 100
     char_encoder: str | None = "cnn"

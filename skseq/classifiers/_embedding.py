@@ -32,7 +32,6 @@ class EmbeddingClassifier(InputParameters, NeuralClassifier):
     affix_dim: int = 32
     embedding_dim: int = 128
     char_encoder: str | None = None
-    freeze_embeddings: bool = False
     batch_size: int = 50
     dropout: float = 0.5
     word_dropout: float = 0.3
