@@ -110,7 +110,7 @@ def test_binary_and_text_files_equal_gensims(keyed, tmp_path):
             hidden_size=8, char_encoder=None, random_state=0, linear_weight=0
         ),
         BiLSTMCRFTagger(
-            hidden_size=8, char_encoder=None, random_state=0, freeze_embeddings=False
+            hidden_size=8, char_encoder=None, random_state=0, freeze_embeddings=True
         ),
     ],
     ids=str,
