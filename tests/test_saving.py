@@ -43,10 +43,14 @@ def rewrite(path, change):
 @pytest.mark.parametrize(
     "saved", sorted(FORMATS.glob("*.skseq")), ids=lambda path: path.name
 )
-def test_files_of_every_format_still_load(saved):
+@pytest.mark.parametrize("again", [False, True], ids=["as it is", "saved again"])
+def test_files_of_every_format_still_load(saved, again, path):
     """These files are never rewritten. A new format adds its own."""
     expected = json.loads(saved.with_suffix(".json").read_text("utf-8"))
     model = skseq.load(saved)
+    if again:
+        skseq.save(model, path)
+        model = skseq.load(path)
     if "scores" in expected:
         assert_allclose(
             model.score_samples(expected["X"]), expected["scores"], atol=1e-3

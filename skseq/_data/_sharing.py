@@ -32,14 +32,16 @@ class TakesVectors(SharesParameters):
     """For estimators with the parameters `embeddings` and `max_vectors`."""
 
     _shared = ("embeddings",)
+    embeddings: Any
+    max_vectors: Any
 
     def _saved_state(self) -> dict[str, Any]:
         """What `skseq.save` stores: of vectors given in memory, only those that are kept."""
         state: dict[str, Any] = dict(self.__getstate__())  # type: ignore[call-overload]
-        source = state["embeddings"]
+        source = self.embeddings
         if source is not None and not isinstance(source, str | os.PathLike):
             kept = getattr(state.get("model_"), "vectors", None)
             state["embeddings"] = kept or read_vectors(
-                source, state["max_vectors"], Strings.pack()
+                source, self.max_vectors, Strings.pack()
             )
         return state
