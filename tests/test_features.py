@@ -1,3 +1,5 @@
+from itertools import product
+
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -130,6 +132,29 @@ def test_gazetteer_is_the_leftmost_longest_match(entries, text):
         expected += [(start, start + size, "entry")] * bool(size)
         start += size or 1
     assert matches(entries, list(text)) == expected
+
+
+@given(
+    st.sets(st.text("甲乙\0", min_size=1, max_size=5)),
+    st.lists(st.lists(st.text("甲乙\0 ", max_size=2), max_size=8), max_size=3),
+)
+def test_gazetteer_matches_whole_tokens_within_sentences(entries, X):
+    found = Gazetteer(entries).fit_transform(X)
+    for tokens, marked in zip(X, found, strict=True):
+        pieces, expected, done = [token.replace(" ", "") for token in tokens], [], 0
+        for start, stop in product(range(len(pieces)), range(len(pieces), 0, -1)):
+            run = pieces[start:stop]
+            if start >= done and "".join(run) in entries and run[0] and run[-1]:
+                expected.append((start, done := stop, "entry"))
+        assert tags_to_spans([token["gazetteer"] for token in marked]) == expected
+
+
+def test_gazetteer_finds_more_runs_than_there_are_tokens():
+    assert matches(["啊" * n for n in range(1, 5)], ["啊"] * 9) == [
+        (0, 4, "entry"),
+        (4, 8, "entry"),
+        (8, 9, "entry"),
+    ]
 
 
 def test_gazetteer_options():

@@ -3,10 +3,9 @@
 import re
 import reprlib
 import unicodedata
-from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +17,7 @@ from .._data import (
     WORD,
     Sentences,
     SharesParameters,
+    Strings,
     check_choice,
     check_sentences,
     check_texts,
@@ -28,13 +28,14 @@ from .._data import (
 from .._tags import OUTSIDE
 from ..spans import spans_to_tags
 from ._base import SentenceTransformer
+from ._matching import find_keys
 
 #: Runs of letters and digits in the scripts that put spaces between words.
 _SPACED_WORD = re.compile(
     r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\U0010ffff]+"
 )
-#: A start, a stop, and the dictionaries that have those tokens.
-_Match = tuple[int, int, list[str]]
+#: A start and a stop among all tokens, and the dictionaries that have those tokens.
+_Match = tuple[int, int, tuple[str, ...]]
 
 
 @dataclass(repr=False, eq=False)
@@ -105,8 +106,7 @@ class Gazetteer(SharesParameters, SentenceTransformer):
                 key, spaced = "".join(words), " ".join(words)
                 if key:
                     lines.add(f"{key}\t{spaced if len(words) > 1 else ''}\t{name}")
-        # Sorted, the entries that start with some text stand together.
-        self.index_ = sorted(lines)
+        self.index_ = Strings.pack(sorted(lines))
         self.names_ = sorted(named) if isinstance(named, Mapping) else ["entry"]
         return self
 
@@ -123,14 +123,9 @@ class Gazetteer(SharesParameters, SentenceTransformer):
                 f"The tokens already have a column {self.column!r}. Choose another with "
                 "column=, such as 'gazetteer2'."
             )
-        tags = []
-        for matches, length in zip(
-            self._matches(sentences), np.diff(sentences.offsets).tolist(), strict=True
-        ):
-            spans = [(start, stop, "+".join(names)) for start, stop, names in matches]
-            tags += (
-                spans_to_tags(spans, length, "BIOES") if spans else [OUTSIDE] * length
-            )
+        tags, spell = [OUTSIDE] * sentences.n_tokens, cache(_tags)
+        for start, stop, names in self._matches(sentences):
+            tags[start:stop] = spell(stop - start, names)
         column, pairs = self.column, zip(sentences.tokens(), tags, strict=True)
         tokens = [
             {WORD: token, column: tag}
@@ -149,80 +144,41 @@ class Gazetteer(SharesParameters, SentenceTransformer):
     def _count(self, sentences: Sentences) -> Array:
         counts = np.zeros((len(sentences), len(self.names_)))
         columns = {name: c for c, name in enumerate(self.names_)}
-        for row, matches in zip(counts, self._matches(sentences), strict=True):
-            for name in (name for *_, names in matches for name in names):
-                row[columns[name]] += 1
+        rows = np.repeat(np.arange(len(sentences)), np.diff(sentences.offsets))
+        for start, _, names in self._matches(sentences):
+            for name in names:
+                counts[rows[start], columns[name]] += 1
         return counts
 
-    def _matches(self, sentences: Sentences) -> Iterator[list[_Match]]:
+    def _matches(self, sentences: Sentences) -> Iterator[_Match]:
         distinct, kinds = sentences.column(WORD).distinct()
-        spelled = ragged(distinct.unpack())
-        folded = ragged("".join(self._fold(word).split()) for word in spelled)
-        openings = np.array(
-            [self._seek(piece, 0) if piece else -1 for piece in folded], int
-        )
-        words, pieces = spelled[kinds].tolist(), folded[kinds].tolist()
-        # Most tokens start no entry, and are never visited.
-        starts = np.flatnonzero(openings[kinds] >= 0)
-        places = list(
-            zip(starts.tolist(), openings[kinds[starts]].tolist(), strict=True)
-        )
-        by_sentence = split_ragged(places, np.searchsorted(starts, sentences.offsets))
-        for (first, stop), own in zip(
-            pairwise(sentences.offsets.tolist()), by_sentence, strict=True
-        ):
-            yield self._match(
-                pieces[first:stop],
-                words[first:stop],
-                [(t - first, at) for t, at in own],
-            )
+        spelled = distinct.unpack()
+        pieces = Strings.pack(["".join(self._fold(word).split()) for word in spelled])
+        runs = find_keys(self.index_, pieces, kinds, sentences.offsets)
+        words, look_up, done = ragged(spelled)[kinds].tolist(), cache(self._names), 0
+        for start, stop, low, high in zip(*runs.T.tolist(), strict=True):
+            if start >= done and (names := look_up(low, high, *words[start:stop])):
+                done = stop
+                yield start, stop, names
 
     def _fold(self, text: str) -> str:
         text = unicodedata.normalize("NFKC", text).replace("\ufeff", "")
         return text.casefold() if self.lowercase else text
 
-    def _seek(self, prefix: str, start: int) -> int:
-        """The first line from `start` on that begins with `prefix`, or -1."""
-        at = bisect_left(self.index_, prefix, start)
-        return (
-            at if at < len(self.index_) and self.index_[at].startswith(prefix) else -1
-        )
-
-    def _match(
-        self, pieces: list[str], words: list[str], openings: list[tuple[int, int]]
-    ) -> list[_Match]:
-        """`openings` has each token that starts some entry, and the first such line."""
-        matches: list[_Match] = []
-        for start, at in openings:
-            key, stop = pieces[start], start + 1
-            if matches and start < matches[-1][1]:
-                continue
-            longest = None
-            while at >= 0:
-                if pieces[stop - 1] and (
-                    names := self._names(key, at, words[start:stop])
-                ):
-                    longest = start, stop, names
-                if stop == len(pieces):
-                    break
-                key += pieces[stop]
-                at, stop = self._seek(key, at), stop + 1
-            if longest:
-                matches.append(longest)
-        return matches
-
-    def _names(self, key: str, start: int, words: list[str]) -> list[str]:
-        """The dictionaries that have these words, which run together as `key`."""
-        names = set()
-        while (start := self._seek(key + "\t", start)) >= 0:
-            _, spaced, name = self.index_[start].split("\t")
-            # Spaces are ignored, but "no table" is not "notable" unless split by character.
-            if max(map(len, words)) == 1 or _SPACED_WORD.findall(
-                self._fold(" ".join(words))
-            ) == _SPACED_WORD.findall(spaced or key):
+    def _names(self, low: int, high: int, *words: str) -> tuple[str, ...]:
+        """The dictionaries that have these words, among the entries with their key."""
+        # Spaces are ignored, but "no table" is not "notable" unless split by character.
+        are_characters = max(map(len, words)) == 1
+        parts, names = _SPACED_WORD.findall(self._fold(" ".join(words))), set()
+        for line in self.index_[low:high].unpack():
+            key, spaced, name = line.split("\t")
+            if are_characters or parts == _SPACED_WORD.findall(spaced or key):
                 names.add(name)
-            start += 1
-        return sorted(names)
+        return tuple(sorted(names))
+
+
+def _tags(length: int, names: tuple[str, ...]) -> list[str]:
+    return spans_to_tags([(0, length, "+".join(names))], length, "BIOES")
 
 
 def _entry_text(entry: Any, name: str) -> str:

@@ -1,0 +1,98 @@
+"""Finding runs of tokens among sorted entries, which serve as a trie.
+
+An entry is a key, a tab and anything else. Those that start alike stand together, so each
+further byte of the text narrows one range of them.
+"""
+
+import numpy as np
+
+from .._compute import Array, inline_kernel, kernel
+from .._data import Strings
+
+_TAB = ord("\t")
+
+
+def find_keys(entries: Strings, pieces: Strings, kinds: Array, offsets: Array) -> Array:
+    """Each run of tokens that spells a key, in order of start and with the longest first.
+
+    Token t is ``pieces[kinds[t]]``, which holds no tab. An empty one may stand inside a run.
+    A row has the run's start and stop, and the start and stop of the entries with its key.
+    """
+    arrays = entries.data, entries.offsets, pieces.data, pieces.offsets
+    openings = np.empty((len(pieces), 2), np.int64)
+    _open(*arrays, openings)
+    found, count = np.empty((0, 4), np.int64), len(kinds) + 1
+    while count > len(found):
+        found = np.empty((count, 4), np.int64)
+        count = _extend(*arrays, openings, kinds, offsets, found)
+    return found[np.lexsort((-found[:count, 1], found[:count, 0]))]
+
+
+@inline_kernel
+def _bisect(
+    data: Array, starts: Array, low: int, high: int, depth: int, byte: int
+) -> int:
+    """The first of these entries whose byte at `depth` is at least `byte`."""
+    while low < high:
+        middle = (low + high) // 2
+        at = min(starts[middle] + depth, len(data) - 1)  # a forged file may be unsorted
+        if data[at] < byte:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inline_kernel
+def _narrow(
+    data: Array, starts: Array, low: int, high: int, depth: int, byte: int
+) -> tuple[int, int]:
+    """Of entries that share `depth` bytes, those that go on with this one."""
+    low = _bisect(data, starts, low, high, depth, byte)
+    return low, _bisect(data, starts, low, high, depth, byte + 1)
+
+
+@kernel
+def _open(
+    data: Array, starts: Array, text: Array, bounds: Array, openings: Array
+) -> None:
+    """The entries that start with each piece; none for an empty one."""
+    for piece in range(len(openings)):
+        size = bounds[piece + 1] - bounds[piece] - 1
+        low, high = 0, len(starts) - 1 if size else 0
+        for i in range(size):
+            low, high = _narrow(data, starts, low, high, i, text[bounds[piece] + i])
+        openings[piece, 0], openings[piece, 1] = low, high
+
+
+@kernel
+def _extend(
+    data: Array,
+    starts: Array,
+    text: Array,
+    bounds: Array,
+    openings: Array,
+    kinds: Array,
+    offsets: Array,
+    found: Array,
+) -> int:
+    """Fill `found` as far as it reaches; return how many runs there are."""
+    count = 0
+    for s in range(len(offsets) - 1):
+        for start in range(offsets[s], offsets[s + 1]):
+            low, high, depth = openings[kinds[start], 0], openings[kinds[start], 1], 0
+            for t in range(start, offsets[s + 1]):
+                if low == high:
+                    break
+                first, stop = bounds[kinds[t]], bounds[kinds[t] + 1] - 1
+                for i in range(first, stop):
+                    if t > start:
+                        low, high = _narrow(data, starts, low, high, depth, text[i])
+                    depth += 1
+                own, others = _narrow(data, starts, low, high, depth, _TAB)
+                if first < stop and own < others:
+                    if count < len(found):
+                        row = found[count]
+                        row[0], row[1], row[2], row[3] = start, t + 1, own, others
+                    count += 1
+    return count
