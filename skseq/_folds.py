@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_validate
 from sklearn.utils import _safe_indexing
 
 from ._compute import Array, offsets_of
-from ._data import check_classes, check_labels, ragged
+from ._data import Lineage, check_classes, check_labels, ragged
 from ._samples import are_sequences
 
 
@@ -33,13 +33,14 @@ def _no_score(estimator: Any, X: Any, y: Any) -> float:
 
 
 def deal(
-    strata: Array, n_splits: int, rng: np.random.Generator
+    strata: Array, lineage: Lineage, n_splits: int, rng: np.random.Generator
 ) -> Iterator[tuple[Array, Array]]:
-    """Shuffled folds that share out each stratum, however small it is."""
-    order = rng.permutation(len(strata))
-    folds = np.argsort(order[np.argsort(strata[order], kind="stable")]) % n_splits
-    for fold in range(min(n_splits, len(strata))):
-        yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+    """Shuffled folds that share out each stratum, however small. Copies follow their original."""
+    order = rng.permutation(lineage.originals())
+    order = order[np.argsort(strata[order], kind="stable")]
+    for fold in range(min(n_splits, len(order))):
+        rest = lineage.unrelated(order[fold::n_splits])
+        yield rest, np.delete(np.arange(len(strata)), rest)
 
 
 class Verdict(NamedTuple):

@@ -9,6 +9,7 @@ from scipy import sparse
 from ._compute import Array
 from ._data import (
     WORD,
+    Lineage,
     Sentences,
     Strings,
     check_classes,
@@ -39,6 +40,15 @@ def strata_of(y: Any, label_names: LabelNames = None) -> Array:
         return np.array(names[: strata.max() + 1])[strata]
     classes, labels = check_classes(y, len(y))
     return classes[labels]
+
+
+def lineage_of(X: Any, y: Any) -> Lineage:
+    """Which samples an augmenter has copied from which, whatever `X` holds."""
+    rows = y if are_sequences(y) else X
+    if getattr(rows, "ndim", 1) == 2:
+        is_column = rows.shape[1] == 1 and not sparse.issparse(rows)
+        rows = np.ravel(rows) if is_column else range(rows.shape[0])
+    return Lineage.of(rows)
 
 
 def are_pairs(X: Any) -> bool:

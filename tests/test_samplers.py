@@ -239,6 +239,14 @@ def test_copies_do_not_leak_into_a_classifiers_holdout(container):
     assert model.history_[-1]["val_score"] < 0.5
 
 
+@pytest.mark.parametrize("container", [list, pd.DataFrame])
+def test_copies_do_not_make_a_class_look_easy(container):
+    X, augmenter, rng = noise(300)
+    X, y = container(list(map(" ".join, X))), rng.integers(4, size=300)
+    sampler = DifficultySampler(random_state=0).fit(*augmenter.fit_resample(X, y))
+    assert min(sampler.difficulty_.values()) > 0.5
+
+
 def test_copies_do_not_leak_into_a_taggers_holdout():
     X, augmenter, rng = noise(400)
     y = [[label] * 10 for label in rng.choice(list("abcd"), 400).tolist()]

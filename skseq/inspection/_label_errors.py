@@ -9,7 +9,7 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 from .._compute import Array
 from .._data import check_number, check_share, draw_seed
 from .._folds import deal, fit_folds, judge, require_probabilities
-from .._samples import are_pairs, are_sequences, strata_of
+from .._samples import are_pairs, are_sequences, lineage_of, strata_of
 from .._unwrap import innermost
 from ..classifiers import RetrievalClassifier
 
@@ -99,7 +99,8 @@ def find_label_errors(
                 "groups needs a splitter that reads them, such as cv=GroupKFold()."
             )
         strata = strata_of(y, getattr(innermost(estimator), "label_names", None))
-        cv = list(deal(strata, int(cv), np.random.default_rng(draw_seed(random_state))))
+        rng = np.random.default_rng(draw_seed(random_state))
+        cv = list(deal(strata, lineage_of(X, y), int(cv), rng))
     errors, by_token = [], are_sequences(y)
     require_probabilities(estimator)
     for model, rows in fit_folds(estimator, X, y, cv=cv, groups=groups, n_jobs=n_jobs):

@@ -9,7 +9,7 @@ from scipy import optimize
 from .._compute import Array
 from .._data import check_number, draw_seed
 from .._folds import any_in_sample, deal, fit_folds, judge
-from .._samples import strata_of
+from .._samples import lineage_of, strata_of
 from .._tags import LabelNames
 from ._base import RowSampler, judge_for
 
@@ -72,7 +72,7 @@ class DifficultySampler(RowSampler):
         wrong = np.zeros(len(strata))
         if len(classes) > 1:
             model = judge_for(self.estimator, X, y, self.label_names)
-            folds = deal(strata, self.cv, rng)
+            folds = deal(strata, lineage_of(X, y), self.cv, rng)
             for fitted, rows in fit_folds(model, X, y, cv=list(folds)):
                 verdict = judge(fitted, X, y, rows)
                 missed = ~(verdict.support > verdict.rival_support) & verdict.labelled
