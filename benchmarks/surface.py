@@ -292,17 +292,17 @@ def measure(
         if name.endswith((": save", ": load")):
             yield [name, "", "", f"{1000 * seconds(prepare(sets[-1])):.1f}", ""]
             continue
-        # Fewer than five samples cannot be cross-validated; the first call also compiles.
+        # Fewer than five samples cannot be cross-validated.
         needs_more = any(
             part in name.lower()
             for part in ("fit", "train", "fold", "cross", "label_e")
         )
-        one = seconds(
-            prepare(tuple(part[: 20 if needs_more else 1] for part in sets[0]))
-        )
+        few = prepare(tuple(part[: 20 if needs_more else 1] for part in sets[0]))
+        few()  # compiles and imports
+        one = "" if needs_more else f"{1000 * seconds(few):.1f}"
         small, large = (seconds(prepare(data)) for data in sets)
-        cells = [f"{1000 * s:.1f}" for s in (one, small, large)]
-        yield [name, "" if needs_more else cells[0], *cells[1:], f"{large / small:.1f}"]
+        cells = [f"{1000 * s:.1f}" for s in (small, large)]
+        yield [name, one, *cells, f"{large / small:.1f}"]
 
 
 def against_seqeval(name: str, data: Data) -> list[str]:

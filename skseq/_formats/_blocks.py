@@ -1,7 +1,7 @@
 """Column files as sentences of rows; what the two CoNLL readers share."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,7 +23,7 @@ class Blocks:
     #: One object for each distinct text, which saves memory and cache misses.
     _cells: dict[str, str] = field(default_factory=dict)
 
-    def interned(self, row: list[str]) -> list[str]:
+    def interned(self, row: Sequence[str]) -> list[str]:
         """The row, made of the texts that earlier rows have."""
         return list(map(self._cells.setdefault, row, row))
 

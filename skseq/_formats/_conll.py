@@ -11,6 +11,7 @@ from .._data import (
     atomic_write,
     check_labels,
     check_sentences,
+    ragged,
     read_lines,
     split_ragged,
 )
@@ -129,6 +130,7 @@ def _quote(cell: str) -> str:
     return '"{}"'.format(cell.replace('"', '""'))
 
 
+@without_collections()
 def write_conll(
     path: StrPath,
     X: Any,
@@ -163,29 +165,32 @@ def write_conll(
             f"unlabelled={unlabelled!r} is also a label. Choose another mark."
         )
     sentences.require({WORD, *sentences.columns()}, "a column file needs on every line")
-    keys = list(dict.fromkeys([WORD, *sentences.shared_columns()]))
-    names = [*map(str, labels.values), unlabelled]
-
-    lines = []
-    for t, token in enumerate(sentences.mappings()):
-        cells = [*(str(token[key]) for key in keys), names[labels.codes[t]] or ""]
-        lines.append("\t".join(cells))
-        if not cells[-1].strip() or not all(map(_CELL.fullmatch, cells)):
+    keys = [key for key in sentences.shared_columns() if key != WORD]
+    columns = [
+        sentences.column(WORD).unpack(),
+        *([str(token[key]) for token in sentences.mappings()] for key in keys),
+        ragged([*map(str, labels.values), unlabelled])[labels.codes].tolist(),
+    ]
+    lines = list(map("\t".join, zip(*columns, strict=True)))
+    for line in dict.fromkeys(lines):
+        cells = line.split("\t")
+        are_whole = len(cells) == len(columns) and all(map(_CELL.fullmatch, cells))
+        if not are_whole or not cells[-1].strip():
+            t = lines.index(line)
             raise ValueError(
-                f"{sentences.locate(t)} with its label is {cells}, which would not read back "
-                "the same. Remove tabs, line breaks, outer spaces and empty cells."
+                f"{sentences.locate(t)} with its label is {[c[t] for c in columns]}, which would "
+                "not read back the same. Remove tabs, line breaks, outer spaces and empty cells."
+            )
+        is_marker = line.upper().startswith("-DOCSTART-") or METADATA.match(line)
+        if is_marker or (line.startswith("\ufeff") and line == lines[0]):
+            raise ValueError(
+                f"{sentences.locate(lines.index(line))} would read back as a marker: {line!r}."
             )
     blocks = split_ragged(lines, sentences.offsets)
     if [] in blocks:
         raise ValueError(
             f"X[{blocks.index([])}] is empty; a column file cannot show that."
         )
-    for t, line in enumerate(lines):
-        is_marker = line.upper().startswith("-DOCSTART-") or METADATA.match(line)
-        if is_marker or (t == 0 and line.startswith("\ufeff")):
-            raise ValueError(
-                f"{sentences.locate(t)} would read back as a marker: {line!r}."
-            )
     if lines and are_titles(lines[0].split("\t"), labels.codes.tolist()):
         raise ValueError(f"X[0][0] would read back as column titles: {lines[0]!r}.")
     if is_quoted(lines):

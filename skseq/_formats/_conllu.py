@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 from .._compute import without_collections
@@ -20,7 +21,8 @@ _FIELDS = [
     "deps",
     "misc",
 ]
-_ID = re.compile(r"\d+([-.]\d+)?")
+#: The id of a multiword range or an empty node.
+_NO_WORD = re.compile(r"\d+[-.]\d+")
 
 
 @without_collections()
@@ -56,16 +58,11 @@ def read_conllu(
     """
     check_choice(label, "label", _FIELDS)
     extra = _extra_fields(columns, label)
-    blocks = _read_blocks(path, read_lines(path, encoding))
+    blocks = _read_blocks(path, read_lines(path, encoding), [label, *extra.values()])
     if not blocks.sentences:
         raise ValueError(f"{path} holds no tokens.")
-    return blocks.corpus(
-        _FIELDS.index("form"),
-        _FIELDS.index(label),
-        extra,
-        "_" if label in ("upos", "xpos", "deprel") else None,
-        return_groups,
-    )
+    unlabelled = "_" if label in ("upos", "xpos", "deprel") else None
+    return blocks.corpus(0, 1, _places(extra), unlabelled, return_groups)
 
 
 def stream_conllu(
@@ -74,36 +71,45 @@ def stream_conllu(
     """The sentences of each chunk, with these further fields."""
     number, extra = 1, _extra_fields(columns, None)
     for chunk in whole_sentences(chunks):
-        blocks = _read_blocks(path, chunk.split("\n"), number)
+        blocks = _read_blocks(
+            path, chunk.split("\n"), ["form", *extra.values()], number
+        )
         number += chunk.count("\n")
-        yield check_sentences(blocks.corpus(1, 1, extra, None, False)[0])
+        yield check_sentences(blocks.corpus(0, 1, _places(extra), None, False)[0])
 
 
-def _extra_fields(columns: Any, label: str | None) -> dict[str, int]:
+def _extra_fields(columns: Any, label: str | None) -> dict[str, str]:
     names = [columns] if isinstance(columns, str) else columns
     extra = names if isinstance(names, dict) else {name: name for name in names}
     for name in extra.values():
         check_choice(
             name, "Each of columns", [field for field in _FIELDS if field != label]
         )
-    return {key: _FIELDS.index(name) for key, name in extra.items()}
+    return extra
 
 
-def _read_blocks(path: StrPath, lines: Iterable[str], first: int = 1) -> Blocks:
-    blocks = Blocks()
+def _places(extra: dict[str, str]) -> dict[str, int]:
+    return {key: place for place, key in enumerate(extra, 2)}
+
+
+def _read_blocks(
+    path: StrPath, lines: Iterable[str], fields: list[str], first: int = 1
+) -> Blocks:
+    """Each row has the word, then these fields."""
+    blocks, pick = Blocks(), itemgetter(*map(_FIELDS.index, ["form", *fields]))
     for number, line in enumerate(lines, first):
         row = line.rstrip().split("\t")
         if row == [""]:
             blocks.close()
         elif line.startswith("#"):
             blocks.note(line)
-        elif len(row) != len(_FIELDS) or not _ID.fullmatch(row[0]):
+        elif len(row) == len(_FIELDS) and row[0].isdecimal():
+            if row[0] == "1":  # even if the empty line before it was lost
+                blocks.close()
+            blocks.add(blocks.interned(pick(row)))
+        elif len(row) != len(_FIELDS) or not _NO_WORD.fullmatch(row[0]):
             raise ValueError(
                 f"{path}, line {number}: {line[:60]!r} is not CoNLL-U, which has a number and "
                 "nine more fields, with tabs between them. For other files, use read_conll."
             )
-        elif row[0].isdecimal():
-            if row[0] == "1":  # even if the empty line before it was lost
-                blocks.close()
-            blocks.add(blocks.interned(row))
     return blocks

@@ -1,7 +1,7 @@
 """Why a model gives the answer that it does."""
 
 import reprlib
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +62,10 @@ def feature_contributions(
             f"feature_contributions needs a CRFTagger or a MEMMTagger; got {tagger!r}. For a "
             "classifier, use token_attributions."
         )
-    return [list(map(Contribution._make, terms)) for terms in tagger.explain(X, y)]
+    rows = tagger.explain(X, y)
+    for terms in rows:  # in place, since there are dozens for each token
+        terms[:] = map(tuple.__new__, repeat(Contribution), terms)
+    return rows
 
 
 def token_attributions(

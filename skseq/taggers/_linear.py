@@ -383,7 +383,7 @@ class LinearTagger(TakesVectors, BaseTagger):
                     model.weights.transitions, states.names, path, part.offsets
                 ),
                 *(
-                    (every, [n] * len(path), a)
+                    (every, np.full(len(path), n, object), a)
                     for n, a in zip([*stages][1:], added, strict=True)
                 ),
             ]

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from .._compute import Array, take_runs
-from .._data import ragged, split_ragged
+from .._data import Strings, ragged, split_ragged
 from .._linear import Rows, Weights
 
 #: For some terms: their tokens, their names and their values.
-Terms = tuple[Array, list[str], Array]
+Terms = tuple[Array, Array, Array]
 
 
-def attribute_terms(rows: Rows, weights: Weights, names: Any, path: Array) -> Terms:
+def attribute_terms(rows: Rows, weights: Weights, names: Strings, path: Array) -> Terms:
     """Each attribute's value times its weight for the state on the path."""
     known = np.flatnonzero(rows.ids >= 0)
     features, offsets = take_runs(weights.starts, rows.ids[known])
@@ -22,7 +22,8 @@ def attribute_terms(rows: Rows, weights: Weights, names: Any, path: Array) -> Te
     cells, values = cells[on_path], weights.values[features[on_path]]
     if len(rows.values):
         values = values * rows.values[cells]
-    return tokens[on_path], names.take(rows.ids[cells]).unpack(), values
+    used, kinds = np.unique(rows.ids[cells], return_inverse=True)
+    return tokens[on_path], ragged(names.take(used).unpack())[kinds], values
 
 
 def transition_terms(
@@ -30,7 +31,7 @@ def transition_terms(
 ) -> Terms:
     """Each token's score for following the one before it."""
     tokens = np.setdiff1d(np.arange(len(path)), offsets)
-    names = [f"(after {states[state]})" for state in path[tokens - 1]]
+    names = ragged(f"(after {state})" for state in states)[path[tokens - 1]]
     return tokens, names, transitions[path[tokens - 1], path[tokens]]
 
 
@@ -38,10 +39,7 @@ def by_sentence(
     parts: list[Terms], states: list[Any], path: Array, offsets: Array
 ) -> list[list[tuple[int, Any, str, float]]]:
     """The terms that are not zero, in order of token and then of size."""
-    tokens, names, values = (
-        np.concatenate([np.array(p[i], t) for p in parts])
-        for i, t in enumerate([int, object, float])
-    )
+    tokens, names, values = map(np.concatenate, zip(*parts, strict=True))
     order = np.lexsort((-np.abs(values), tokens))
     order = order[values[order] != 0]
     tokens = tokens[order]
