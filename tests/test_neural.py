@@ -203,6 +203,14 @@ def test_dropout_keeps_the_mean():
     assert dropped.mean() == pytest.approx(1, abs=0.01)
 
 
+def test_dropout_decides_each_element_apart():
+    torch.manual_seed(0)
+    first, second = (Dropout(0.5)(torch.ones(2**18)) - 1 for _ in range(2))
+    others = [second, *(first.roll(lag) for lag in [*range(1, 301), 2**16, 2**17])]
+    # Five standard deviations.
+    assert max((first * other).mean().abs() for other in others) < 5 / 2**9
+
+
 @pytest.mark.parametrize(
     ("crf", "objective"), [(True, "path"), (True, "marginal"), (False, "path")]
 )
@@ -299,10 +307,10 @@ def test_the_linear_path_is_a_geometric_mean_with_the_crf(train):
 
 
 def test_marginal_decoding_gives_the_best_legal_expectation(train, test):
-    tagger = BiLSTMCRFTagger(**QUICK | {"max_epochs": 5}, decoding="marginal").fit(
+    tagger = BiLSTMCRFTagger(**QUICK | {"max_epochs": 15}, decoding="marginal").fit(
         *train
     )
-    X = np.random.default_rng(0).choice(list(chain(*test[0])), (60, 3)).tolist()
+    X = np.random.default_rng(0).choice(list(chain(*test[0])), (200, 3)).tolist()
     column = {label: c for c, label in enumerate(tagger.classes_)}
     outputs = tagger.predict(X), tagger.predict_proba(X), tagger.predict_nbest(X, 1000)
     for predicted, chances, ranked in zip(*outputs, strict=True):

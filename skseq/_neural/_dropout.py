@@ -1,13 +1,17 @@
 """Dropout that is cheap on a CPU."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .._compute import Array, kernel
+from ._device import on_host
+
 
 class Dropout(nn.Module):
-    """``nn.Dropout``, which on a CPU spends a whole random number on each element.
+    """``nn.Dropout``, which on a CPU draws its random numbers one at a time.
 
-    Here one 64-bit number decides four elements.
+    Here torch draws one seed, and a hash of that and its place decides each element.
     """
 
     def __init__(self, rate: float) -> None:
@@ -15,11 +19,19 @@ class Dropout(nn.Module):
         self.rate = rate
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self.training or not self.rate or x.device.type != "cpu":
+        if not self.training or not self.rate or not on_host(x):
             return nn.functional.dropout(x, self.rate, self.training)
-        bits = torch.empty(x.numel() // 4 + 1, dtype=torch.int64).random_(
-            -(2**63), None
-        )
-        draws = bits.view(torch.int16)[: x.numel()].view(x.shape)
-        kept = draws >= int(self.rate * 2**16) - 2**15
-        return x * kept.to(x.dtype).mul_(1 / (1 - self.rate))
+        factors = torch.empty(x.numel())
+        _draw(int(torch.randint(2**32, ())), float(self.rate), factors.numpy())
+        return x * factors.view(x.shape).to(x.dtype)
+
+
+@kernel
+def _draw(seed: int, rate: float, factors: Array) -> None:
+    """The hash is MurmurHash3's last step, whose 32 bits vectorise well."""
+    least, factor = np.uint32(rate * 2**32), np.float32(1 / (1 - rate))
+    for i in range(len(factors)):
+        bits = np.uint32(seed + i)
+        bits = np.uint32((bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+        bits = np.uint32((bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+        factors[i] = factor if bits >= least else np.float32(0)

@@ -35,10 +35,11 @@ def attend(terms: Tensor, biases: Tensor, kinds: Array, lengths: Array) -> Tenso
 
 
 def _inputs(terms: Tensor, biases: Tensor, kinds: Array, offsets: Array) -> list[Array]:
-    """The kernels' first arguments: the last two are scratch space."""
+    """The kernels' first arguments: these, scratch space, and the positions."""
     size, span = terms.shape[1] // (3 * len(biases)), biases.shape[1] // 2
     arrays = terms.detach().numpy(), biases.detach().numpy(), kinds, offsets
-    return [*arrays, aligned_empty(2, size, span), aligned_empty(span, span)]
+    scratch = aligned_empty(2, size, span), aligned_empty(span, span)
+    return [*arrays, *scratch, np.arange(len(kinds))]
 
 
 class _Attention(torch.autograd.Function):
@@ -59,12 +60,7 @@ class _Attention(torch.autograd.Function):
         by_term, by_bias = map(torch.zeros_like, context.saved_tensors)
         gradients = (t.numpy() for t in (by_found.contiguous(), by_term, by_bias))
         run: Any = _retreat
-        run(
-            *inputs,
-            aligned_empty(*inputs[-1].shape),
-            np.arange(len(by_found)),
-            *gradients,
-        )
+        run(*inputs, aligned_empty(*inputs[-2].shape), *gradients)
         return by_term, by_bias, None, None
 
 
@@ -83,16 +79,22 @@ def _transpose(
 
 
 @inline_kernel
-def _dots(source: Array, at: int, columns: Array, block: int) -> simd.Vector:
-    """The products of the vector that starts at `at` with a block of `columns`."""
-    span, even, odd = columns.shape[1], simd.splat(0), simd.splat(0)
-    for c in range(0, len(columns), 2):
-        place = c * span + block
-        even = simd.fma(simd.spread(source, at + c), simd.load(columns, place), even)
-        odd = simd.fma(
-            simd.spread(source, at + c + 1), simd.load(columns, place + span), odd
-        )
-    return even + odd
+def _dots(source: Array, rows: Array, first: int, columns: Array, out: Array) -> None:
+    """``out = source[rows, first : first + len(columns)] @ columns``, four rows at a time."""
+    span, width, last = columns.shape[1], source.shape[1], len(rows) - 1
+    for i in range(0, len(rows), 4):
+        r0, r1 = rows[i] * width, rows[min(i + 1, last)] * width
+        r2, r3 = rows[min(i + 2, last)] * width, rows[min(i + 3, last)] * width
+        for b in range(0, len(rows), LANES):
+            s0 = s1 = s2 = s3 = simd.splat(0)
+            for c in range(first, first + len(columns)):
+                column = simd.load(columns, (c - first) * span + b)
+                s0 = simd.fma(simd.spread(source, r0 + c), column, s0)
+                s1 = simd.fma(simd.spread(source, r1 + c), column, s1)
+                s2 = simd.fma(simd.spread(source, r2 + c), column, s2)
+                s3 = simd.fma(simd.spread(source, r3 + c), column, s3)
+            for k, total in enumerate((s0, s1, s2, s3)):
+                simd.store(out, (i + k) * span + b, total)
 
 
 @inline_kernel
@@ -102,11 +104,11 @@ def _weigh(
     """Fill in one head's attention of each position of a sequence to each."""
     (size, span), length, width = keys.shape, len(kinds), terms.shape[1]
     _transpose(terms, kinds, width // 3 + head * size, size**-0.5, keys)
+    _dots(terms, kinds, head * size, keys, weights)
     for i in range(length):
         for b in range(0, length, LANES):
-            scores = _dots(terms, kinds[i] * width + head * size, keys, b)
             bias = simd.load(biases, (2 * head + 1) * span - i + b)
-            simd.store(weights, i * span + b, scores + bias)
+            simd.store(weights, i * span + b, simd.load(weights, i * span + b) + bias)
     for i in range(length):
         for j in range(length, -(-length // LANES) * LANES):
             weights[i, j] = -np.inf
@@ -125,16 +127,25 @@ def _weigh(
 
 
 @inline_kernel
-def _add_mix(
-    weights: Array, at: int, stride: int, source: Array, rows: Array, column: int,
-    out: Array, place: int,
+def _add_mixes(
+    weights: Array, transposed: bool, source: Array, rows: Array, column: int,
+    out: Array, places: Array, out_column: int,
 ) -> None:  # fmt: skip
-    """Add to the vector at `place` those at `column` of these `rows`, times their weights."""
-    total = simd.load(out, place)
-    for j in range(len(rows)):
-        vector = simd.load(source, rows[j] * source.shape[1] + column)
-        total = simd.fma(simd.spread(weights, at + j * stride), vector, total)
-    simd.store(out, place, total)
+    """``out[places] += weights @ source[rows]``, for one vector of each row, four at a time."""
+    down, across = (1, len(weights)) if transposed else (len(weights), 1)
+    for i in range(0, len(rows), 4):
+        s0 = s1 = s2 = s3 = simd.splat(0)
+        for j in range(len(rows)):
+            at = i * down + j * across
+            vector = simd.load(source, rows[j] * source.shape[1] + column)
+            s0 = simd.fma(simd.spread(weights, at), vector, s0)
+            s1 = simd.fma(simd.spread(weights, at + down), vector, s1)
+            s2 = simd.fma(simd.spread(weights, at + 2 * down), vector, s2)
+            s3 = simd.fma(simd.spread(weights, at + 3 * down), vector, s3)
+        for k, total in enumerate((s0, s1, s2, s3)):
+            if i + k < len(rows):
+                place = places[i + k] * out.shape[1] + out_column
+                simd.store(out, place, simd.load(out, place) + total)
 
 
 @kernel
@@ -145,19 +156,17 @@ def _attend(
     offsets: Array,
     columns: Array,
     weights: Array,
+    positions: Array,
     found: Array,
 ) -> None:
-    (_, size, span), width = columns.shape, found.shape[1]
+    size, width = columns.shape[1], found.shape[1]
     for s in range(len(offsets) - 1):
         own = kinds[offsets[s] : offsets[s + 1]]
+        rows = positions[offsets[s] : offsets[s + 1]]
         for head in range(len(biases)):
             _weigh(terms, biases, own, head, columns[0], weights)
             for c in range(head * size, (head + 1) * size, LANES):
-                for i in range(len(own)):
-                    place = (offsets[s] + i) * width + c
-                    _add_mix(
-                        weights, i * span, 1, terms, own, 2 * width + c, found, place
-                    )
+                _add_mixes(weights, False, terms, own, 2 * width + c, found, rows, c)
 
 
 @kernel
@@ -168,8 +177,8 @@ def _retreat(
     offsets: Array,
     columns: Array,
     weights: Array,
-    by_score: Array,
     positions: Array,
+    by_score: Array,
     by_found: Array,
     by_term: Array,
     by_bias: Array,
@@ -183,14 +192,11 @@ def _retreat(
             _weigh(terms, biases, own, head, columns[0], weights)
             _transpose(terms, own, 2 * width + head * size, 1, columns[1])
             # by_score = weights * (by_weight - the weighted mean of by_weight)
+            _dots(by_found, rows, head * size, columns[1], by_score)
             for i in range(len(own)):
                 row, mean = i * span, simd.splat(0)
-                for b in range(0, len(own), LANES):
-                    by_weight = _dots(
-                        by_found, rows[i] * width + head * size, columns[1], b
-                    )
-                    simd.store(by_score, row + b, by_weight)
-                    mean = simd.fma(by_weight, simd.load(weights, row + b), mean)
+                for b in range(row, row + len(own), LANES):
+                    mean = simd.fma(simd.load(by_score, b), simd.load(weights, b), mean)
                 mean = simd.splat(simd.total(mean))
                 for b in range(0, len(own), LANES):
                     change = simd.load(by_score, row + b) - mean
@@ -199,11 +205,7 @@ def _retreat(
                     simd.store(by_bias, at, simd.load(by_bias, at) + change)
                     simd.store(by_score, row + b, change * scale)
             for c in range(head * size, (head + 1) * size, LANES):
-                for i in range(len(own)):
-                    query = own[i] * 3 * width + c
-                    key, value = query + width, query + 2 * width
-                    _add_mix(
-                        by_score, i * span, 1, terms, own, width + c, by_term, query
-                    )
-                    _add_mix(by_score, i, span, terms, own, c, by_term, key)
-                    _add_mix(weights, i, span, by_found, rows, c, by_term, value)
+                query, key, value = c, width + c, 2 * width + c
+                _add_mixes(by_score, False, terms, own, key, by_term, own, query)
+                _add_mixes(by_score, True, terms, own, query, by_term, own, key)
+                _add_mixes(weights, True, by_found, rows, c, by_term, own, value)

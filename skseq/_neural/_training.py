@@ -166,8 +166,8 @@ def train(
                     value, (epoch + (b + 0.5) / len(epoch_batches)) / schedule.n_epochs
                 )
         mean = ranks.mean(total) / len(epoch_batches)
-        finite = torch.stack([w.isfinite().all() for w in network.parameters()]).all()
-        _require_finite(math.isfinite(mean) and bool(finite), epoch)
+        sums = torch.stack([w.detach().sum() for w in network.parameters()])
+        _require_finite(math.isfinite(mean) and bool(sums.isfinite().all()), epoch)
         network.eval()
         history.append((mean, validate and ranks.from_first(validate)))
         state["observed"].append(observe and ranks.from_first(partial(observe, epoch)))
