@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._compute import Array, offsets_of, ranges
-from .._data import WORD, Sentences, Strings, lower_case
+from .._data import WORD, Sentences, Strings, Table, lower_case
 
 #: Larger counts of words are all one.
 _MOST = 8
@@ -20,9 +20,13 @@ def _compare(texts: Sentences) -> tuple[Strings, Array, Array]:
     words = texts.column(WORD)
     distinct, kinds = lower_case(words).distinct()
     owners = np.repeat(np.arange(len(texts)), np.diff(texts.offsets))
-    is_shared = np.isin(
-        (owners ^ 1) * len(distinct) + kinds, owners * len(distinct) + kinds
+    own, other = (
+        (text * len(distinct) + kinds).astype(np.uint64)
+        for text in (owners, owners ^ 1)
     )
+    present = Table(len(own))
+    present.add(own)
+    is_shared = present.find(other) >= 0
     table = Strings.concatenate([words, Strings.pack(_MARKS)])
     return table, np.where(is_shared, _SHARED, owners % 2), owners
 
