@@ -124,6 +124,8 @@ def test_the_recurrent_encoder_is_torchs_packed_bilstm():
         ENCODERS[0] | {"hidden_size": 21, "bidirectional": False},
         ENCODERS[6] | {"hidden_size": 32},
         ENCODERS[6] | {"hidden_size": 32, "n_heads": 1},
+        ENCODERS[0] | {"hidden_size": 16, "slice_size": 8},
+        ENCODERS[6] | {"hidden_size": 32, "slice_size": 3},
     ],
     ids=str,
 )

@@ -5,11 +5,14 @@ Padding is on the right and holds anything; it never reaches a real position's o
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .._compute import Array, ranges
 from ._convolutional import Convolutional
 from ._filters import Filters
+from ._pooling import Runs
 from ._positions import real_positions
 from ._recurrent import Recurrent
 from ._sru import SimpleRecurrent
@@ -37,6 +40,7 @@ class Sliced(nn.Module):
         own = options | {"window": size} if "window" in options else options
         self.within = build_encoder(n_inputs, kind, **own)
         self.width = self.within.width
+        self.reads_words = getattr(self.within, "reads_words", False)
         self.across = build_encoder(self.width, kind, **options)
         # At full strength from the start, the context drowns what the slices say.
         self.gain = nn.Parameter(torch.full((self.width,), 0.1))
@@ -56,6 +60,16 @@ class Sliced(nn.Module):
         context = self.across(summaries, (lengths + size - 1) // size)
         states = states + (self.gain * context).reshape(-1, 1, self.width)
         return states.reshape(batch, -1, self.width)[:, :length]
+
+    def read_words(self, words: Tensor, kinds: Array, lengths: Array) -> Tensor:
+        """`forward` on a CPU, for flat sequences whose position p is ``words[kinds[p]]``."""
+        counts = -(-lengths // self.size)
+        left = np.repeat(lengths, counts) - self.size * ranges(0 * counts, counts)
+        sizes = np.minimum(left, self.size)
+        states, slices = self.within.read_words(words, kinds, sizes), Runs(sizes)
+        summaries = slices.pool(states, "max")
+        context = self.across.read_words(summaries, np.arange(len(sizes)), counts)
+        return states + slices.spread(self.gain * context)
 
 
 def build_encoder(

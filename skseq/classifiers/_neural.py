@@ -357,8 +357,12 @@ class NeuralClassifier(
             )
             return self._blend_(output, linear)
 
-        lengths = np.fromiter(map(len, self._singles(texts)), np.int64)
-        sizes = offsets_of(lengths + 1)[:: 1 + self._pairs_]
+        # A character of Chinese is a whole token, and so counts for more than a letter.
+        lengths = [
+            len(text) * (1 if isinstance(text, str) and text.isascii() else 3)
+            for text in self._singles(texts)
+        ]
+        sizes = offsets_of(np.array(lengths, np.int64) + 1)[:: 1 + self._pairs_]
         limit = self._block_limit()
         blocks = split_by_size(
             sizes, int(np.clip(sizes[-1] // 2 + 1, limit // 2, 3 * limit))
