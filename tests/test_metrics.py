@@ -99,3 +99,11 @@ def test_edge_cases():
 def test_refusals(true, predicted, message):
     with pytest.raises((TypeError, ValueError), match=message):
         metrics.span_f1_score(true, predicted)
+
+
+@pytest.mark.parametrize("n_labels", [255, 256, 257, 1000])
+def test_any_number_of_labels_is_told_apart(n_labels):
+    labels = [f"B-{k}" for k in range(n_labels)]
+    predicted = [*labels[:-1], labels[0]]
+    score = metrics.span_f1_score([labels], [predicted])
+    assert score == pytest.approx(1 - 1 / n_labels)

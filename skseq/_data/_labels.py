@@ -2,7 +2,6 @@
 
 import reprlib
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, count
 from numbers import Integral
@@ -81,13 +80,13 @@ def check_labels(
             )
 
     try:
-        distinct, codes = _number(chain.from_iterable(rows), offsets[-1])
+        distinct, codes = _number(rows)
         is_plain = all(isinstance(label, str) for label in distinct)
     except TypeError:  # one is a list or a set
         is_plain = False
     if not is_plain:  # 1.0 would pass for 1, so each label is looked at
         flat = _check_types(list(chain.from_iterable(rows)), offsets, name, sets)
-        distinct, codes = _number(flat, offsets[-1])
+        distinct, codes = _number([flat])
     values = [v.item() if isinstance(v, np.generic) else v for v in distinct]
     labels = Labels(values, codes, offsets, name)
     for code, value in enumerate([] if sets else values):
@@ -99,11 +98,14 @@ def check_labels(
     return labels
 
 
-def _number(labels: Iterable[Any], size: int) -> tuple[list[Any], Array]:
-    """In one pass: the distinct labels but None, and each one's index among them."""
-    code_of: dict[Any, int] = defaultdict(count().__next__, {None: -1})
-    codes = np.fromiter(map(code_of.__getitem__, labels), np.int32, size)
-    return list(code_of)[1:], codes
+def _number(rows: list[Any]) -> tuple[list[Any], Array]:
+    """The distinct labels but None, and each one's index among them."""
+    look_up = (code_of := defaultdict(count(1).__next__, {None: 0})).__getitem__
+    try:  # bytes are a third faster
+        codes = np.asarray(bytearray(map(look_up, chain.from_iterable(rows))))
+    except ValueError:  # there are more than 255
+        codes = np.fromiter(map(look_up, chain.from_iterable(rows)), np.int32)
+    return list(code_of)[1:], np.subtract(codes, 1, dtype=np.int32)
 
 
 def _check_types(flat: list[Any], offsets: Array, name: str, sets: bool) -> list[Any]:
