@@ -372,7 +372,8 @@ class TestEveryTagger:
         X, y = (list(chain(*part)) * 26 for part in make_ner(420, random_state=0))
         assert len(X) > 100_000
         if isinstance(tagger, NeuralTagger):
-            tagger.set_params(max_epochs=1, batch_size=4, window=64)
+            n_epochs = 2 if isinstance(tagger, BertCRFTagger) else 1
+            tagger.set_params(max_epochs=n_epochs, batch_size=4, window=64)
         assert tagger.fit([X], [y]).score([X], [y]) > 0.95
         assert_allclose(tagger.predict_proba([X])[0].sum(axis=1), 1)
         assert (
