@@ -1,6 +1,7 @@
 """The encoders side by side: accuracy, word order, reach, and speed by length.
 
-All run without their linear path, with one seed. The first two tables use dev data.
+All run without their linear path, and all but the long texts with one seed.
+The first two tables use dev data.
 """
 
 import argparse
@@ -116,9 +117,14 @@ def speed(name: str) -> list[str]:
 
 
 def long_texts(name: str) -> list[str]:
-    """The answer is a matter of shares, so the pooling is the mean."""
-    model = build(name, True, max_epochs=2, pooling="mean").fit(*news(300, 2000, 0))
-    return [name, f"{100 * model.score(*news(300, 2000, 1)):.1f}"]
+    """The answer is a matter of shares, so the pooling is the mean. Seeds differ widely."""
+    model = build(name, True, max_epochs=4, pooling="mean")
+    train, test = news(300, 2000, 0), news(300, 2000, 1)
+    scores = [
+        100 * model.set_params(random_state=seed).fit(*train).score(*test)
+        for seed in range(3)
+    ]
+    return [name, f"{min(scores):.1f} to {max(scores):.1f}"]
 
 
 if __name__ == "__main__":
