@@ -16,7 +16,7 @@ class Table:
 
     @classmethod
     def of(cls, keys: Array) -> "Table":
-        """A table of these distinct keys."""
+        """A table of these keys."""
         table = cls(len(keys))
         table.add(keys)
         return table

@@ -24,9 +24,7 @@ def _compare(texts: Sentences) -> tuple[Strings, Array, Array]:
         (text * len(distinct) + kinds).astype(np.uint64)
         for text in (owners, owners ^ 1)
     )
-    present = Table(len(own))
-    present.add(own)
-    is_shared = present.find(other) >= 0
+    is_shared = Table.of(own).find(other) >= 0
     table = Strings.concatenate([words, Strings.pack(_MARKS)])
     return table, np.where(is_shared, _SHARED, owners % 2), owners
 
