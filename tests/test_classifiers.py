@@ -15,6 +15,7 @@ from test_neural import OneDevice
 
 import skseq
 from skseq._data import History
+from skseq._inputs import Windowing
 from skseq._neural import ClassifierNetwork, Texts
 from skseq._neural._filters import _BestWindows, window_sums
 from skseq._neural._pooling import Pooling, Runs
@@ -86,7 +87,8 @@ def test_the_filters_are_torchs_convolution(best, size):
 
 @pytest.mark.parametrize("kind", ["max", "mean", "attention", "last"])
 def test_pooling_is_that_of_each_text_alone(kind):
-    pooling, texts = Pooling(4, kind, 16, 2), [torch.randn(n, 4) for n in (1, 16, 5)]
+    pooling = Pooling(4, kind, Windowing(16, 0.25), 2, 64)
+    texts = [torch.randn(n, 4) for n in (1, 16, 5)]
     alone = {
         "max": lambda x: x.amax(dim=0),
         "mean": lambda x: x.mean(dim=0),

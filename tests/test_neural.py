@@ -19,6 +19,7 @@ import skseq
 from skseq._chain import Chain, Targets, forward_backward, pad
 from skseq._compute import offsets_of
 from skseq._data import Lineage, check_sentences
+from skseq._inputs import TRANSFORMER, Windowing
 from skseq._neural import PlacedTargets, TaggerNetwork, choose_holdout
 from skseq._neural._dropout import Dropout
 from skseq._neural._encoders import Recurrent, build_encoder
@@ -62,6 +63,7 @@ ENCODERS += [
         "n_heads": 2,
         "positions": positions,
         "window": 40,
+        **TRANSFORMER,
     }
     for positions in ["relative", "sinusoidal", "learned"]
 ]
@@ -113,7 +115,8 @@ def test_the_recurrent_encoder_is_torchs_packed_bilstm():
     packed, _ = theirs(torch.nn.utils.rnn.pack_sequence(rows, enforce_sorted=False))
     expected = torch.cat(torch.nn.utils.rnn.unpack_sequence(packed))
     torch.testing.assert_close(
-        run_in_windows(ours, torch.cat(rows), np.array([3, 1, 9]), 9), expected
+        run_in_windows(ours, torch.cat(rows), np.array([3, 1, 9]), Windowing(9, 0.25)),
+        expected,
     )
 
 
@@ -141,8 +144,8 @@ def test_the_flat_kernels_are_torchs_padded_layers(options, lengths):
     flat, padded = (
         [x, *torch.autograd.grad((x * mix).sum(), [words, *encoder.parameters()])]
         for x in (
-            run_on_words(encoder, words, kinds, lengths, 40),
-            run_in_windows(encoder, words[kinds], lengths, 40),
+            run_on_words(encoder, words, kinds, lengths, Windowing(40, 0.25)),
+            run_in_windows(encoder, words[kinds], lengths, Windowing(40, 0.25)),
         )
     )
     torch.testing.assert_close(flat, padded, atol=2e-5, rtol=1e-4)
@@ -157,9 +160,8 @@ def test_windows_cover_each_position_once_with_context(window):
         last = x[torch.arange(len(x)), sizes - 1]
         return torch.stack(torch.broadcast_tensors(x, x[:, :1], last[:, None]), dim=-1)
 
-    at, first, last = (
-        run_in_windows(describe, torch.arange(lengths.sum()), lengths, window).numpy().T
-    )
+    places, windowing = torch.arange(lengths.sum()), Windowing(window, 0.25)
+    at, first, last = run_in_windows(describe, places, lengths, windowing).numpy().T
     start, stop = (
         np.repeat(e, lengths) for e in (offsets_of(lengths)[:-1], lengths.cumsum())
     )

@@ -18,7 +18,7 @@ from ._files import StrPath, atomic_write, read_chunks, read_lines, remove_with_
 from ._history import History
 from ._labels import Label, Labels, check_labels
 from ._lineage import Lineage, mark_copies
-from ._record import Record, are_offsets
+from ._record import Record, are_indices, are_offsets
 from ._sentences import (
     WORD,
     Sentences,
@@ -68,6 +68,7 @@ __all__ = [
     "Vectors",
     "View",
     "apply_views",
+    "are_indices",
     "are_offsets",
     "atomic_write",
     "check_choice",

@@ -12,8 +12,9 @@ from .._compute import Array
 class Record:
     """A dataclass whose fields are arrays, plain values or other records.
 
-    Only the fields are pickled and saved, so their names are part of the file format.
-    Whatever can be derived from them belongs in a ``cached_property``.
+    Only the fields are pickled and saved; `_storage`'s table lists them with their types.
+    Whatever can be derived from them belongs in a ``cached_property``. A constant that
+    affects the scores is a field with a default, so that a saved model keeps its own.
     """
 
     def __getstate__(self) -> dict[str, Any]:
@@ -21,20 +22,26 @@ class Record:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__init__(**state)  # type: ignore[misc]
-        if not self._is_consistent():
-            raise ValueError(
-                f"the arrays of a {type(self).__name__} do not fit together"
-            )
 
     def _is_consistent(self) -> bool:
-        """Whether kernels, which check no bounds, can safely index the loaded arrays."""
+        """Whether loaded fields, each of the right type, fit together.
+
+        Kernels check no bounds, so they rely on this.
+        """
         return True
 
 
 def are_offsets(offsets: Array, total: int, least: int = 0) -> bool:
     """Whether these cut `total` items into runs of at least `least`."""
     return (
-        offsets[0] == 0
+        len(offsets) > 0
+        and offsets[0] == 0
         and offsets[-1] == total
+        and are_indices(offsets, total + 1)  # or a difference could overflow
         and bool((np.diff(offsets) >= least).all())
     )
+
+
+def are_indices(indices: Array, size: int) -> bool:
+    """Whether each is from zero up to, but not including, `size`."""
+    return not indices.size or bool(indices.min() >= 0 and int(indices.max()) < size)

@@ -25,7 +25,18 @@ class Strings(Record):
         return len(self.offsets) - 1
 
     def _is_consistent(self) -> bool:
-        return are_offsets(self.offsets, len(self.data), least=1)
+        return (
+            are_offsets(self.offsets, len(self.data), least=1)
+            and not self.data[self.offsets[1:] - 1].any()
+        )
+
+    def are_text(self) -> bool:
+        """Whether all are valid UTF-8, which the kernels that read characters assume."""
+        try:
+            str(self.data.data, "utf-8", "surrogatepass")
+        except UnicodeError:
+            return False
+        return True
 
     @classmethod
     def pack(cls, *rows: Sequence[str]) -> Self:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,13 @@ from typing import Any
 import numpy as np
 
 from .._compute import Array
-from ._record import Record
+from ._record import Record, are_indices
 from ._strings import Strings
 from ._table import Table
 from ._views import apply_views, parse_view
 
 #: The forms of a word to look up, in turn.
-_FORMS = np.array(
-    [parse_view(form)[1] for form in ("word", "word.lower", "word.norm")], np.int64
-)
+_FORMS = "word", "word.lower", "word.norm"
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?")
 
 
@@ -36,31 +34,44 @@ class Vectors(Record):
     words: Strings
     rows: Array
     matrix: Array
+    forms: tuple[str, ...] = _FORMS
 
     def _is_consistent(self) -> bool:
-        return len(self.rows) == len(self.words) and self.rows.max() < len(self.matrix)
+        return (
+            0 < len(self.rows) == len(self.words) == self._table.size
+            and self.words.are_text()
+            and are_indices(self.rows, len(self.matrix) - 1)
+            and self.matrix.shape[1] > 0
+            and not self.matrix[-1].any()
+        )
 
     @cached_property
     def _table(self) -> Table:
         return Table.of(self.words.hashes()[0])
 
     def find(self, words: Strings) -> Array:
-        """The row of each word, else of its lower case, else with zeros for digits; or -1."""
-        found = self._table.find(_forms(words).hashes()[0]).reshape(-1, len(_FORMS))
+        """The row of the first of each word's `forms` that has one, or -1."""
+        keys = _forms_of(words, self.forms).hashes()[0]
+        found = self._table.find(keys).reshape(-1, len(self.forms))
         first = found[np.arange(len(found)), (found >= 0).argmax(axis=1)]
         return np.where(first < 0, first, self.rows[first])
 
 
-def _forms(words: Strings) -> Strings:
-    forms = apply_views(words, np.arange(len(words)), _FORMS)
-    return forms[2 * len(_FORMS) : len(forms)]
+@cache
+def _views(forms: tuple[str, ...]) -> Array:
+    return np.array([parse_view(form)[1] for form in forms], np.int64)
+
+
+def _forms_of(words: Strings, forms: tuple[str, ...]) -> Strings:
+    spelled = apply_views(words, np.arange(len(words)), _views(forms))
+    return spelled[2 * len(forms) : len(spelled)]
 
 
 def read_vectors(source: Any, limit: int, needed: Strings) -> Vectors:
     """Up to `limit` distinct vectors: those of the `needed` words, then the source's first."""
     if isinstance(source, Vectors) and len(source.matrix) - 1 <= limit:
         return source
-    wanted = set(_forms(needed.distinct()[0]).unpack())
+    wanted = set(_forms_of(needed.distinct()[0], _FORMS).unpack())
     keys: dict[str, int] = {}  # for each word, the hash of its vector
     chosen: dict[int, tuple[str, Any]] = {}
     others: dict[int, tuple[str, Any]] = {}

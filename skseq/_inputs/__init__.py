@@ -4,32 +4,30 @@ A *reader* turns sentences into arrays, and is what a saved model holds beside t
 The rest is index arithmetic, which torch and ONNX both follow.
 """
 
-from ._pieces import SEPARATOR, BertReader, Pieces
+from ._constants import POOLING, TRANSFORMER, WINDOWS, WORD_INPUTS
+from ._pieces import SEPARATOR, BertReader, Pieces, inert_config
 from ._units import BOUNDARY, SPELLERS, Stream, Units
-from ._windows import Windows, filter_rows
-from ._words import (
-    SPELLING_SPAN,
-    SPELLING_WINDOW,
-    Bag,
-    WordReader,
-    Words,
-    read_distinct,
-)
+from ._windows import Windowing, Windows, filter_rows
+from ._words import Bag, WordReader, Words, read_distinct
 
 __all__ = [
     "BOUNDARY",
+    "POOLING",
     "SEPARATOR",
     "SPELLERS",
-    "SPELLING_SPAN",
-    "SPELLING_WINDOW",
+    "TRANSFORMER",
+    "WINDOWS",
+    "WORD_INPUTS",
     "Bag",
     "BertReader",
     "Pieces",
     "Stream",
     "Units",
+    "Windowing",
     "Windows",
     "WordReader",
     "Words",
     "filter_rows",
+    "inert_config",
     "read_distinct",
 ]

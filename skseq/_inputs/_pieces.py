@@ -1,5 +1,6 @@
 """From sentences to the word pieces of a pretrained encoder."""
 
+import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -10,10 +11,32 @@ import numpy as np
 from .._compute import Array, offsets_of, take_runs
 from .._data import WORD, Record, Sentences
 from .._linear import Rows
+from ._windows import Windowing
 from ._words import Bag
 
 #: Stands for the encoder's own piece between two texts. Unicode keeps it out of texts.
 SEPARATOR = "\ufdd0"
+#: Keys of a configuration that say how to run an encoder, and not what it computes.
+_RUN_OPTIONS = {
+    "auto_map", "custom_pipelines", "dtype", "kernel_config", "name_or_path", "num_labels",
+    "output_attentions", "output_hidden_states", "quantization_config", "return_dict",
+    "torch_dtype", "use_kernels",
+}  # fmt: skip
+
+
+def inert_config(config: str) -> str:
+    """An encoder's configuration, as JSON, less the keys that choose code.
+
+    Given ``attn_implementation``, for one, transformers fetches a kernel from the Hub.
+    """
+
+    def is_inert(key: str) -> bool:
+        return not (key[:1] == "_" or "implementation" in key or key in _RUN_OPTIONS)
+
+    def inert(entries: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in entries.items() if is_inert(key)}
+
+    return json.dumps(json.loads(config, object_hook=inert))
 
 
 class Pieces(NamedTuple):
@@ -50,6 +73,19 @@ class BertReader(Record):
     max_pieces: int
     extra: Bag | None
 
+    def __post_init__(self) -> None:
+        self.config = inert_config(self.config)
+
+    def _is_consistent(self) -> bool:
+        config, special = json.loads(self.config), self.opening + self.closing
+        own = self._tokenizer.get_vocab(with_added_tokens=False).values()
+        positions = config.get("max_position_embeddings") or self.max_pieces
+        return (
+            max(*own, *special, self.unknown) < config.get("vocab_size", 2**32)
+            and None not in map(self._tokenizer.id_to_token, special)
+            and len(special) < self.max_pieces <= positions
+        )
+
     @cached_property
     def _tokenizer(self) -> Any:
         from tokenizers import Tokenizer
@@ -85,9 +121,10 @@ class BertReader(Record):
         chosen, offsets = take_runs(offsets_of(counts), kinds)
         return Pieces(ids[chosen], offsets, extra)
 
-    def fit_window(self, window: int) -> int:
-        """The most pieces in one window."""
-        return min(window, self.max_pieces - len(self.opening) - len(self.closing))
+    def fit_window(self, windowing: Windowing) -> Windowing:
+        """With no more pieces in a window than the encoder takes."""
+        room = self.max_pieces - len(self.opening) - len(self.closing)
+        return windowing._replace(size=min(windowing.size, room))
 
     def frame(self, ids: Array, lengths: Array) -> tuple[Array, Array]:
         """Padded rows of pieces between the special ones, and their attention mask."""

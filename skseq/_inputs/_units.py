@@ -20,6 +20,7 @@ SPELLERS = slice(1, 17)
 _TOKEN = "\ufdd1"
 #: What subwords are learned within.
 _RUN = re.compile(r"\s?\w{1,32}|\s?\S|\s")
+#: The most characters in a new unit.
 _LONGEST = 64
 
 
@@ -46,6 +47,13 @@ class Units(Record):
     kind: str
     names: Strings
 
+    def _is_consistent(self) -> bool:
+        return (
+            self.names.are_text()
+            and len(self._ids) == len(self.names)
+            and "" not in self._ids
+        )
+
     def __len__(self) -> int:
         return SPELLERS.stop + len(self.names)
 
@@ -56,6 +64,10 @@ class Units(Record):
     @cached_property
     def _ids(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self._listed) if i >= SPELLERS.stop}
+
+    @cached_property
+    def _longest(self) -> int:
+        return max(map(len, self._listed))
 
     def _pieces(self, texts: list[Text]) -> list[Text]:
         """What no unit reaches across. A string stands for its characters."""
@@ -90,7 +102,7 @@ class Units(Record):
     def _cut(self, piece: str) -> list[int]:
         ids, start = [], 0
         while start < len(piece):
-            stops = range(min(len(piece), start + _LONGEST), start, -1)
+            stops = range(min(len(piece), start + self._longest), start, -1)
             stop = next(
                 (stop for stop in stops if piece[start:stop] in self._ids), None
             )

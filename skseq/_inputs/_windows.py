@@ -1,14 +1,26 @@
 """Which positions each window of an encoder, or of a filter, covers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._compute import Array, offsets_of, ranges
 
 
+class Windowing(NamedTuple):
+    """The most positions in a window, and the share of them that the next one reads too."""
+
+    size: int
+    overlap: float
+
+    @classmethod
+    def of(cls, design: dict[str, Any]) -> "Windowing":
+        """That of a network's encoder."""
+        return cls(design["window"], design["overlap"])
+
+
 class Windows(NamedTuple):
-    """How flat sequences are cut: `counts` windows for each, which overlap by a quarter.
+    """How flat sequences are cut: `counts` overlapping windows for each.
 
     A window reads the positions ``starts:starts + sizes``, and answers for ``low:high``,
     in its middle.
@@ -21,9 +33,9 @@ class Windows(NamedTuple):
     high: Array
 
     @classmethod
-    def of(cls, lengths: Array, window: int) -> "Windows":
-        """Windows of at most this size."""
-        margin = window // 8
+    def of(cls, lengths: Array, windowing: Windowing) -> "Windows":
+        """The windows over sequences of these lengths."""
+        window, margin = windowing.size, int(windowing.size * windowing.overlap / 2)
         stride = np.where(lengths > window, window - 2 * margin, window)
         counts = -(-lengths // stride)
         stop = np.repeat(lengths.cumsum(), counts)

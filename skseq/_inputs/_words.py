@@ -10,9 +10,6 @@ from .._compute import Array, Workers, take_runs
 from .._data import WORD, Record, Sentences, Strings, Table, Vectors
 from .._linear import Encoder, Rows
 
-#: The characters that a convolution over a word sees, and a recurrence at a time.
-SPELLING_SPAN, SPELLING_WINDOW = 5, 64
-
 
 @dataclass(eq=False, repr=False)
 class Bag(Record):
@@ -33,6 +30,11 @@ class Bag(Record):
     own_keys: bool
     counts: Array
     scales: Array
+
+    def _is_consistent(self) -> bool:
+        return len(self.encoder.names) == len(self.counts) == len(self.scales) and bool(
+            (self.scales >= 1).all()
+        )
 
     @classmethod
     def blank(cls, templates: list[str], required: list[str] | None = None) -> Self:
@@ -83,16 +85,16 @@ class Words(NamedTuple):
     #: and a zero after the last.
     characters: Array
 
-    def spell(self, kinds: Array, *, spans: bool) -> tuple[Array, Array]:
+    def spell(self, kinds: Array, span: int | None) -> tuple[Array, Array]:
         """Where these words stand in `characters`, and their lengths.
 
-        With `spans`, each character starts a row that reads zeros past its word's end.
+        With a `span`, each character starts a row of so many, with zeros past its word's end.
         """
         at, offsets = take_runs(self.spellings, kinds)
         lengths = np.diff(offsets)
-        if not spans:
+        if span is None:
             return at, lengths
-        rows = at[:, None] + np.arange(SPELLING_SPAN)
+        rows = at[:, None] + np.arange(span)
         inside = rows < np.repeat(self.spellings[kinds + 1], lengths)[:, None]
         return np.where(inside, rows, len(self.characters) - 1), lengths
 
@@ -104,6 +106,10 @@ class WordReader(Record):
     bags: dict[str, Bag]
     alphabet: Array
     vectors: Vectors | None
+
+    def _is_consistent(self) -> bool:
+        has_words = "word" in self.bags or self.vectors is not None
+        return has_words and self._table.size == len(self.alphabet)
 
     @cached_property
     def _table(self) -> Table:

@@ -10,7 +10,7 @@ Whole texts have their own, simpler attributes: n-grams, for `NgramModel` and `I
 from ._bm25 import Index
 from ._crfsuite import read_crfsuite_model, train_with_crfsuite
 from ._defaults import resolve_templates
-from ._dense import WindowVectors
+from ._dense import VectorContext, WindowVectors
 from ._encoder import Encoder, Rows
 from ._lbfgs import Stopping
 from ._ngrams import Folded, Ngrams
@@ -32,6 +32,7 @@ __all__ = [
     "Rows",
     "Stopping",
     "Templates",
+    "VectorContext",
     "Weights",
     "WindowVectors",
     "fit_svm",

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._compute import Array, inline_kernel, kernel
-from .._data import Record, Sentences, are_offsets
+from .._data import Record, Sentences, are_indices, are_offsets
 from ._ngrams import Folded, Ngrams
 
 #: How much a match of each kind of n-gram counts.
@@ -37,15 +37,22 @@ class Index(Record):
     impacts: Array
 
     def _is_consistent(self) -> bool:
-        return (
-            len(self.starts) == sum(len(v) + 1 for v in self.vocabularies) + 1
+        n_terms = sum(len(vocabulary) + 1 for vocabulary in self.vocabularies)
+        if not (
+            0 < n_terms == len(self.rarities) == len(self.starts) - 1
             and are_offsets(self.starts, len(self.texts))
+            and are_indices(self.texts, self.n_texts)
             and len(self.impacts) == len(self.texts)
-            and bool(
-                (
-                    (self.texts >= 0) & (self.texts < self.n_texts) & (self.impacts > 0)
-                ).all()
-            )
+        ):
+            return False
+        # Within a term, the texts rise. A total of zero marks a text that is no candidate.
+        rises = np.ones(len(self.texts) + 1, bool)
+        rises[1:-1] = self.texts[1:] > self.texts[:-1]
+        rises[self.starts] = True
+        return bool(
+            rises.all()
+            and self.impacts.min(initial=1) >= np.finfo(np.float32).tiny
+            and self.rarities.min() >= 0
         )
 
     @classmethod

@@ -1,17 +1,23 @@
 """Word vectors as features of a linear model."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from .._compute import Array, offsets_of
-from .._data import WORD, Sentences, Vectors
+from .._data import WORD, Record, Sentences, Vectors
 
-#: The neighbours whose vectors a token sees.
-OFFSETS = (-2, -1, 0, 1, 2)
-#: The length of a typical vector, beside the value 1 of each other feature.
-_LENGTH = 2.0
+
+@dataclass(eq=False, repr=False)
+class VectorContext(Record):
+    """Which word vectors a token sees, and how strongly."""
+
+    #: Those of its neighbours at these distances.
+    offsets: tuple[int, ...] = (-2, -1, 0, 1, 2)
+    #: The length of a typical vector, beside the value 1 of each other feature.
+    length: float = 2.0
 
 
 class WindowVectors:
@@ -22,30 +28,33 @@ class WindowVectors:
     offset.
     """
 
-    def __init__(self, vectors: Vectors, sentences: Sentences) -> None:
+    def __init__(
+        self, vectors: Vectors, context: VectorContext, sentences: Sentences
+    ) -> None:
+        self._n_offsets = len(context.offsets)
         words, ids = sentences.column(WORD).distinct()
         self._matrix = vectors.matrix[vectors.find(words)].astype(np.float32)
-        self._matrix *= _LENGTH / np.sqrt(self._matrix.shape[1])
+        self._matrix *= context.length / np.sqrt(self._matrix.shape[1])
         lengths = np.diff(sentences.offsets)
-        at = np.arange(len(ids))[:, None] + OFFSETS
+        at = np.arange(len(ids))[:, None] + context.offsets
         first, stop = (
             np.repeat(e, lengths)[:, None]
             for e in (sentences.offsets[:-1], sentences.offsets[1:])
         )
         inside = (first <= at) & (at < stop)
-        columns = ids[at[inside]] * len(OFFSETS) + np.nonzero(inside)[1]
+        columns = ids[at[inside]] * self._n_offsets + np.nonzero(inside)[1]
         self._gather = sparse.csr_array(
             (
                 np.ones(len(columns), np.float32),
                 columns,
                 offsets_of(inside.sum(axis=1)),
             ),
-            (len(ids), len(words) * len(OFFSETS)),
+            (len(ids), len(words) * self._n_offsets),
         )
 
     def shape(self, n_states: int) -> tuple[int, int]:
         """The shape of the weights."""
-        return self._matrix.shape[1] * len(OFFSETS), n_states
+        return self._matrix.shape[1] * self._n_offsets, n_states
 
     def scores(self, weights: Array) -> Array:
         """(n_tokens, n_states)."""

@@ -52,6 +52,13 @@ class Encoder(Record):
     required: list[str]
     names: Strings
 
+    def _is_consistent(self) -> bool:
+        return (
+            len(self._templates) == len(set(self.templates))
+            and len(self._required) == len(self.required)
+            and self._table.size == len(self.names)
+        )
+
     @cached_property
     def _templates(self) -> Templates:
         return Templates(self.templates)

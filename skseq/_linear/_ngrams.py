@@ -1,7 +1,6 @@
 """Counts of the n-grams in texts. An n-gram is known by its hash alone."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -13,7 +12,6 @@ from .._data import WORD, Record, Sentences, Strings, Table, lower_case
 
 _FIRST, _SECOND = np.uint64(0x9FB21C651E98DF25), np.uint64(0xC2B2AE3D27D4EB4F)
 _EDGE = np.uint64(0x165667B19E3779F9)
-_PIECE_SIZES = 3, 4, 5
 
 
 class Folded(NamedTuple):
@@ -67,30 +65,21 @@ def _phrases(texts: Folded) -> _Found:
     return _Found(keys, slice(None), offsets)
 
 
-def _pieces(texts: Folded) -> _Found:
+def _pieces(texts: Folded, piece_sizes: tuple[int, ...]) -> _Found:
     """Runs of characters within each word of two or more, marks at its ends included."""
     codes, starts = texts.words.spell()
     sizes = np.diff(starts)
-    counts = np.maximum(sizes[:, None] + 1 - _PIECE_SIZES, 0) * (sizes[:, None] > 3)
+    counts = np.maximum(sizes[:, None] + 1 - piece_sizes, 0) * (sizes[:, None] > 3)
     bounds = offsets_of(counts.ravel())
     keys, rolling = np.empty(bounds[-1], np.uint64), codes.astype(np.uint64)
-    for size in range(2, max(_PIECE_SIZES) + 1):
+    for size in range(2, max(piece_sizes) + 1):
         rolling = rolling[:-1] * _FIRST + codes[size - 1 :]
-        if size in _PIECE_SIZES:
-            k = _PIECE_SIZES.index(size)
-            places = ranges(bounds[k : -1 : len(_PIECE_SIZES)], counts[:, k])
+        if size in piece_sizes:
+            k = piece_sizes.index(size)
+            places = ranges(bounds[k : -1 : len(piece_sizes)], counts[:, k])
             keys[places] = rolling[ranges(starts[:-1], counts[:, k])]
-    order, by_token = take_runs(bounds[:: len(_PIECE_SIZES)], texts.kinds)
+    order, by_token = take_runs(bounds[:: len(piece_sizes)], texts.kinds)
     return _Found(keys, order, by_token[texts.offsets])
-
-
-_KINDS: dict[str, Callable[[Folded], _Found]] = {
-    "words": _words,
-    "pairs": lambda texts: _pairs(texts, 1),
-    "phrases": _phrases,
-    "skips": lambda texts: _pairs(texts, 2),
-    "pieces": _pieces,
-}
 
 
 @dataclass(eq=False, repr=False)
@@ -98,12 +87,17 @@ class Ngrams(Record):
     """The n-grams of one kind that training saw.
 
     The kinds are "words", "pairs" of neighbours, "phrases" (both of those), "skips"
-    (pairs with one token between them) and "pieces" (three to five characters of a
-    word).
+    (pairs with one token between them) and "pieces" (runs of a word's characters,
+    of the `piece_sizes`).
     """
 
     kind: str
     keys: Array
+    piece_sizes: tuple[int, ...] = (3, 4, 5)
+
+    def _is_consistent(self) -> bool:
+        sizes = self.piece_sizes
+        return self._table.size == len(self) and len(set(sizes)) == len(sizes)
 
     @classmethod
     def blank(cls, kind: str) -> Self:
@@ -117,9 +111,19 @@ class Ngrams(Record):
     def _table(self) -> Table:
         return Table.of(self.keys)
 
+    def _find(self, texts: Folded) -> _Found:
+        match self.kind:
+            case "words":
+                return _words(texts)
+            case "phrases":
+                return _phrases(texts)
+            case "pieces":
+                return _pieces(texts, self.piece_sizes)
+        return _pairs(texts, 1 if self.kind == "pairs" else 2)
+
     def learn(self, texts: Folded, limit: int | None = None) -> "Ngrams":
         """A vocabulary with these texts' n-grams after its own: the commonest, up to `limit`."""
-        found = _KINDS[self.kind](texts)
+        found = self._find(texts)
         ids, firsts = Table.of(self.keys).add(found.keys)
         if limit is not None and len(self) + len(firsts) > limit:
             counts = np.bincount(ids[found.order], minlength=len(self) + len(firsts))[
@@ -128,11 +132,11 @@ class Ngrams(Record):
             firsts = firsts[
                 np.argsort(-counts, kind="stable")[: max(limit - len(self), 0)]
             ]
-        return Ngrams(self.kind, np.append(self.keys, found.keys[firsts]))
+        return replace(self, keys=np.append(self.keys, found.keys[firsts]))
 
     def count(self, texts: Folded) -> sparse.csr_array:
         """float32, (n_texts, n_ngrams + 1). The last column counts those that are unknown."""
-        found = _KINDS[self.kind](texts)
+        found = self._find(texts)
         ids = self._table.find(found.keys)
         ids[ids < 0] = len(self)
         ids = ids[found.order]

@@ -1,6 +1,6 @@
 """A linear classifier of texts: a support vector machine on weighted n-grams."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -31,12 +31,26 @@ class NgramModel(Record):
 
     `weights` has a row for each n-gram of each kind, then for the other features, and
     last for the constant. After `learn`, `scales` and `weights` lack the new n-grams
-    until `fit`.
+    until `fit`. A text's vector of each kind has one of the `lengths`.
     """
 
     vocabularies: list[Ngrams]
     scales: list[Array]
     weights: Array
+    lengths: list[float]
+    constant: float
+
+    def _is_consistent(self) -> bool:
+        return (
+            list(map(len, self.vocabularies)) == list(map(len, self.scales))
+            and len(self.lengths) == len(self.vocabularies)
+            and self.n_others >= 0
+        )
+
+    @property
+    def n_others(self) -> int:
+        """The number of features that are no n-grams."""
+        return len(self.weights) - sum(map(len, self.scales)) - 1
 
     @classmethod
     def blank(cls, n_others: int) -> Self:
@@ -45,6 +59,8 @@ class NgramModel(Record):
             [Ngrams.blank(kind) for kind in _LENGTHS],
             [np.empty(0, np.float32) for _ in _LENGTHS],
             np.zeros((n_others + 1, 0), np.float32),
+            list(_LENGTHS.values()),
+            _CONSTANT,
         )
 
     def learn(self, sentences: Sentences, n_classes: int, moved: Array) -> "NgramModel":
@@ -52,9 +68,8 @@ class NgramModel(Record):
         texts, limit = Folded.of(sentences), _MOST_WEIGHTS // n_classes
         weights = np.zeros((len(self.weights), n_classes), np.float32)
         weights[:, moved] = self.weights
-        return NgramModel(
-            [v.learn(texts, limit) for v in self.vocabularies], self.scales, weights
-        )
+        vocabularies = [v.learn(texts, limit) for v in self.vocabularies]
+        return replace(self, vocabularies=vocabularies, weights=weights)
 
     def count(self, sentences: Sentences, others: sparse.csr_array) -> Counted:
         """What `fit` and `scores` read."""
@@ -76,10 +91,12 @@ class NgramModel(Record):
         ]
         sizes = np.array([list(map(len, self.scales)), list(map(len, scales))])
         places = np.repeat(sizes[0].cumsum(), sizes[1] - sizes[0])
-        model = NgramModel(
-            self.vocabularies, scales, np.insert(self.weights, places, 0, axis=0)
+        model = replace(
+            self, scales=scales, weights=np.insert(self.weights, places, 0, axis=0)
         )
-        constant = sparse.csr_array(np.full((len(labels), 1), _CONSTANT, np.float32))
+        constant = sparse.csr_array(
+            np.full((len(labels), 1), self.constant, np.float32)
+        )
         features = sparse.hstack([*model._features(counted), constant], format="csr")
         model.weights = fit_svm(features, labels, _COST * weights, model.weights, seed)
         return model
@@ -90,14 +107,14 @@ class NgramModel(Record):
         blocks = np.split(
             self.weights, offsets_of([part.shape[1] for part in parts])[1:]
         )
-        return _CONSTANT * blocks.pop() + sum(
+        return self.constant * blocks.pop() + sum(
             p @ b for p, b in zip(parts, blocks, strict=True)
         )
 
     def _features(self, counted: Counted) -> list[sparse.csr_array]:
         parts = []
         for length, scales, counts in zip(
-            _LENGTHS.values(), self.scales, counted.counts, strict=True
+            self.lengths, self.scales, counted.counts, strict=True
         ):
             known = counts.indices < len(scales)
             ids, starts = counts.indices[known], offsets_of(known)[counts.indptr]

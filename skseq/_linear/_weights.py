@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .._compute import Array, offsets_of
-from .._data import Record, are_offsets
+from .._data import Record, are_indices, are_offsets
 from ._dense import WindowVectors
 from ._encoder import Rows
 from ._layout import Layout
@@ -29,9 +29,11 @@ class Weights(Record):
     def _is_consistent(self) -> bool:
         n_states = len(self.transitions)
         return (
-            are_offsets(self.starts, len(self.states))
+            are_offsets(self.starts, len(self.states), least=1)
+            and are_indices(self.states, n_states)
+            and len(self.values) == len(self.states)
             and self.transitions.shape == (n_states, n_states)
-            and bool(((self.states >= 0) & (self.states < n_states)).all())
+            and (self.dense is None or self.dense.shape[1] == n_states)
         )
 
     def __len__(self) -> int:

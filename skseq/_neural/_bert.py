@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .._compute import Array, offsets_of, take_runs
-from .._inputs import Bag, BertReader, Pieces
+from .._inputs import Bag, BertReader, Pieces, Windowing, inert_config
 from ._device import to_device
 from ._embeddings import BagEmbedding
 from ._placed import take
@@ -19,6 +19,7 @@ from ._windows import run_on_positions
 #: Encoders that take a ready-made attention mask. To make one, transformers asks the device
 #: whether there is any padding, and waits.
 _TAKE_BIASES = {"albert", "bert", "distilbert", "electra", "roberta", "xlm-roberta"}
+_MOST_LAYERS = 4096
 
 
 def _transformers() -> Any:
@@ -45,6 +46,21 @@ def _no_progress_bar(logging: Any) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
+def _parse_config(text: str) -> Any:
+    """transformers' object for an `inert_config`."""
+    library, options = _transformers(), json.loads(text)
+    kind = library.CONFIG_MAPPING[options.pop("model_type")]
+    # A part of a composite model, such as an image backbone, may name a download.
+    if kind.sub_configs or library.MODEL_MAPPING[kind].main_input_name != "input_ids":
+        raise ValueError(
+            f"A {kind.model_type!r} model is not an encoder of text alone."
+        )
+    for key, value in options.items():
+        if "layer" in key and isinstance(value, int) and value > _MOST_LAYERS:
+            raise ValueError(f"The encoder's {key} is over {_MOST_LAYERS:,}.")
+    return kind(**options)
+
+
 def download_bert(name: str, extra: Bag | None) -> tuple[BertReader, dict[str, Tensor]]:
     """The reader and the pretrained weights of a model on the Hub or in a folder."""
     library = _transformers()
@@ -52,9 +68,15 @@ def download_bert(name: str, extra: Bag | None) -> tuple[BertReader, dict[str, T
     tokenizer = library.AutoTokenizer.from_pretrained(
         name, add_prefix_space=True, **options
     )
+    given = library.AutoConfig.from_pretrained(name, **options)
+    config = inert_config(json.dumps(given.to_dict()))
     with _no_progress_bar(library.utils.logging):
         model, report = library.AutoModel.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, **options
+            name,
+            config=_parse_config(config),
+            dtype=torch.float32,
+            output_loading_info=True,
+            **options,
         )
     if missing := [key for key in report["missing_keys"] if "pooler" not in key]:
         raise ValueError(f"model_name={name!r} lacks weights, such as {min(missing)}.")
@@ -70,9 +92,8 @@ def download_bert(name: str, extra: Bag | None) -> tuple[BertReader, dict[str, T
     closing = ids[len(ids) - special[::-1].index(0) :]
     # RoBERTa's family spends two of its positions on an offset.
     positions = getattr(model.config, "max_position_embeddings", 514) - 2
-    config = model.config.to_dict() | {"_name_or_path": ""}
     reader = BertReader(
-        json.dumps(config), tokenizer.backend_tokenizer.to_str(), opening, closing,
+        config, tokenizer.backend_tokenizer.to_str(), opening, closing,
         tokenizer.unk_token_id or 0, int(min(positions, tokenizer.model_max_length)), extra,
     )  # fmt: skip
     return reader, model.state_dict()
@@ -81,13 +102,15 @@ def download_bert(name: str, extra: Bag | None) -> tuple[BertReader, dict[str, T
 class PieceEncoder(nn.Module):
     """The encoder's output at every piece."""
 
-    def __init__(self, reader: BertReader, window: int) -> None:
+    def __init__(self, reader: BertReader, window: int, overlap: float) -> None:
         super().__init__()
-        library = _transformers()
-        config = library.AutoConfig.for_model(**json.loads(reader.config))
-        self.pretrained = library.AutoModel.from_config(config, trust_remote_code=False)
+        config = _parse_config(reader.config)
+        self.pretrained = _transformers().AutoModel.from_config(
+            config, trust_remote_code=False
+        )
         self.width = config.hidden_size
-        self._reader, self._window = reader, reader.fit_window(window)
+        self._reader = reader
+        self._window = reader.fit_window(Windowing(window, overlap))
 
     def fine_tune(self, n_layers: int | None) -> None:
         """Freeze all but the top `n_layers`; None freezes nothing."""
@@ -140,8 +163,10 @@ class PieceEncoder(nn.Module):
 class BertInputs(PieceEncoder):
     """The encoder's output at each token's first piece, beside the token's other keys."""
 
-    def __init__(self, reader: BertReader, extra_dim: int, window: int) -> None:
-        super().__init__(reader, window)
+    def __init__(
+        self, reader: BertReader, extra_dim: int, window: int, overlap: float
+    ) -> None:
+        super().__init__(reader, window, overlap)
         assert reader.extra is not None
         self.extra = BagEmbedding(reader.extra, extra_dim, 0.0, size=0.5)
         self.width += extra_dim

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from .._compute import Array, take_runs
 from .._data import WORD, Sentences, Strings, Table
-from .._inputs import BertReader, read_distinct
+from .._inputs import BertReader, Windowing, read_distinct
 from ._bert import PieceEncoder
-from ._device import on_host, resolve_device, to_device, to_host
+from ._device import on_host, to_device, to_host
 from ._embeddings import WordInputs
 from ._encoders import build_encoder
 from ._filters import Filters
@@ -76,7 +76,7 @@ class ClassifierNetwork(nn.Module):
 
     def __init__(self, reader: Any, design: dict[str, Any], n_classes: int) -> None:
         super().__init__()
-        self.window = design["window"]
+        self.window = Windowing.of(design)
         self.inputs: Any
         self.encoder: Any = None
         if isinstance(reader, BertReader):
@@ -90,7 +90,9 @@ class ClassifierNetwork(nn.Module):
             if design["encoder"] and design["encoder"].get("bidirectional")
             else 0
         )
-        self.pooling = Pooling(width, design["pooling"], self.window, n_backward)
+        self.pooling = Pooling(
+            width, design["pooling"], self.window, n_backward, design["pooling_size"]
+        )
         self.expansion = design["expansion"] and Expansion(width, **design["expansion"])
         self.width = width + (self.expansion.width if self.expansion else 0)
         self.head = Head(self.width, n_classes, **design["head"])
@@ -174,10 +176,24 @@ class ClassifierModel(Model):
 
     common: Strings | None = None
 
+    def _is_consistent(self) -> bool:
+        common = self.common
+        return super()._is_consistent() and (
+            common is None
+            or (
+                self._has_terms_by_word()
+                and common.are_text()
+                and 0 < len(common) == len(common.distinct()[0])
+            )
+        )
+
+    def _has_terms_by_word(self) -> bool:
+        options = self.design["encoder"] or {}
+        return options.get("kind") == "filters" and not options.get("positions")
+
     def note_words(self, sentences: Sentences) -> None:
         """Choose the common words."""
-        options = self.design["encoder"] or {}
-        if options.get("kind") == "filters" and not options.get("positions"):
+        if self._has_terms_by_word():
             encoder = self.design["encoder"]
             words, kinds = sentences.column(WORD).distinct()
             limit = _STORED_TERMS // (
@@ -187,12 +203,18 @@ class ClassifierModel(Model):
                 np.argsort(-np.bincount(kinds), kind="stable")[: max(limit, 1)]
             )
 
-    def on(self, device: torch.device) -> ClassifierNetwork:
-        """The network on a device."""
-        n_classes = len(self.weights["head.output.bias"])
-        return self._on(
-            device, lambda: ClassifierNetwork(self.reader, self.design, n_classes)
-        )
+    @property
+    def n_classes(self) -> int:
+        return len(self.weights["head.output.bias"])
+
+    @property
+    def width(self) -> int:
+        """That of a text's vector."""
+        first = "hidden.1" if self.design["head"]["dense_size"] else "output"
+        return self.weights[f"head.{first}.weight"].shape[1]
+
+    def _build(self) -> ClassifierNetwork:
+        return ClassifierNetwork(self.reader, self.design, self.n_classes)
 
     @torch.inference_mode()
     def infer(
@@ -204,7 +226,7 @@ class ClassifierModel(Model):
         vectors: bool = False,
     ) -> Array:
         """The texts' scores, or their vectors, on the host."""
-        network = self.on(resolve_device(device))
+        network = self.on(device)
         if (
             self.common is None
             or not on_host(network.head.output.bias)
@@ -231,7 +253,7 @@ class ClassifierModel(Model):
         return Table.of(self.common.hashes()[0]), self._multiply(self.common)
 
     def _multiply(self, words: Strings) -> list[Tensor]:
-        network, every = self.on(torch.device("cpu")), np.arange(len(words))
+        network, every = self.on("cpu"), np.arange(len(words))
         data = self.reader.read(Sentences(words, np.arange(len(words) + 1)))
         return network.encoder.multiply(
             network.inputs(network.inputs.place(data), every, np.ones_like(every))

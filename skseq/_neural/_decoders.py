@@ -23,7 +23,7 @@ class Decoder(nn.Module):
     """An embedding, an encoder that never looks ahead, and a head.
 
     A recurrent encoder carries its state. Any other reads its earlier input again: all of it,
-    or with `context` so many positions, of which the older half is dropped when they are full.
+    or with a `stride` up to twice so many positions, of which the older half is then dropped.
     """
 
     def __init__(
@@ -32,12 +32,12 @@ class Decoder(nn.Module):
         embedding_dim: int,
         encoder: dict[str, Any],
         head: dict[str, Any],
-        context: int | None,
+        stride: int = 0,
         summary_width: int = 0,
         n_heads: int = 0,
     ) -> None:
         super().__init__()
-        self.stride = max(context // 2, 1) if context else 0
+        self.stride = stride
         self.table = nn.Embedding(n_units, embedding_dim)
         self.dropout = Dropout(head["dropout"] / 2)
         self.encoder = build_encoder(embedding_dim + summary_width, **encoder)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from .._compute import Array
-from .._inputs import SPELLING_SPAN, SPELLING_WINDOW, Bag, WordReader, Words
+from .._inputs import Bag, Windowing, WordReader, Words
 from .._linear import Rows
 from ._device import to_device
 from ._dropout import Dropout
@@ -16,8 +16,8 @@ from ._pooling import Runs
 from ._recurrent import Recurrent
 from ._windows import run_in_windows
 
-#: The root mean square of pretrained vectors, and of learned ones at the start.
-_PRETRAINED_SIZE, _INITIAL_SIZE = 0.5, 0.1
+#: The root mean square of learned vectors at the start.
+_INITIAL_SIZE = 0.1
 
 
 class BagEmbedding(nn.Module):
@@ -70,24 +70,33 @@ class PlacedWords(NamedTuple):
 class Spelling(nn.Module):
     """A convolution or a BiLSTM over a word's characters, then the maximum of each feature."""
 
-    def __init__(self, n_characters: int, kind: str, char_dim: int, width: int) -> None:
+    def __init__(
+        self,
+        n_characters: int,
+        kind: str,
+        char_dim: int,
+        width: int,
+        span: int,
+        window: Windowing,
+    ) -> None:
         super().__init__()
+        self._span, self._window = span if kind == "cnn" else None, window
         self.table = nn.Embedding(n_characters + 1, char_dim, padding_idx=0)
         self.convolves = kind == "cnn"
         self.width = width if self.convolves else width + width % 2
         self.encoder = (
-            nn.Linear(SPELLING_SPAN * char_dim, width)
+            nn.Linear(span * char_dim, width)
             if self.convolves
             else Recurrent(char_dim, "lstm", self.width // 2, 1, True, 0.0)
         )
 
     def forward(self, words: PlacedWords, kinds: Array) -> Tensor:
-        places, lengths = words.host.spell(kinds, spans=self.convolves)
+        places, lengths = words.host.spell(kinds, self._span)
         embedded = self.table(take(words.characters, places))
         if self.convolves:
             features = self.encoder(embedded.flatten(1))
         else:
-            features = run_in_windows(self.encoder, embedded, lengths, SPELLING_WINDOW)
+            features = run_in_windows(self.encoder, embedded, lengths, self._window)
         return Runs(lengths).pool(features, "max").tanh()
 
 
@@ -108,8 +117,13 @@ class WordInputs(nn.Module):
         layer_norm: bool,
         word_dropout: float,
         input_dropout: float,
+        char_span: int,
+        char_window: int,
+        overlap: float,
+        vector_scale: float,
     ) -> None:
         super().__init__()
+        self._vector_scale = vector_scale
         self.pretrained: Tensor | None
         matrix = None if reader.vectors is None else torch.tensor(reader.vectors.matrix)
         self.register_buffer("pretrained", matrix, persistent=False)
@@ -126,7 +140,12 @@ class WordInputs(nn.Module):
         self.spelling = None
         if char_encoder is not None:
             self.spelling = Spelling(
-                len(reader.alphabet), char_encoder, char_dim, char_features
+                len(reader.alphabet),
+                char_encoder,
+                char_dim,
+                char_features,
+                char_span,
+                Windowing(char_window, overlap),
             )
             self.width += self.spelling.width
         self.norm = nn.LayerNorm(self.width) if layer_norm else nn.Identity()
@@ -171,5 +190,7 @@ class WordInputs(nn.Module):
     def join(self, parts: dict[str, Tensor], vectors: Tensor | None) -> Tensor:
         """The learned parts and the pretrained vectors, as one normalised row for each token."""
         if vectors is not None:
-            parts = parts | {"word": parts.get("word", 0) + _PRETRAINED_SIZE * vectors}
+            parts = parts | {
+                "word": parts.get("word", 0) + self._vector_scale * vectors
+            }
         return self.norm(torch.cat([parts[name] for name in sorted(parts)], dim=1))

@@ -11,7 +11,7 @@ from torch import Tensor
 from .._compute import Array, ranges
 from .._inputs import Stream
 from ._decoders import Decoder, State
-from ._device import resolve_device, to_device, to_host
+from ._device import to_device, to_host
 from ._model import Model
 from ._placed import take
 from ._recurrent import Recurrent
@@ -59,8 +59,10 @@ class LanguageNetwork(Decoder):
     """A decoder with nothing to read but its own text."""
 
     def __init__(self, reader: Any, design: dict[str, Any]) -> None:
-        super().__init__(len(reader), **design)
-        self.context = design["context"]
+        options = dict(design)
+        context = options.pop("context")
+        super().__init__(len(reader), **options)
+        self.context = context
         self.carries = isinstance(self.encoder, Recurrent)
 
     def _surprise(
@@ -117,11 +119,8 @@ class LanguageNetwork(Decoder):
 class LanguageNetworkModel(Model):
     """A fitted `LanguageNetwork`."""
 
-    def on(self, device: Any) -> LanguageNetwork:
-        """The network on a device."""
-        return self._on(
-            resolve_device(device), lambda: LanguageNetwork(self.reader, self.design)
-        )
+    def _build(self) -> LanguageNetwork:
+        return LanguageNetwork(self.reader, self.design)
 
     def log_probabilities(self, stream: Stream, device: Any, limit: int) -> Array:
         """For each unit."""

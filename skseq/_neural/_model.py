@@ -10,7 +10,9 @@ from torch import nn
 
 from .._compute import Array, Workers
 from .._data import Record, Vectors
+from .._inputs import BertReader
 from ._device import advising, in_float32, resolve_device, seeded, using_threads
+from ._shapes import weight_shapes
 
 
 @dataclass(eq=False, repr=False)
@@ -31,6 +33,15 @@ class Model(Record):
             {name: w.cpu().numpy() for name, w in network.state_dict().items()},
         )
 
+    def _build(self) -> nn.Module:
+        """The network, with random weights."""
+        raise NotImplementedError
+
+    def _is_consistent(self) -> bool:
+        shapes = {name: weight.shape for name, weight in self.weights.items()}
+        is_ours = not isinstance(self.reader, BertReader)
+        return weight_shapes(self._build, len(shapes), is_ours=is_ours) == shapes
+
     @property
     def vectors(self) -> Vectors | None:
         """The pretrained word vectors that it keeps."""
@@ -40,11 +51,12 @@ class Model(Record):
     def _networks(self) -> dict[torch.device, Any]:
         return {}
 
-    def _on(self, device: torch.device, build: Callable[[], nn.Module]) -> Any:
+    def on(self, device: Any) -> Any:
         """The network on a device, built on first use."""
+        device = resolve_device(device)
         if device not in self._networks:
             with seeded(0, torch.device("cpu")):
-                network = build()
+                network = self._build()
             network.load_state_dict(
                 {name: torch.tensor(w) for name, w in self.weights.items()}
             )

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from .._compute import Array, kernel, offsets_of
-from .._inputs import Windows
+from .._inputs import Windowing, Windows
 from ._device import on_host, to_device
 from ._placed import take
 
@@ -70,7 +70,7 @@ class Runs:
         """Row i of `x`, for each row of run i."""
         return take(x, np.repeat(np.arange(len(self._lengths)), self._lengths))
 
-    def ends(self, window: int, like: Tensor) -> tuple[Tensor, Tensor, "Runs"]:
+    def ends(self, window: Windowing, like: Tensor) -> tuple[Tensor, Tensor, "Runs"]:
         """The first and last row that each window answers for, and the runs of windows."""
         cut = Windows.of(self._lengths, window)
         return to_device(cut.low, like), to_device(cut.high - 1, like), Runs(cut.counts)
@@ -90,12 +90,21 @@ class Pooling(nn.Module):
     states, and gets their mean.
     """
 
-    def __init__(self, width: int, kind: str, window: int, n_backward: int) -> None:
+    def __init__(
+        self,
+        width: int,
+        kind: str,
+        window: Windowing,
+        n_backward: int,
+        hidden_size: int,
+    ) -> None:
         super().__init__()
         self.kind, self._window, self._n_forward = kind, window, width - n_backward
         if kind == "attention":
             self.score = nn.Sequential(
-                nn.Linear(width, 64), nn.Tanh(), nn.Linear(64, 1, bias=False)
+                nn.Linear(width, hidden_size),
+                nn.Tanh(),
+                nn.Linear(hidden_size, 1, bias=False),
             )
 
     def forward(self, x: Tensor, texts: Runs) -> Tensor:

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from .._chain import Chain, Targets, pad
 from .._compute import Array, take_runs
 from .._data import Sentences
-from .._inputs import BertReader
+from .._inputs import BertReader, Windowing
 from ._bert import BertInputs
 from ._crf import PlacedTargets, best_paths
-from ._device import on_host, resolve_device, to_device, to_host
+from ._device import on_host, to_device, to_host
 from ._embeddings import WordInputs
 from ._encoders import build_encoder
 from ._heads import ChainHead
@@ -35,7 +35,7 @@ class TaggerNetwork(nn.Module):
         self.head = ChainHead(
             (self.encoder or self.inputs).width, rules, **design["head"]
         )
-        self.window = design["window"]
+        self.window = Windowing.of(design)
 
     def forward(self, data: Any, tokens: Array, lengths: Array) -> Tensor:
         """The emissions of these tokens of the placed `data`, as sentences of these lengths."""
@@ -75,27 +75,28 @@ class TaggerNetwork(nn.Module):
 class TaggerModel(Model):
     """A fitted `TaggerNetwork`."""
 
-    def on(self, device: torch.device) -> TaggerNetwork:
-        """The network on a device, for emissions alone: it does not know the legal moves."""
-        n = len(self.weights["head.transitions"])
-        return self._on(
-            device,
-            lambda: TaggerNetwork(
-                self.reader, self.design, Chain(np.zeros((n, n)), *np.zeros((2, n)))
-            ),
-        )
+    @property
+    def transitions(self) -> Array:
+        """The score of each move, legal or not."""
+        return self.weights["head.transitions"]
+
+    def _build(self) -> TaggerNetwork:
+        """For emissions alone: it does not know the legal moves."""
+        n = len(self.transitions)
+        rules = Chain(np.zeros_like(self.transitions), *np.zeros((2, n)))
+        return TaggerNetwork(self.reader, self.design, rules)
 
     def score(
         self, sentences: Sentences, rules: Chain, device: Any
     ) -> tuple[Chain, Array]:
         """The chain, and these sentences' emissions."""
-        network = self.on(resolve_device(device))
+        network = self.on(device)
         emissions = network.emissions(self.reader.read(sentences), sentences.offsets)
-        return rules.plus(self.weights["head.transitions"]), emissions
+        return rules.plus(self.transitions), emissions
 
     def decodes_on(self, device: Any) -> bool:
         """Whether `decode` would spare the emissions a trip to the host."""
-        return not on_host(self.on(resolve_device(device)).head.transitions)
+        return not on_host(self.on(device).head.transitions)
 
     @torch.inference_mode()
     def decode(
@@ -107,7 +108,7 @@ class TaggerModel(Model):
         device: Any,
     ) -> Array:
         """The best paths, for this share of the network's emissions plus the `others`."""
-        network = self.on(resolve_device(device))
+        network = self.on(device)
         emissions = network.run(self.reader.read(sentences), sentences.offsets)
         emissions = to_device(others, emissions)[:, : chain.n_states].add(
             emissions, alpha=share

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from .._compute import Array
+from .._inputs import Windowing
 from ._bert import BertInputs, PieceEncoder
 from ._classifying import ClassifierNetwork
 from ._filters import Filters, sum_windows
@@ -48,7 +49,7 @@ class _FedRuns(Runs):
     def spread(self, x: Tensor) -> Tensor:
         return x.index_select(0, self._owners)
 
-    def ends(self, window: int, like: Tensor) -> tuple[Tensor, Tensor, Runs]:
+    def ends(self, window: Windowing, like: Tensor) -> tuple[Tensor, Tensor, Runs]:
         return self._feed["first"], self._feed["last"], _FedRuns(self._feed, "ends")
 
 

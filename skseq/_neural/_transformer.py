@@ -15,9 +15,6 @@ from ._positions import add_position_table, real_positions
 from ._products import Linear
 from ._recurrent import Recurrent
 
-#: The farthest distance with a bias of its own, and the positions that a convolution sees.
-_REACH, _TAPS = 16, 7
-
 
 def padding_biases(x: Tensor, lengths: Tensor) -> Tensor:
     """What keeps attention off the padding of `x`."""
@@ -66,7 +63,13 @@ class _Block(nn.Module):
     """A layer that mixes positions, and one that does not, each normalised first."""
 
     def __init__(
-        self, width: int, n_heads: int, mixer: str, crosses: bool, dropout: float
+        self,
+        width: int,
+        n_heads: int,
+        mixer: str,
+        n_taps: int,
+        crosses: bool,
+        dropout: float,
     ) -> None:
         super().__init__()
         self.n_heads, self.mixer = n_heads, mixer
@@ -78,7 +81,7 @@ class _Block(nn.Module):
             self.recurrent = Recurrent(width, "lstm", (width + 1) // 2, 1, True, 0.0)
             mixed = self.recurrent.width
         else:  # depthwise here, and pointwise in `merge`
-            self.taps = nn.Parameter(torch.randn(_TAPS, width) / _TAPS**0.5)
+            self.taps = nn.Parameter(torch.randn(n_taps, width) / n_taps**0.5)
         self.merge = nn.Sequential(Linear(mixed, width), Dropout(dropout))
         self.cross = CrossAttention(width, n_heads) if crosses else None
         self.feed = nn.Sequential(
@@ -95,10 +98,11 @@ class _Block(nn.Module):
             return _attend(q, k, v, self.n_heads, biases)
         if self.mixer == "rnn":
             return self.recurrent(x, lengths)
+        n_taps = len(self.taps)
         padded = functional.pad(
-            x * real_positions(x, lengths)[..., None], (0, 0, *[_TAPS // 2] * 2)
+            x * real_positions(x, lengths)[..., None], (0, 0, *[n_taps // 2] * 2)
         )
-        terms = [padded.narrow(1, k, x.shape[1]) * self.taps[k] for k in range(_TAPS)]
+        terms = [padded.narrow(1, k, x.shape[1]) * self.taps[k] for k in range(n_taps)]
         return sum(terms[1:], terms[0])
 
     def forward(
@@ -117,9 +121,9 @@ class _Block(nn.Module):
 class Transformer(nn.Module):
     """A Transformer. With absolute positions, it takes sequences of up to `window`.
 
-    With relative ones, each head has a learned bias for each signed distance. It starts as a
-    peak on one neighbour, flatter from head to head, which gives small data the sense of
-    direction that it cannot teach. The other mixers have that sense by nature.
+    With relative ones, each head has a learned bias for each signed distance up to `reach`. It
+    starts as a peak on one neighbour, flatter from head to head, which gives small data the sense
+    of direction that it cannot teach. The other mixers have that sense by nature.
     """
 
     def __init__(
@@ -131,25 +135,27 @@ class Transformer(nn.Module):
         positions: str,
         window: int,
         dropout: float,
+        reach: int,
+        n_taps: int,
         mixer: str = "attention",
         causal: bool = False,
         crosses: bool = False,
     ) -> None:
         super().__init__()
-        self.width, self.causal = hidden_size, causal
+        self.width, self.causal, self.reach = hidden_size, causal, reach
         self.is_relative = positions == "relative" and mixer == "attention"
         self.reads_words = (
             self.is_relative and not causal and hidden_size % (n_heads * LANES) == 0
         )
         self.entry = Linear(n_inputs, hidden_size)
         self.blocks = nn.ModuleList(
-            _Block(hidden_size, n_heads, mixer, crosses, dropout)
+            _Block(hidden_size, n_heads, mixer, n_taps, crosses, dropout)
             for _ in range(n_layers)
         )
         self.norm = nn.LayerNorm(hidden_size)
         self.positions: Tensor
         if self.is_relative:
-            distance, head = torch.arange(-_REACH, _REACH + 1), torch.arange(n_heads)
+            distance, head = torch.arange(-reach, reach + 1), torch.arange(n_heads)
             peak, slope = (head % 2 * 2 - 1) * (1 + head // 2), 4.0 / 3 ** (head // 2)
             biases = -slope[:, None] * (distance - peak[:, None]).abs()
             self.positions = nn.Parameter(biases.repeat(n_layers, 1, 1))
@@ -166,7 +172,7 @@ class Transformer(nn.Module):
             mask = torch.where(distances > 0, -torch.inf, 0.0)[None, None]
         x, biases = self.entry(x), [mask] * len(self.blocks)
         if self.is_relative:
-            columns = distances.clamp(-_REACH, _REACH) + _REACH
+            columns = distances.clamp(-self.reach, self.reach) + self.reach
             table = self.positions.index_select(-1, columns.flatten())
             biases = [
                 mask + table[i].view(-1, length, length)

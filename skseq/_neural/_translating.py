@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from .._compute import Array, ranges, take_runs
-from .._inputs import BOUNDARY, SPELLERS, Stream
+from .._inputs import BOUNDARY, SPELLERS, Stream, Windowing
 from ._decoders import Decoder
-from ._device import resolve_device, to_device
+from ._device import to_device
 from ._encoders import build_encoder
 from ._filters import Filters
 from ._model import Model
@@ -27,7 +27,7 @@ class Seq2SeqNetwork(nn.Module):
 
     def __init__(self, reader: Any, design: dict[str, Any]) -> None:
         super().__init__()
-        decoder, self.window = design["decoder"], design["window"]
+        decoder, self.window = design["decoder"], Windowing.of(design)
         size, width = decoder["embedding_dim"], decoder["encoder"]["hidden_size"]
         self.table = nn.Embedding(len(reader), size)
         self.encoder = build_encoder(size, **design["encoder"])
@@ -37,9 +37,7 @@ class Seq2SeqNetwork(nn.Module):
         self.summary = nn.Sequential(
             nn.Linear(self.encoder.width, width), nn.LayerNorm(width)
         )
-        self.decoder = Decoder(
-            len(reader), **decoder, context=None, summary_width=width
-        )
+        self.decoder = Decoder(len(reader), **decoder, summary_width=width)
         self.bridge.requires_grad_(design["attends"])
 
     def _read(
@@ -136,8 +134,5 @@ class Seq2SeqNetwork(nn.Module):
 class Seq2SeqModel(Model):
     """A fitted `Seq2SeqNetwork`."""
 
-    def on(self, device: Any) -> Seq2SeqNetwork:
-        """The network on a device."""
-        return self._on(
-            resolve_device(device), lambda: Seq2SeqNetwork(self.reader, self.design)
-        )
+    def _build(self) -> Seq2SeqNetwork:
+        return Seq2SeqNetwork(self.reader, self.design)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .._compute import Array, offsets_of, ranges, split_by_size
-from .._inputs import Windows
+from .._inputs import Windowing, Windows
 from ._device import on_host, to_device
 from ._placed import take
 from ._products import round_rows
@@ -21,7 +21,10 @@ _FLAT_CELLS = 4096
 
 
 def run_in_windows(
-    encode: Callable[[Tensor, Tensor], Tensor], x: Tensor, lengths: Array, window: int
+    encode: Callable[[Tensor, Tensor], Tensor],
+    x: Tensor,
+    lengths: Array,
+    window: Windowing,
 ) -> Tensor:
     """One output row for each row of `x`, which must not be empty.
 
@@ -35,7 +38,7 @@ def run_in_windows(
 
 
 def run_on_words(
-    encoder: Any, words: Tensor, kinds: Array, lengths: Array, window: int
+    encoder: Any, words: Tensor, kinds: Array, lengths: Array, window: Windowing
 ) -> Tensor:
     """The same, where position p is ``words[kinds[p]]``.
 
@@ -61,7 +64,10 @@ def run_on_words(
 
 
 def run_on_positions(
-    run: Callable[[Array, Array], Tensor], lengths: Array, window: int, like: Tensor
+    run: Callable[[Array, Array], Tensor],
+    lengths: Array,
+    window: Windowing,
+    like: Tensor,
 ) -> Tensor:
     """As `run_in_windows`, where `run` takes the padded positions themselves."""
     windows, outputs, done = Windows.of(lengths, window), [], 0

@@ -1,5 +1,12 @@
-"""The model file: a zip archive of one JSON manifest and NumPy arrays."""
+"""The model file: a zip archive of one JSON manifest and NumPy arrays.
 
-from ._archive import read_archive, write_archive
+`_table` says what is stored of skseq's own classes, `_builtins` how standard values are, and
+`_trust` which other code a file may name. `_writer` turns a model into the `_nodes` of a
+manifest, and `_reader` checks them and builds it again. `_format1` migrates the older format.
+"""
 
-__all__ = ["read_archive", "write_archive"]
+from ._archive import Archive, read_archive
+from ._members import MAX_SIZE
+from ._trust import NeedsTrust
+
+__all__ = ["MAX_SIZE", "Archive", "NeedsTrust", "read_archive"]

@@ -1,34 +1,36 @@
 """Writing and reading the archive."""
 
 import json
+import os
+import sys
 import warnings
 import zipfile
-import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any, BinaryIO
 
-from .._data import StrPath
-from ._graph import Reader, Writer
-from ._trust import UntrustedError, name_of
+import msgspec
+import numpy as np
 
-#: Raise this with any change to what is stored, and migrate the older versions in
-#: `read_archive`.
-FORMAT_VERSION = 1
+from .._data import StrPath, check_number
+from ._members import Limit, Members, TooLargeError
+from ._nodes import Manifest, Node
+from ._reader import NewerError, Reader
+from ._trust import UntrustedError, UntrustedWarning, is_admitted, names_of
+from ._writer import Writer
+
+#: Of the archive and its nodes. Each record has a version of its own.
+FORMAT_VERSION = 2
 
 _MANIFEST = "skseq.json"
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    ArithmeticError,
-    AttributeError,
-    EOFError,
-    LookupError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
+#: Our own records are stable, as are these libraries' values. scikit-learn warns itself.
+_NO_VERSION_WARNING = {"skseq", "sklearn", "numpy", "scipy", *sys.stdlib_module_names}
+
+Attach = Callable[[Any], None] | None
+
+
+def _packages(nodes: list[Node]) -> set[str]:
+    return {node.name.partition(".")[0] for node in nodes if hasattr(node, "name")}
 
 
 def _version_of(package: str) -> str | None:
@@ -36,63 +38,110 @@ def _version_of(package: str) -> str | None:
     return None if version is None else str(version)
 
 
-def write_archive(
-    model: Any,
-    file: BinaryIO,
-    substitute: Callable[[Any, str], Any] = lambda value, _: value,
-) -> None:
-    """Store a model. `substitute` gets each part and its place, and gives what to store."""
-    if not hasattr(model, "get_params"):
-        raise TypeError(
-            f"The first argument must be an estimator; got {type(model).__name__}."
-        )
-    writer = Writer(substitute)
-    manifest = {
-        "format": FORMAT_VERSION,
-        "root": writer.write(model, "model"),
-        "versions": {
-            name: _version_of(name) for name in sorted({"skseq", *writer.packages})
-        },
-        "nodes": writer.nodes,
+def _untrusted(nodes: list[Node], trusted: set[str]) -> set[str]:
+    return {
+        node.name
+        for node in nodes
+        if hasattr(node, "name") and node.name not in trusted and not is_admitted(node)
     }
-    text = json.dumps(manifest, ensure_ascii=False).encode("utf-8", "surrogatepass")
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in {_MANIFEST: text, **writer.members}.items():
-            archive.writestr(name, content)
+
+
+class Archive:
+    """A model, ready to be written.
+
+    `substitute` gets each part and its place, and gives what to store.
+    """
+
+    def __init__(
+        self, model: Any, substitute: Callable[[Any, str], Any] = lambda value, _: value
+    ) -> None:
+        if not hasattr(type(model), "get_params"):
+            raise TypeError(
+                f"The first argument must be an estimator; got {type(model).__name__}."
+            )
+        self._writer = writer = Writer(substitute)
+        root = writer.write(model, "model")
+        packages = sorted({"skseq", *_packages(writer.nodes)})
+        versions = {name: _version_of(name) for name in packages}
+        self._manifest = Manifest(FORMAT_VERSION, versions, root, writer.nodes)
+        self._text = json.dumps(
+            self._manifest, ensure_ascii=False, separators=(",", ":"), default=_as_json
+        ).encode("utf-8", "surrogatepass")
+
+    def check(self, trusted: Any, attach: Attach = None) -> None:
+        """Build the model again as loading would, and warn of what that will need."""
+        nodes, arrays = self._manifest.nodes, self._writer.arrays
+        size = len(self._text) + sum(array.nbytes for array in arrays.values())
+        reader = Reader(arrays.__getitem__, size, attach)
+        try:
+            reader.read(nodes, self._manifest.root)
+        except Exception as error:
+            where = self._writer.places[min(len(reader.built), len(nodes) - 1)]
+            raise TypeError(
+                f"Cannot save {where}, since it would not load: {error}."
+            ) from error
+        if names := _untrusted(nodes, names_of(trusted)):
+            warnings.warn(UntrustedWarning(names), stacklevel=3)
+
+    def write(self, file: BinaryIO) -> None:
+        """Nothing is compressed: weights hardly shrink, and it would take most of the time."""
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(_MANIFEST), self._text)
+            for name, array in self._writer.arrays.items():
+                is_large = array.nbytes > zipfile.ZIP64_LIMIT // 2
+                with archive.open(name, "w", force_zip64=is_large) as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def _as_json(struct: Any) -> Any:
+    """msgspec's own JSON has no NaN, infinity or lone surrogate."""
+    if isinstance(struct, Manifest):
+        return msgspec.structs.asdict(struct)
+    return [struct.__struct_config__.tag, *msgspec.structs.astuple(struct)]
 
 
 def read_archive(
-    file: BinaryIO, path: StrPath, trusted: Iterable[Any]
-) -> tuple[Any, list[Any]]:
-    """The model, and all of its parts. `path` names the file in messages."""
-    listed = [trusted] if isinstance(trusted, str) or callable(trusted) else trusted
-    names = {item if isinstance(item, str) else name_of(item) for item in listed}
+    file: BinaryIO, path: StrPath, trusted: Any, max_size: float, attach: Attach = None
+) -> Any:
+    """The model. `path` names the file in messages."""
+    check_number(max_size, "max_size", 0, strict=True)
+    names, written_by = names_of(trusted), None
     try:
-        archive = zipfile.ZipFile(file)
-        manifest = json.loads(archive.read(_MANIFEST).decode("utf-8", "surrogatepass"))
-        version, written_by = manifest["format"], manifest["versions"]["skseq"]
-        if version <= FORMAT_VERSION:
-            reader = Reader(archive.read, names)
-            model = reader.read(manifest["nodes"], manifest["root"])
-            versions = {name: manifest["versions"][name] for name in reader.packages}
-    except UntrustedError:
+        limit = Limit(file.seek(0, os.SEEK_END), max_size)
+        members = Members(file, limit)
+        content = members.read_json(_MANIFEST)
+        written_by = msgspec.convert(content["versions"]["skseq"], str)
+        read_array: Callable[[str], Any] = members.read_array
+        if content["format"] == 1:
+            from ._format1 import migrate
+
+            content, read_array = migrate(content, members)
+        if content["format"] > FORMAT_VERSION:
+            raise NewerError(f"format {content['format']}")
+        manifest = msgspec.convert(content, Manifest)
+        if strangers := _untrusted(manifest.nodes, names):
+            raise UntrustedError(strangers)
+        reader = Reader(read_array, limit.unpacked, attach)
+        model = reader.read(manifest.nodes, manifest.root)
+    except (UntrustedError, TooLargeError, ImportError, Warning):
         raise
-    except _DAMAGE as error:
+    except NewerError as error:
         raise ValueError(
-            f"{path} is damaged, or was not written by skseq.save ({error}). "
+            f"{path} is from a newer skseq, or is damaged: it has {error}, and names skseq "
+            f"{written_by:.20}. Upgrade skseq."
+        ) from error
+    # What the libraries raise for bad bytes has no narrower common base.
+    except Exception as error:
+        raise ValueError(
+            f"{path} is damaged, or was not written by skseq.save ({error!s:.300}). "
             "Copy it again from its source."
         ) from error
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"{path} is from a newer skseq, {written_by}: its format is {version}, and this "
-            f"one reads up to {FORMAT_VERSION}. Upgrade skseq."
-        )
-    for name, saved in versions.items():
-        # Our own records are stable, and scikit-learn gives this warning itself.
-        if name not in ("skseq", "sklearn") and saved != _version_of(name):
+    for name in _packages(manifest.nodes) & manifest.versions.keys():
+        saved = manifest.versions[name]
+        if name not in _NO_VERSION_WARNING and saved != _version_of(name):
             warnings.warn(
                 f"{path} was saved with {name} {saved}, but {_version_of(name)} is installed. "
                 "Its steps may behave differently.",
                 stacklevel=3,
             )
-    return model, reader.built
+    return model

@@ -1,41 +1,121 @@
-"""Which classes and functions a model file may name."""
+"""Which classes and functions a file may name, beside those in the table."""
 
 import sys
-from collections.abc import Set
+from collections.abc import Iterable
+from functools import reduce
 from importlib import import_module
+from types import FunctionType, MethodType
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._data import Record
+from . import _nodes
+from ._table import ESTIMATORS, FUNCTIONS
 
-_PACKAGES = {"skseq", "sklearn", "imblearn"}
-#: Where meta-estimators' parts are defined: calibrators, splitters, scorers and routing requests.
+#: Where estimators are. Nothing else of these libraries is imported on a file's word.
+_MODULES = {
+    *(
+        f"sklearn.{name}"
+        for name in """
+        calibration cluster compose covariance cross_decomposition decomposition
+        discriminant_analysis dummy ensemble feature_extraction feature_extraction.text
+        feature_extraction.image feature_selection frozen gaussian_process impute
+        impute._iterative isotonic
+        kernel_approximation kernel_ridge linear_model manifold metrics mixture model_selection
+        model_selection._search_successive_halving multiclass multioutput naive_bayes neighbors
+        neural_network pipeline preprocessing random_projection semi_supervised svm tree
+        _loss utils._metadata_requests
+        """.split()  # noqa: SIM905
+    ),
+    *(
+        f"imblearn.{name}"
+        for name in (
+            "base", "combine", "ensemble", "metrics.pairwise", "model_selection",
+            "over_sampling", "pipeline", "under_sampling",
+        )
+    ),
+    "gensim.models.fasttext",
+    "gensim.models.keyedvectors",
+}  # fmt: skip
+#: The modules of estimators' parts that are plain Python: calibrators, splitters, scorers, routing
+#: requests, losses, kernels and optimizers.
 _HELPERS = {
+    "sklearn._loss.link",
+    "sklearn._loss.loss",
     "sklearn.calibration",
+    "sklearn.gaussian_process.kernels",
     "sklearn.metrics._scorer",
     "sklearn.model_selection._split",
+    "sklearn.neural_network._stochastic_optimizers",
     "sklearn.utils._metadata_requests",
-    "skseq.model_selection",
 }
+_WORD_VECTORS = {
+    "gensim.models.fasttext.FastTextKeyedVectors",
+    "gensim.models.keyedvectors.KeyedVectors",
+}
+#: Compiled losses, which hold a number or two.
+_LOSSES = {
+    "sklearn._loss._loss": "CyLossFunction CyHalfMultinomialLoss",
+    "sklearn.linear_model._sgd_fast": "CyLossFunction",
+}
+_BUILTINS = {
+    *(f"builtins.{name}" for name in ("bool", "float", "int", "object", "str")),
+    *(f"builtins.{name}" for name in ("dict", "list", "map", "set", "tuple")),
+    *(f"builtins.str.{name}" for name in ("casefold", "lower", "split", "strip")),
+}
+_SCORES = "_score", "_loss", "_corrcoef", "_error", "_classif", "_regression", ".chi2"
+_METHODS = "predict", "predict_proba", "decision_function", "transform"
 
 
-class UntrustedError(ValueError):
-    """A file names code that the caller has not vouched for."""
+class NeedsTrust(Exception):
+    """A model names code that the caller has not vouched for."""
 
-    def __init__(self, names: Set[str]) -> None:
-        super().__init__(
-            "The model refers to code that is not trusted by default. If you trust the file "
-            f"and that code, pass trusted={sorted(names)}."
-        )
+    template = ""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = sorted(names)
+        super().__init__(self.names)
+
+    def advising(self, option: str) -> str:
+        """The message, with this way to admit the `names`."""
+        return self.template.format(option)
+
+    def __str__(self) -> str:
+        return self.advising(f"trusted={self.names}")
+
+
+class UntrustedError(NeedsTrust, ValueError):
+    """On loading."""
+
+    template = (
+        "The model refers to code that is not trusted by default. If you trust the file and "
+        "that code, pass {}."
+    )
+
+
+class UntrustedWarning(NeedsTrust, UserWarning):
+    """On saving."""
+
+    template = (
+        "The model refers to code that is not trusted by default. It is saved, but to load it "
+        "you must pass {}."
+    )
 
 
 def name_of(code: Any) -> str:
-    """The importable name of a class or function.
+    """The importable name of a class, a function or a method.
 
-    Ours go by their package, so that files outlive a move between private modules.
+    Ours go by their public package, so that files outlive a move between private modules.
     """
-    module = code.__module__
+    if isinstance(code, MethodType):
+        return f"{name_of(type(code.__self__))}.{code.__name__}"
+    if isinstance(code, np.ufunc):
+        is_numpy = vars(np).get(code.__name__) is code
+        return f"{'numpy' if is_numpy else 'scipy.special'}.{code.__name__}"
+    module = getattr(code, "__objclass__", code).__module__
+    if module == "_loss":  # what older scikit-learn's compiled losses say
+        module = "sklearn._loss._loss"
     package = ".".join(module.split(".")[:2])
     if (
         module.startswith("skseq.")
@@ -45,34 +125,81 @@ def name_of(code: Any) -> str:
     return f"{module}.{code.__qualname__}"
 
 
-def is_importable(code: Any) -> bool:
-    """Whether a class or function stands at the top level of its module."""
-    return getattr(sys.modules.get(code.__module__), code.__qualname__, None) is code
-
-
-def is_plain(kind: type) -> bool:
-    """Whether an instance is fully described by a dict of attributes."""
-    return issubclass(kind, BaseEstimator | Record) or kind.__module__ in _HELPERS
+def names_of(trusted: Any) -> set[str]:
+    """The names in a ``trusted`` argument."""
+    listed = [trusted] if isinstance(trusted, str) or callable(trusted) else trusted
+    if not isinstance(listed, Iterable):
+        raise TypeError(
+            f"trusted must be a list of classes, functions or their names; got {trusted!r}."
+        )
+    return {item if isinstance(item, str) else name_of(item) for item in listed}
 
 
 def find(name: str) -> Any:
-    """What a name stands for."""
+    """What a trusted name stands for."""
     module, _, attribute = name.rpartition(".")
-    code = getattr(import_module(module), attribute, None)
-    if code is None:
-        raise ImportError(f"The model needs {name}, which is not defined here.")
-    return code
+    if name.startswith("builtins."):  # perhaps a method, as str.split
+        module, _, attribute = name.partition(".")
+    try:
+        return reduce(getattr, attribute.split("."), import_module(module))
+    except AttributeError as error:
+        raise ImportError(
+            f"The model needs {name}, which is not defined here."
+        ) from error
 
 
-def is_trusted(name: str) -> bool:
-    """Whether a name is admitted by default. Nothing else is imported to find out."""
-    if name.partition(".")[0] not in _PACKAGES or "__" in name:
-        return False
-    code = find(name)
-    home = getattr(code, "__module__", "")
-    if isinstance(code, type):
-        return home.partition(".")[0] in _PACKAGES and is_plain(code)
-    is_metric = home.startswith("sklearn.metrics.") and name.endswith(
-        ("_score", "_loss", "_corrcoef")
+def _find_listed(name: str) -> Any:
+    """What a name within the `_MODULES` stands for, if it is defined there; else None."""
+    module, _, attribute = name.rpartition(".")
+    package = ".".join(module.split(".")[:2])
+    is_private = module.startswith(f"{package}._") and package in _MODULES
+    if module not in _MODULES | _HELPERS and not is_private:
+        return None
+    # A private module is there once its package is.
+    import_module(module if module in _MODULES else package)
+    code = vars(sys.modules[module]).get(attribute) if module in sys.modules else None
+    is_named = isinstance(code, type | FunctionType) and name_of(code) == name
+    return code if is_named else None
+
+
+def is_loss(name: str) -> bool:
+    """Whether this is one of scikit-learn's compiled losses."""
+    bases = _LOSSES.get(name.rpartition(".")[0], "").split()
+    ancestors = getattr(_find_listed(name), "__mro__", ()) if bases else ()
+    return any(kind.__name__ in bases for kind in ancestors)
+
+
+def _is_plain_class(name: str) -> bool:
+    if name.startswith("gensim."):
+        return name in _WORD_VECTORS
+    kind = _find_listed(name)
+    return isinstance(kind, type) and (
+        issubclass(kind, BaseEstimator) or kind.__module__ in _HELPERS
     )
-    return is_metric or home == "skseq.metrics._scores"
+
+
+def _is_harmless(name: str) -> bool:
+    """Whether a function, or a class as a value, does nothing but compute."""
+    module, _, attribute = name.rpartition(".")
+    if module in ("numpy", "scipy.special"):
+        code = vars(import_module(module)).get(attribute)
+        is_dtype = isinstance(code, type) and issubclass(code, np.generic)
+        return is_dtype or isinstance(code, np.ufunc)
+    if module.startswith(("sklearn.metrics.", "sklearn.feature_selection.")):
+        return name.endswith(_SCORES) and isinstance(_find_listed(name), FunctionType)
+    return name in FUNCTIONS or name in _BUILTINS
+
+
+def is_admitted(node: _nodes.Node) -> bool:
+    """Whether a node may be built by default."""
+    match node:
+        case _nodes.Estimator(name):
+            return name in ESTIMATORS
+        case _nodes.Object(name, arguments):
+            return is_loss(name) or (arguments is None and _is_plain_class(name))
+        case _nodes.Code(name):
+            return _is_harmless(name)
+        case _nodes.Method(name):
+            owner, _, method = name.rpartition(".")
+            return owner in ESTIMATORS and method in _METHODS
+    return True

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._data import StrPath, check_number
+from .._inputs import WINDOWS
 from ._training import TrainingParameters
 
 
@@ -50,7 +51,7 @@ class BertParameters(TrainingParameters):
 
         reader, weights = download_bert(os.fspath(self.model_name), extra)
         design = {
-            "inputs": {"window": self.window, **options},
+            "inputs": {"window": self.window, **WINDOWS, **options},
             "encoder": None,
         }
         return (

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._data import check_choice, check_heads, check_sizes
+from .._inputs import TRANSFORMER
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -98,5 +99,5 @@ class AttentionParameters(SliceParameters):
         sizes = check_sizes(self, "hidden_size", "n_layers", "n_heads", "window")
         if self.mixer == "attention":
             check_heads(self.hidden_size, self.n_heads)
-        options = {"positions": self.positions, "mixer": self.mixer}
+        options = {"positions": self.positions, "mixer": self.mixer, **TRANSFORMER}
         return {"kind": "transformer", **options, **sizes, **self._slicing()}

@@ -14,7 +14,7 @@ from .._data import (
     check_sizes,
     read_vectors,
 )
-from .._inputs import Bag, WordReader
+from .._inputs import WINDOWS, WORD_INPUTS, Bag, WordReader
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -78,6 +78,8 @@ class InputParameters(TakesVectors):
             "layer_norm": bool(self.layer_norm),
             "word_dropout": self.word_dropout,
             "input_dropout": self.input_dropout,
+            **WORD_INPUTS,
+            **WINDOWS,
         }
         vectors = None
         if self.embeddings is not None:

@@ -19,6 +19,7 @@ from .._data import (
     check_sizes,
     draw_seed,
 )
+from .._inputs import WINDOWS
 from ._running import ProgressParameters
 
 #: With early_stopping="auto", fewer samples than this are all used for training.
@@ -128,9 +129,9 @@ class TrainingParameters(ProgressParameters):
             return len(lineage.originals()) >= _ENOUGH_TO_HOLD_OUT
         return bool(self.early_stopping)
 
-    def _span(self, design: dict[str, Any]) -> int:
-        """The tokens in one window of the encoder in this design."""
-        return self.window * (design["encoder"] or {}).get("slice_size", 1)
+    def _windows(self, encoder: dict[str, Any] | None) -> dict[str, Any]:
+        """The design's entries for the windows of this encoder, in tokens."""
+        return {"window": self.window * (encoder or {}).get("slice_size", 1), **WINDOWS}
 
     def _usual_rate(self) -> float:
         from .._neural import OPTIMIZERS

@@ -52,6 +52,15 @@ class BaseClassifier(TextParameters, ClassifierMixin, BaseEstimator, ABC):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
+    def _is_consistent(self) -> bool:
+        """Whether the loaded attributes, each sound in itself, fit together."""
+        return (
+            0
+            < len(set(self.classes_.tolist()))
+            == len(self.classes_)
+            == len(self.class_weight_)
+        )
+
     def _check_input(self, X: Any) -> list[Text]:
         if "classes_" not in vars(self):  # the full check is slow for one text
             check_is_fitted(self, "classes_")

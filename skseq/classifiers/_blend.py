@@ -8,8 +8,6 @@ from scipy import optimize, special
 from .._compute import Array
 from .._data import Record
 
-#: Brings a support vector machine's margins to about the size of log probabilities.
-_MARGIN = 4.0
 #: How far the share, and the logarithms of the sharpness and the lean, tend to stray.
 _SPREAD = np.array([0.1, 0.4, 0.2])
 
@@ -26,6 +24,8 @@ class Blend(Record):
     offsets: Array
     sharpness: float = 1.0
     lean: float = 1.1
+    #: Brings a support vector machine's margins to about the size of log probabilities.
+    margin_scale: float = 4.0
 
     @classmethod
     def presumed(cls, share: float, offsets: Array) -> "Blend":
@@ -35,7 +35,7 @@ class Blend(Record):
     def __call__(self, network: Array, linear: Array | None) -> Array:
         scores = network.astype(np.float64)
         if linear is not None:
-            scores += self.share * (_MARGIN * linear - scores)
+            scores += self.share * (self.margin_scale * linear - scores)
         return (
             self.sharpness * scores + self.lean * max(self.sharpness, 1) * self.offsets
         )

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.pipeline import FeatureUnion
 
 from .._data import Text
-from ..features import Gazetteer
+from ..features import Gazetteer, TopicFeatures
 
 
 def fit_expansion(expansion: Any, texts: list[Text], y: Any, random_state: int) -> Any:
@@ -61,6 +61,15 @@ def expand(expansion: Any, texts: list[Text]) -> sparse.csr_array:
             f"gave shape {features.shape}, or NaN or infinity."
         )
     return features
+
+
+def may_give(expansion: Any, n_features: int) -> bool:
+    """Whether a loaded expansion gives so many features, as far as that shows without a call."""
+    if isinstance(expansion, TopicFeatures):
+        return expansion.topics_.n_topics == n_features
+    if isinstance(expansion, Gazetteer):
+        return expansion.output == "counts" and len(expansion.names_) == n_features
+    return n_features == 0 if expansion is None else hasattr(type(expansion), "fit")
 
 
 def typical_length(features: sparse.csr_array) -> float:

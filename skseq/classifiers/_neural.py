@@ -24,14 +24,15 @@ from .._data import (
     check_validation,
     drafting,
 )
+from .._inputs import POOLING
 from .._linear import NgramModel
 from ..base import TrainingParameters
 from ._base import BaseClassifier
 from ._blend import Blend
 from ._examples import Examples
-from ._expansion import expand, fit_expansion, typical_length
+from ._expansion import expand, fit_expansion, may_give, typical_length
 from ._fitting import HeldOut, fit_ngrams
-from ._pairs import for_network, for_ngrams
+from ._pairs import PairLimits, for_network, for_ngrams
 from ._roles import Roles
 
 #: The share of the epochs for which some texts sit out, to calibrate the probabilities.
@@ -106,14 +107,40 @@ class NeuralClassifier(
         """What the network reads, given the `_singles` and their tokens."""
         return for_network(tokens) if self._pairs_ else tokens
 
+    @property
+    def _pairs_(self) -> bool:
+        return self._pair_limits_ is not None
+
+    def _derive_attributes(self) -> None:
+        """Set the fitted attributes that follow from the stored ones."""
+        self.linear_weight_ = self._blend_.share
+        self._n_features_out = self.model_.width
+        self.n_iter_ = len(self.history_)
+
+    def _is_consistent(self) -> bool:
+        n_classes, linear = len(self.classes_), self.linear_
+        n_features = (self.model_.design["expansion"] or {}).get("n_features", 0)
+        return (
+            super()._is_consistent()
+            and n_classes == self.model_.n_classes == len(self._blend_.offsets)
+            and may_give(self.expansion_, n_features // (1 + self._pairs_))
+            and n_features % (1 + self._pairs_) == 0
+            and (
+                linear is None
+                or (linear.n_others, linear.weights.shape[1]) == (n_features, n_classes)
+            )
+        )
+
     def _learn_texts(self, X: Any) -> list[Any]:
         if self._continues() and self._pairs_ != bool(self.pairs):
             raise ValueError(
                 "warm_start needs the fitted model's pairs. Set warm_start=False."
             )
-        self._pairs_: bool = bool(self.pairs)
+        if not self._continues():
+            self._pair_limits_ = PairLimits() if self.pairs else None
         if not self.pairs:
             return super()._learn_texts(X)
+        self._token_lists_ = False
         check_tokenizer(self.tokenizer)
         return check_pairs(X)
 
@@ -173,7 +200,8 @@ class NeuralClassifier(
             )
             with History(type(self).__name__, self.verbose) as history:
                 draft._fit(examples, given, moved, history)
-            draft.history_, draft.n_iter_ = history.entries, len(history.entries)
+            draft.history_ = history.entries
+            draft._derive_attributes()
         return self
 
     def _validation(self, X_val: Any, y_val: Any) -> Examples:
@@ -194,7 +222,9 @@ class NeuralClassifier(
             -1e4, 1e4
         )
         units = self._units(texts, tokens).without_empty()
-        return _Read(for_ngrams(tokens) if self._pairs_ else tokens, units, expansion)
+        if self._pair_limits_ is not None:
+            tokens = for_ngrams(tokens, self._pair_limits_)
+        return _Read(tokens, units, expansion)
 
     def _fit(
         self, examples: Examples, given: Examples | None, moved: Array, history: History
@@ -226,9 +256,8 @@ class NeuralClassifier(
                 reader, design = self.model_.reader, self.model_.design
             else:
                 reader, design, pretrained = self._begin(learnt)
-                design |= self._design(read.expansion.shape[1]) | {
-                    "window": self._span(design)
-                }
+                design |= self._design(read.expansion.shape[1])
+                design |= self._windows(design["encoder"])
             reader = reader.learn(learnt)
             network = _neural.ClassifierNetwork(reader, design, n_classes)
             network.load_state_dict(pretrained, strict=False)
@@ -247,8 +276,6 @@ class NeuralClassifier(
             )
         self.model_: Any = _neural.ClassifierModel.of(reader, design, network)
         self.model_.note_words(learnt)
-        self.linear_weight_ = self._blend_.share
-        self._n_features_out = network.width
 
     def _fit_expansion(self, examples: Examples, seed: int) -> None:
         self.expansion_, self._expansion_length_ = None, 1.0
@@ -269,6 +296,7 @@ class NeuralClassifier(
         return {
             "expansion": expansion if n_features else None,
             "head": {"dense_size": self.dense_size, "dropout": self.dropout},
+            **POOLING,
         }
 
     def _presumed_blend(self, offsets: Array, n_texts: int) -> Blend:

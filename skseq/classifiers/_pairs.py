@@ -1,22 +1,31 @@
 """A pair of texts as one sequence, which marks what tells the two apart."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._compute import Array, offsets_of, ranges
-from .._data import WORD, Sentences, Strings, Table, lower_case
+from .._data import WORD, Record, Sentences, Strings, Table, lower_case
 
-#: Larger counts of words are all one.
-_MOST = 8
 #: Code points that Unicode keeps out of texts: for a word of the first text alone, of the
-#: second alone and of both, and between the texts. Then the counts.
-_MARKS = ["\ufde0", "\ufde1", "\ufde2", "\ufde3", *map(str, range(_MOST + 1))]
+#: second alone and of both, and between the texts. The counts follow them.
+_MARKS = ["\ufde0", "\ufde1", "\ufde2", "\ufde3"]
 _SHARED, _BETWEEN, _ZERO = 2, 3, 4
 
 
-def _compare(texts: Sentences) -> tuple[Strings, Array, Array]:
-    """The tokens followed by the marks, each token's mark, and its text."""
+@dataclass(eq=False, repr=False)
+class PairLimits(Record):
+    """Bounds on the n-gram path's features of a pair."""
+
+    #: Larger counts of words are all one.
+    max_count: int = 8
+    #: Up to this many words that differ are paired with each other.
+    max_crossed: int = 5
+
+
+def _compare(texts: Sentences, most: int = 0) -> tuple[Strings, Array, Array]:
+    """The tokens, the marks and the counts up to `most`; each token's mark; and its text."""
     words = texts.column(WORD)
     distinct, kinds = lower_case(words).distinct()
     owners = np.repeat(np.arange(len(texts)), np.diff(texts.offsets))
@@ -25,7 +34,9 @@ def _compare(texts: Sentences) -> tuple[Strings, Array, Array]:
         for text in (owners, owners ^ 1)
     )
     is_shared = Table.of(own).find(other) >= 0
-    table = Strings.concatenate([words, Strings.pack(_MARKS)])
+    table = Strings.concatenate(
+        [words, Strings.pack(_MARKS, list(map(str, range(most + 1))))]
+    )
     return table, np.where(is_shared, _SHARED, owners % 2), owners
 
 
@@ -54,22 +65,23 @@ def for_network(texts: Sentences) -> Sentences:
     return _assemble(table, pieces[order, None], pairs[order], len(between))
 
 
-def for_ngrams(texts: Sentences) -> Sentences:
+def for_ngrams(texts: Sentences, limits: PairLimits) -> Sentences:
     """For texts 2i and 2i + 1: the words that differ, in several ways, and some counts.
 
     The shared words are only counted. As features, they would drown the others.
     """
-    (table, marks, owners), n = _compare(texts), texts.n_tokens
+    most, n = limits.max_count, texts.n_tokens
+    table, marks, owners = _compare(texts, most)
     differing = np.flatnonzero(marks != _SHARED)
     counts = np.bincount(owners[differing], minlength=len(texts))
-    a, b = counts.clip(0, _MOST).reshape(-1, 2).T
-    shared = ((np.diff(texts.offsets) - counts)[::2] // 2).clip(0, _MOST)
+    a, b = counts.clip(0, most).reshape(-1, 2).T
+    shared = ((np.diff(texts.offsets) - counts)[::2] // 2).clip(0, most)
     every = np.arange(len(a))
-    sides = np.repeat(np.arange(len(texts)), counts.clip(0, _MOST))
+    sides = np.repeat(np.arange(len(texts)), counts.clip(0, most))
     zero = n + _ZERO
 
     # Each of the first text's with each of the second's; of many, that says little.
-    sizes, firsts = a * b * (a + b < 6), offsets_of(counts)
+    sizes, firsts = a * b * (a + b <= limits.max_crossed), offsets_of(counts)
     crossed, rank = np.repeat(every, sizes), ranges(0 * sizes, sizes)
     left = differing[firsts[2 * crossed] + rank // b[crossed]]
     right = differing[firsts[2 * crossed + 1] + rank % b[crossed]]
@@ -82,7 +94,7 @@ def for_ngrams(texts: Sentences) -> Sentences:
         (every, zero + shared, n + _SHARED, -1),
         (
             sides // 2,
-            zero + ranges(0 * counts, counts.clip(0, _MOST)),
+            zero + ranges(0 * counts, counts.clip(0, most)),
             n + sides % 2,
             -1,
         ),

@@ -1,6 +1,6 @@
 """The classifier that looks up similar texts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +11,8 @@ from .._data import Text, check_choice, check_number, check_sizes, drafting
 from .._linear import Index
 from ..base import ThreadParameters
 from ._base import BaseClassifier
+from ._voting import Voting
 
-#: A weighted vote is the similarity to this power.
-_POWER = 3
 #: Queries for one thread at a time, and training texts that calibrate the votes.
 _BLOCK, _PROBES = 512, 2000
 
@@ -88,15 +87,16 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        examples, self._rows_ = self._learn_examples(X, y, sample_weight).merged()
+        examples, rows = self._learn_examples(X, y, sample_weight).merged()
         self.index_ = Index.build(
             self._split(examples.texts), float(self.k1), float(self.b)
         )
-        self._labels_ = examples.labels
-        self._weights_ = examples.weights / np.exp(np.log(examples.weights).mean())
+        weights = examples.weights / np.exp(np.log(examples.weights).mean())
         totals = np.bincount(examples.labels, examples.weights, len(self.classes_))
-        self._shares_ = totals / totals.sum()
-        self._calibration_ = self._calibrate(examples.texts)
+        self._voting_: Voting = Voting(
+            rows, examples.labels, weights, totals / totals.sum()
+        )
+        self._voting_.calibration = self._calibrate(examples.texts)
 
     def _calibrate(self, texts: list[Text]) -> Array:
         probes = np.random.default_rng(0).permutation(len(texts))[:_PROBES]
@@ -107,26 +107,30 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
         votes = self._votes(
             *(np.take_along_axis(a, others, 1) for a in (similarities, found))
         )
-        truth = (np.arange(len(probes)), self._labels_[probes])
-        weights = self._weights_[probes]
+        truth = (np.arange(len(probes)), self._voting_.labels[probes])
+        weights = self._voting_.weights[probes]
 
         def cost(calibration: Array) -> float:
-            chances = special.log_softmax(self._logits(votes, calibration), axis=1)
+            voting = replace(self._voting_, calibration=calibration)
+            logits = voting.logits(votes, uniform=self._is_uniform)
+            chances = special.log_softmax(logits, axis=1)
             return -weights @ chances[truth] + calibration @ calibration / 2
 
         return optimize.minimize(
             cost, np.zeros(3), bounds=[(-3, 3), (-9, 9), (-9, 9)]
         ).x
 
-    def _logits(self, votes: Array, calibration: Array) -> Array:
-        """Increasing in the votes, and nearly equal where all of those are slight.
+    def _is_consistent(self) -> bool:
+        voting = self._voting_
+        return (
+            super()._is_consistent()
+            and len(voting.labels) == self.index_.n_texts
+            and len(voting.priors) == len(self.classes_)
+        )
 
-        However strong the vote, a share of it goes to the classes that no neighbour has.
-        """
-        sharpness, slight, shared = np.exp(calibration)
-        floor = slight * (0.1 if self.weights == "uniform" else 1e-3)
-        floor += shared * 0.01 * votes.sum(axis=1, keepdims=True)
-        return sharpness * np.log(votes + floor)
+    @property
+    def _is_uniform(self) -> bool:
+        return self.weights == "uniform"
 
     def _search(self, texts: list[Text], k: int) -> tuple[Array, Array]:
         def search(first: int) -> tuple[Array, Array]:
@@ -139,23 +143,17 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
         return np.vstack(similarities), np.vstack(found)
 
     def _votes(self, similarities: Array, found: Array) -> Array:
-        sizes = (
-            self._weights_[found] * (found >= 0) * (similarities >= self.min_similarity)
-        )
-        if self.weights == "similarity":
-            sizes *= similarities**_POWER
-        n_texts, n_classes = len(found), len(self.classes_)
-        cells = np.arange(n_texts)[:, None] * n_classes + self._labels_[found]
-        return np.bincount(cells.ravel(), sizes.ravel(), n_texts * n_classes).reshape(
-            -1, n_classes
+        return self._voting_.votes(
+            similarities, found, self.min_similarity, uniform=self._is_uniform
         )
 
     def _poll(self, X: Any) -> tuple[Array, Array]:
         """The probabilities, and whether each text got a vote."""
         votes = self._votes(*self._search(self._check_input(X), self.n_neighbors))
         voted = votes.sum(axis=1) > 0
-        chances = special.softmax(self._logits(votes, self._calibration_), axis=1)
-        chances[~voted] = self._shares_
+        logits = self._voting_.logits(votes, uniform=self._is_uniform)
+        chances = special.softmax(logits, axis=1)
+        chances[~voted] = self._voting_.priors
         return chances, voted
 
     def predict_proba(self, X: Any) -> Array:
@@ -192,7 +190,7 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         check_number(k, "n_neighbors", 1, integer=True)
         similarities, found = self._search(texts, int(k))
-        return similarities, np.where(found < 0, -1, self._rows_[found])
+        return similarities, np.where(found < 0, -1, self._voting_.rows[found])
 
     def propagate(self, X: Any, threshold: float = 0.8) -> tuple[Array, Array]:
         """Label the texts of a pool whose vote is sure.

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import signal
 import sys
 import tomllib
@@ -10,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
+from .._storage import NeedsTrust
 from ._corpora import READERS
 from ._evaluate import evaluate
 from ._predict import predict
@@ -135,6 +137,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _say(level: str, message: Any) -> None:
+    if isinstance(message, NeedsTrust):
+        options = (f"--trust {shlex.quote(name)}" for name in message.names)
+        message = message.advising(" ".join(options))
     text = str(message).strip()
     if "Traceback (most recent call last)" in text:  # from a search's failed fits
         text = text.splitlines()[-1]

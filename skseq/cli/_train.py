@@ -129,7 +129,7 @@ def _run(
         model = model.best_estimator_
     if extra:
         say(f"Validation score {model.score(*held):.4f}")
-    save(model, output)
+    save(model, output, trusted=trusted)
     say(f"Saved {output}")
 
 

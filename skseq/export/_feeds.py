@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from .._compute import Array, offsets_of, ranges, take_runs
-from .._data import Sentences
+from .._data import WORD, Sentences, check_sentences
 from .._inputs import (
-    SPELLING_WINDOW,
     BertReader,
     Pieces,
+    Windowing,
     Windows,
     WordReader,
     Words,
@@ -47,13 +47,13 @@ def make_feed(
         for i, size in enumerate(encoder.get("kernel_sizes", [])):
             feed[f"filter{i}_rows"] = filter_rows(kinds, lengths, size, n_words)
         if encoder["kind"] != "filters":
-            feed |= _windows("token", lengths, design["window"])
+            feed |= _windows("token", lengths, Windowing.of(design))
             feed["token_windows"] = kinds[feed["token_windows"]]
 
     if expansion is not None:
         feed |= _runs("text", lengths)
         if design["pooling"] == "last":
-            cut = Windows.of(lengths, design["window"])
+            cut = Windows.of(lengths, Windowing.of(design))
             feed |= {"first": cut.low, "last": cut.high - 1} | _runs("ends", cut.counts)
         if design["expansion"]:
             feed |= {
@@ -67,6 +67,36 @@ def make_feed(
         )
         for name, array in feed.items()
     }
+
+
+def made_up(
+    reader: Any, design: dict[str, Any], *texts: str
+) -> tuple[Sentences, sparse.csr_array | None]:
+    """Samples to try a network on, with the tokens' keys and the expansion that it needs."""
+    extra = reader.extra if isinstance(reader, BertReader) else reader.bags.get("extra")
+    keys = [WORD] if extra is None else [*extra.encoder.required, WORD]
+    rows = [[dict.fromkeys(keys, word) for word in text.split()] for text in texts]
+    if "expansion" not in design:
+        return check_sentences(rows), None
+    width = (design["expansion"] or {}).get("n_features", 1)
+    last = np.arange(max(width - 16, 0), width)
+    features = sparse.csr_array(
+        (
+            np.full(len(rows) * len(last), len(last) ** -0.5, np.float32),
+            np.tile(last, len(rows)),
+            np.arange(len(rows) + 1) * len(last),
+        ),
+        (len(rows), width),
+    )
+    return check_sentences(rows), features
+
+
+def vocabulary_sizes(reader: Any) -> dict[str, int]:
+    """The largest index that each input may hold, where the reader's vocabularies set it."""
+    if isinstance(reader, BertReader):
+        return {} if reader.extra is None else {"extra_ids": len(reader.extra)}
+    sizes = {f"{name}_ids": len(bag) for name, bag in reader.bags.items()}
+    return sizes | {"characters": len(reader.alphabet)}
 
 
 def free_axes(feed: Feed) -> dict[str, dict[int, str]]:
@@ -96,7 +126,7 @@ def _bag(name: str, rows: Rows) -> Feed:
     )
 
 
-def _windows(name: str, lengths: Array, window: int) -> Feed:
+def _windows(name: str, lengths: Array, window: Windowing) -> Feed:
     positions, sizes, kept = Windows.of(lengths, window).pad()
     return {
         f"{name}_windows": positions,
@@ -113,13 +143,15 @@ def _words(reader: WordReader, inputs: dict[str, Any], words: Words) -> Feed:
         feed["vectors"] = reader.vectors.matrix[words.vector_rows[words.kinds]]
     if (kind := inputs["char_encoder"]) is not None:
         places, lengths = words.spell(
-            np.arange(len(words.spellings) - 1), spans=kind == "cnn"
+            np.arange(len(words.spellings) - 1),
+            inputs["char_span"] if kind == "cnn" else None,
         )
         feed |= {"characters": words.characters[places], "kinds": words.kinds} | _runs(
             "spelling", lengths
         )
         if kind != "cnn":
-            feed |= _windows("spelling", lengths, SPELLING_WINDOW)
+            windowing = Windowing(inputs["char_window"], inputs["overlap"])
+            feed |= _windows("spelling", lengths, windowing)
     return feed
 
 
@@ -134,7 +166,7 @@ def _pieces(
     chosen, firsts = take_runs(pieces.starts, kinds)
     lengths = np.diff(firsts[offsets_of(lengths)])
     positions, sizes, kept = Windows.of(
-        lengths, reader.fit_window(design["window"])
+        lengths, reader.fit_window(Windowing.of(design))
     ).pad()
     ids, mask = reader.frame(pieces.ids[chosen][positions], sizes)
     row, column = np.divmod(kept, positions.shape[1])

@@ -9,14 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from .._data import Sentences, StrPath, atomic_write, check_number, check_sentences
-from .._inputs import BertReader
-from .._storage import read_archive, write_archive
+from .._data import StrPath, atomic_write, check_number
+from .._storage import MAX_SIZE, Archive, read_archive
 from .._unwrap import predict_nbest, predict_spans
-from ._feeds import free_axes, make_feed
-from ._runtime import OnnxModel
+from ._feeds import free_axes, made_up, make_feed
+from ._runtime import OnnxClassifier, OnnxTagger
 
 #: The metadata entry that holds all of the model but its network.
 _KEY = "skseq"
@@ -31,7 +29,7 @@ def _require(package: str) -> Any:
         ) from error
 
 
-def to_onnx(model: Any, path: StrPath) -> None:
+def to_onnx(model: Any, path: StrPath, *, trusted: Iterable[Any] = ()) -> None:
     """Write a fitted neural model to one ONNX file, for :class:`OnnxPredictor`.
 
     The graph is the network, for any batch size and length. The vocabularies and all other
@@ -44,6 +42,8 @@ def to_onnx(model: Any, path: StrPath) -> None:
         A neural tagger or classifier, perhaps within a Pipeline, a search, a
         ``SpanExtractor`` or a ``WordSegmenter``.
     path : str or path
+    trusted : list, default=()
+        As for :func:`skseq.save`.
 
     Raises
     ------
@@ -63,7 +63,7 @@ def to_onnx(model: Any, path: StrPath) -> None:
     """
     from .. import _neural
 
-    onnx, archive = _require("onnx"), io.BytesIO()
+    onnx = _require("onnx")
     found: dict[str, Any] = {}
 
     def substitute(value: Any, where: str) -> Any:
@@ -72,7 +72,7 @@ def to_onnx(model: Any, path: StrPath) -> None:
         found[where] = value
         return _stand_in(value)
 
-    write_archive(model, archive, substitute)
+    archive = Archive(model, substitute)
     if len(found) != 1:
         what = f"has {len(found)}: {', '.join(found)}" if found else "has none"
         raise TypeError(
@@ -80,44 +80,36 @@ def to_onnx(model: Any, path: StrPath) -> None:
             "Export each neural estimator alone, once it is fitted. Any other model needs no "
             "torch as it is: use skseq.save."
         )
-    graph = onnx.load_from_string(_trace(*found.values()))
+    traced, session = _trace(*found.values())
+    archive.check(trusted, lambda network: network.attach(session))
+    graph, content = onnx.load_from_string(traced), io.BytesIO()
+    archive.write(content)
     onnx.helper.set_model_props(
-        graph, {_KEY: base64.b64encode(archive.getvalue()).decode()}
+        graph, {_KEY: base64.b64encode(content.getbuffer()).decode()}
     )
     with atomic_write(path) as file:
         file.write(graph.SerializeToString())
 
 
-def _trace(fitted: Any) -> bytes:
+def _trace(fitted: Any) -> tuple[bytes, Any]:
+    """The graph, and a session that runs it."""
     from .. import _neural
 
-    reader, design, cpu = fitted.reader, fitted.design, _neural.resolve_device("cpu")
+    reader, design = fitted.reader, fitted.design
     if sum(weight.nbytes for weight in fitted.weights.values()) > 1.9e9:
         raise TypeError(
             "The encoder has over 1.9 GB of weights, more than an ONNX file holds."
         )
-    extra = reader.extra if isinstance(reader, BertReader) else reader.bags.get("extra")
-    keys = extra.encoder.required if extra is not None else []
-
-    def sample(*texts: str) -> tuple[Sentences, Any]:
-        rows = [
-            [dict.fromkeys([*keys, "word"], word) for word in text.split()]
-            for text in texts
-        ]
-        width = (design.get("expansion") or {}).get("n_features", 1)
-        features = sparse.csr_array(
-            np.full((len(rows), width), width**-0.5, np.float32)
-        )
-        return check_sentences(rows), None if is_tagger else features
-
-    network, is_tagger = fitted.on(cpu), isinstance(fitted, _neural.TaggerModel)
-    feed = make_feed(reader, design, *sample("a bc d", "ef g"))
+    network, is_tagger = fitted.on("cpu"), isinstance(fitted, _neural.TaggerModel)
+    feed = make_feed(reader, design, *made_up(reader, design, "a bc d", "ef g"))
     try:
         graph = _neural.trace(network, feed, free_axes(feed))
         # An encoder's code may fix a size or ignore the mask, so try other sizes.
-        twin = _stand_in(fitted)
-        sentences, features = sample("is it", "so " * 9 + "unheard-of", "a")
-        twin.attach(_session(graph, ["CPUExecutionProvider"], 1))
+        twin, session = _stand_in(fitted), _session(graph, ["CPUExecutionProvider"], 1)
+        sentences, features = made_up(
+            reader, design, "is it", "so " * 9 + "unheard-of", "a"
+        )
+        twin.attach(session)
         if is_tagger:
             outputs = (
                 m.score(sentences, network.head.rules, "cpu")[1] for m in (twin, fitted)
@@ -131,13 +123,13 @@ def _trace(fitted: Any) -> bytes:
         raise TypeError(
             f"The encoder {name} cannot be exported: {str(error)[:200]}"
         ) from error
-    return graph
+    return graph, session
 
 
-def _stand_in(fitted: Any) -> OnnxModel:
-    return OnnxModel(
-        fitted.reader, fitted.design, fitted.weights.get("head.transitions")
-    )
+def _stand_in(fitted: Any) -> Any:
+    if hasattr(fitted, "transitions"):
+        return OnnxTagger(fitted.reader, fitted.design, fitted.transitions)
+    return OnnxClassifier(fitted.reader, fitted.design)
 
 
 def _session(graph: bytes, providers: Iterable[Any], n_threads: int | None) -> Any:
@@ -162,7 +154,8 @@ class OnnxPredictor:
     n_threads : int, default=None
         By default all cores.
     trusted : list, default=()
-        As for :func:`skseq.load`.
+    max_size : int, default=2**33
+        As for :func:`skseq.load`. The graph does not count towards the size.
 
     Attributes
     ----------
@@ -176,6 +169,7 @@ class OnnxPredictor:
         providers: Iterable[Any] = ("CPUExecutionProvider",),
         n_threads: int | None = None,
         trusted: Iterable[Any] = (),
+        max_size: float = MAX_SIZE,
     ) -> None:
         _require("onnxruntime")
         providers = list(providers)
@@ -185,6 +179,7 @@ class OnnxPredictor:
             providers=providers,
             n_threads=n_threads,
             trusted=trusted,
+            max_size=max_size,
         )
         content = Path(path).read_bytes()
         if n_threads is not None:
@@ -198,10 +193,13 @@ class OnnxPredictor:
             raise ValueError(
                 f"{path} is damaged, or was not written by to_onnx ({error})."
             ) from error
-        self.estimator, parts = read_archive(io.BytesIO(archive), path, trusted)
-        for part in parts:
-            if isinstance(part, OnnxModel):
-                part.attach(session)
+        self.estimator = read_archive(
+            io.BytesIO(archive),
+            path,
+            trusted,
+            max_size,
+            lambda network: network.attach(session),
+        )
 
     def __reduce__(self) -> Any:
         return self._reopen, ()

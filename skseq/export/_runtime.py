@@ -10,7 +10,7 @@ from scipy import sparse
 from .._chain import Chain, pad
 from .._compute import Array, offsets_of, split_by_size, take_runs
 from .._data import WORD, Record, Sentences
-from ._feeds import make_feed
+from ._feeds import made_up, make_feed, vocabulary_sizes
 
 #: Bytes of text in one call, and the least that a sample counts for.
 _BATCH, _LEAST = 8192, 32
@@ -18,41 +18,25 @@ _BATCH, _LEAST = 8192, 32
 
 @dataclass(eq=False, repr=False)
 class OnnxModel(Record):
-    """Has the prediction methods of `TaggerModel` and `ClassifierModel`, once it has a session."""
+    """A network's reader and design. It predicts once it has a session."""
 
     reader: Any
     design: dict[str, Any]
-    transitions: Array | None
 
     def attach(self, session: Any) -> None:
-        """Take the loaded graph."""
+        """Take the loaded graph, and try it on the last entry of each vocabulary."""
         self._session = session
         self._inputs = [node.name for node in session.get_inputs()]
-
-    def score(self, sentences: Sentences, rules: Chain, _: Any) -> tuple[Chain, Array]:
-        """A tagger's chain and emissions."""
-        assert self.transitions is not None
-        emissions = np.empty((sentences.n_tokens, rules.n_states), np.float32)
-        for chosen, output in self._run("scores", sentences, None):
-            emissions[take_runs(sentences.offsets, chosen)[0]] = output
-        return rules.plus(self.transitions), pad(emissions)
-
-    def decodes_on(self, _: Any) -> bool:
-        """The emissions come to the host in any case."""
-        return False
-
-    def infer(
-        self,
-        sentences: Sentences,
-        expansion: sparse.csr_array,
-        _: Any,
-        *,
-        vectors: bool = False,
-    ) -> Array:
-        """A classifier's scores, or its text vectors."""
-        name = "text_vectors" if vectors else "scores"
-        places, outputs = zip(*self._run(name, sentences, expansion), strict=True)
-        return np.vstack(outputs)[np.argsort(np.concatenate(places))]
+        feed = make_feed(
+            self.reader, self.design, *made_up(self.reader, self.design, "a b")
+        )
+        for name, size in vocabulary_sizes(self.reader).items():
+            if name in feed:
+                feed[name] = np.full_like(feed[name], size)
+        outputs = session.run(None, {key: feed[key] for key in self._inputs})
+        if not all(np.isfinite(output).all() for output in outputs):
+            raise ValueError("its graph's scores are not finite")
+        self._widths = [output.shape[1] for output in outputs]
 
     def map(
         self, function: Callable[[Any], Array], blocks: list[Any], *_: Any
@@ -83,3 +67,54 @@ class OnnxModel(Record):
                         0
                     ],
                 )
+
+
+@dataclass(eq=False, repr=False)
+class OnnxTagger(OnnxModel):
+    """Has the prediction methods of `TaggerModel`."""
+
+    transitions: Array
+
+    def _is_consistent(self) -> bool:
+        return self._widths == [len(self.transitions)]
+
+    def score(self, sentences: Sentences, rules: Chain, _: Any) -> tuple[Chain, Array]:
+        """The chain, and these sentences' emissions."""
+        emissions = np.empty((sentences.n_tokens, rules.n_states), np.float32)
+        for chosen, output in self._run("scores", sentences, None):
+            emissions[take_runs(sentences.offsets, chosen)[0]] = output
+        return rules.plus(self.transitions), pad(emissions)
+
+    def decodes_on(self, _: Any) -> bool:
+        """The emissions come to the host in any case."""
+        return False
+
+
+@dataclass(eq=False, repr=False)
+class OnnxClassifier(OnnxModel):
+    """Has the prediction methods of `ClassifierModel`."""
+
+    def _is_consistent(self) -> bool:
+        return len(self._widths) == 2
+
+    @property
+    def n_classes(self) -> int:
+        return self._widths[0]
+
+    @property
+    def width(self) -> int:
+        """That of a text's vector."""
+        return self._widths[1]
+
+    def infer(
+        self,
+        sentences: Sentences,
+        expansion: sparse.csr_array,
+        _: Any,
+        *,
+        vectors: bool = False,
+    ) -> Array:
+        """The texts' scores, or their vectors."""
+        name = "text_vectors" if vectors else "scores"
+        places, outputs = zip(*self._run(name, sentences, expansion), strict=True)
+        return np.vstack(outputs)[np.argsort(np.concatenate(places))]

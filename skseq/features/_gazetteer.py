@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from operator import lt, methodcaller
 from typing import Any, Self
 
 import numpy as np
@@ -109,6 +110,16 @@ class Gazetteer(SharesParameters, SentenceTransformer):
         self.index_ = Strings.pack(sorted(lines))
         self.names_ = sorted(named) if isinstance(named, Mapping) else ["entry"]
         return self
+
+    def _is_consistent(self) -> bool:
+        if not self.index_.are_text():
+            return False
+        lines = self.index_.unpack()
+        return (
+            all(map(lt, lines, lines[1:]))
+            and set(map(methodcaller("count", "\t"), lines)) <= {2}
+            and {line.rpartition("\t")[2] for line in lines} <= set(self.names_)
+        )
 
     @without_collections()
     def transform(self, X: Any) -> Array:

@@ -13,17 +13,19 @@ from scipy import sparse
 
 from .._compute import Array, offsets_of, reduction_kernel
 
+#: In training, and for a new model's texts.
 ROUNDS = 12
 
 
-def infer_topics(counts: sparse.csr_array, affinities: Array, alpha: float) -> Array:
+def infer_topics(
+    counts: sparse.csr_array, affinities: Array, alpha: float, n_rounds: int
+) -> Array:
     """Each text's expected number of words from each topic.
 
     `affinities` is (n_words, n_topics): ``exp(E[log p(word | topic)])``.
     """
-    return _infer(counts.indptr, counts.indices, counts.data, affinities, alpha, False)[
-        0
-    ]
+    arrays = counts.indptr, counts.indices, counts.data
+    return _infer(*arrays, affinities, alpha, n_rounds, False)[0]
 
 
 def _infer(
@@ -32,6 +34,7 @@ def _infer(
     counts: Array,
     affinities: Array,
     alpha: float,
+    n_rounds: int,
     collect: bool,
 ) -> tuple[Array, Array]:
     n_topics = affinities.shape[1]
@@ -39,7 +42,7 @@ def _infer(
     by_word = np.zeros((len(affinities) * collect, n_topics), np.float32)
     _iterate(
         starts.astype(np.int64), words.astype(np.uint32), counts.astype(np.float32),
-        np.ascontiguousarray(affinities, np.float32), np.float32(alpha),
+        np.ascontiguousarray(affinities, np.float32), np.float32(alpha), n_rounds,
         np.empty(n_topics, np.float32), by_text, by_word,
     )  # fmt: skip
     return by_text, by_word
@@ -68,7 +71,7 @@ def learn_topics(
             starts = offsets_of(list(map(len, chunk)))
             words, counts = np.concatenate(chunk).T
             by_text, by_word = _infer(
-                starts, words, counts, self.expElogbeta.T, alpha, True
+                starts, words, counts, self.expElogbeta.T, alpha, ROUNDS, True
             )
             return by_text + alpha, by_word.T
 
@@ -90,6 +93,7 @@ def _iterate(
     counts: Array,
     affinities: Array,
     alpha: Any,
+    n_rounds: int,
     shares: Array,
     by_text: Array,
     by_word: Array,
@@ -97,7 +101,7 @@ def _iterate(
     """The variational updates of Blei, Ng and Jordan (2003). `by_word` may be empty."""
     for text in range(len(by_text)):
         sums = by_text[text]
-        for turn in range(ROUNDS):
+        for turn in range(n_rounds):
             for k in range(len(sums)):  # exp(digamma(x)), by a recurrence and a series
                 x = np.float64(sums[k] + alpha)
                 steps = (3 * x * (x + 2) + 2) / (x * (x + 1) * (x + 2))
@@ -112,6 +116,6 @@ def _iterate(
                 scale = counts[i] / total
                 for k in range(len(sums)):
                     sums[k] += scale * shares[k] * row[k]
-                if len(by_word) and turn == ROUNDS - 1:
+                if len(by_word) and turn == n_rounds - 1:
                     for k in range(len(sums)):
                         by_word[words[i], k] += scale * shares[k] * row[k]

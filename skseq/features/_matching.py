@@ -35,8 +35,7 @@ def _bisect(
     """The first of these entries whose byte at `depth` is at least `byte`."""
     while low < high:
         middle = (low + high) // 2
-        at = min(starts[middle] + depth, len(data) - 1)  # a forged file may be unsorted
-        if data[at] < byte:
+        if data[starts[middle] + depth] < byte:
             low = middle + 1
         else:
             high = middle

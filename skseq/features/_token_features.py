@@ -45,6 +45,9 @@ class TokenFeatures(SentenceTransformer):
         self.required_columns_ = sentences.shared_columns()
         return self
 
+    def _is_consistent(self) -> bool:
+        return len(Templates(self.templates_)) == len(set(self.templates_))
+
     @without_collections()
     def transform(self, X: Any) -> Array:
         """For each sentence, a dict of features for each token."""

@@ -30,7 +30,7 @@ from .._data import (
 )
 from ..base import TextParameters, ThreadParameters
 from ._bags import Bags, count_terms, terms_of
-from ._lda import infer_topics, learn_topics
+from ._lda import ROUNDS, infer_topics, learn_topics
 
 _BLOCK = 20_000
 _NOT_SAVED = "<not saved>"
@@ -43,9 +43,19 @@ class Topics(Record):
     terms: Strings
     models: list[Array]
     alpha: float
+    n_rounds: int
 
     def _is_consistent(self) -> bool:
-        return all(len(model) == len(self.terms) for model in self.models)
+        return (
+            len(self.terms) == self._table.size
+            and self.terms.are_text()
+            and {len(model) for model in self.models} == {len(self.terms)}
+            and all(model.size and model.min() > 0 for model in self.models)
+        )
+
+    @property
+    def n_topics(self) -> int:
+        return sum(model.shape[1] for model in self.models)
 
     @cached_property
     def _table(self) -> Table:
@@ -62,7 +72,10 @@ class Topics(Record):
         terms, kinds, texts = terms_of(sentences)
         ids = self._table.find(terms.hashes()[0])[kinds]
         counts = count_terms(ids, texts, (len(sentences), len(self.terms)))
-        parts = [infer_topics(counts, model, self.alpha) for model in self._affinities]
+        parts = [
+            infer_topics(counts, model, self.alpha, self.n_rounds)
+            for model in self._affinities
+        ]
         shares = np.hstack(parts, dtype=np.float64) + 1e-12
         return shares / shares.sum(axis=1, keepdims=True)
 
@@ -181,7 +194,7 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
                 ),
                 range(n_models),
             )
-        self.topics_ = Topics(bags.terms, models, float(self.alpha))
+        self.topics_ = Topics(bags.terms, models, float(self.alpha), ROUNDS)
 
     def _blocks(self, texts: list[Text]) -> Iterator[Sentences]:
         source: Any = self.corpus

@@ -20,7 +20,7 @@ from .._data import (
     check_sizes,
     drafting,
 )
-from .._inputs import Stream, Units
+from .._inputs import TRANSFORMER, Stream, Units
 from ..base import TrainingParameters
 
 
@@ -94,8 +94,13 @@ class BaseGenerator(TrainingParameters, BaseEstimator, ABC):
                 given,
                 history,
             )
-            draft.history_, draft.n_iter_ = history.entries, len(history.entries)
+            draft.history_ = history.entries
+            draft._derive_attributes()
         return self
+
+    def _derive_attributes(self) -> None:
+        """Set the fitted attributes that follow from the stored ones."""
+        self.n_iter_ = len(self.history_)
 
     def _learn_units(self, texts: list[Text], least: int) -> Units:
         start = (
@@ -150,6 +155,7 @@ class BaseGenerator(TrainingParameters, BaseEstimator, ABC):
                 "n_heads": self.n_heads,
                 "positions": "relative",
                 "window": self.window,
+                **TRANSFORMER,
             }
         sizes = {"hidden_size": self.hidden_size, "n_layers": self.n_layers or depth}
         return {"kind": kind, "dropout": self.dropout} | sizes | options

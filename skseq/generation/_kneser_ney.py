@@ -54,10 +54,15 @@ class KneserNey(Record):
     leftovers: list[Array]
 
     def _is_consistent(self) -> bool:
-        pairs = zip(
-            self.grams + self.contexts, self.shares + self.leftovers, strict=True
+        parts = self.grams, self.shares, self.contexts, self.leftovers
+        grams, shares, contexts, leftovers = (list(map(len, part)) for part in parts)
+        return (
+            0 < len(grams) == len(contexts)
+            and grams == shares == [tables[0].size for tables in self._tables]
+            and contexts == leftovers == [tables[2].size for tables in self._tables]
+            and all((part >= 0).all() for part in self.shares)
+            and all((part > 0).all() for part in self.leftovers)
         )
-        return all(len(keys) == len(values) for keys, values in pairs)
 
     @classmethod
     def fit(cls, reader: Units, stream: Stream, weights: Array, order: int) -> Self:

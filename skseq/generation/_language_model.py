@@ -132,7 +132,11 @@ class LanguageModel(BaseGenerator):
             encoder = self._layers(
                 "recurrent", 1, cell=self.encoder, bidirectional=False
             )
-        sizes = {"embedding_dim": self.embedding_dim, "context": self.window}
+        sizes = {
+            "embedding_dim": self.embedding_dim,
+            "context": self.window,
+            "stride": max(self.window // 2, 1),
+        }
         return sizes | {"encoder": encoder, "head": self._head()}
 
     def _train(

@@ -11,6 +11,7 @@ from .._compute import Array, offsets_of, split_by_size
 from .._data import (
     History,
     Text,
+    are_indices,
     check_choice,
     check_heads,
     check_sample_weight,
@@ -25,6 +26,8 @@ from ._base import BaseGenerator
 
 #: The most units in a source and its target together. Attention needs their product in memory.
 MAX_UNITS = 8192
+#: By default, a prediction may be this many times as long as training's longest target.
+_LENGTH_RATIO = 2.0
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -71,6 +74,11 @@ class Seq2Seq(BaseGenerator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+    def _is_consistent(self) -> bool:
+        return len(self._longest_) == 2 and are_indices(
+            self._longest_ - 1, MAX_UNITS + 1
+        )
 
     def _check_search(self) -> None:
         check_sizes(self, "beam_size")
@@ -138,7 +146,7 @@ class Seq2Seq(BaseGenerator):
             "encoder": encoder,
             "decoder": decoder | {"n_heads": n_heads},
             "attends": bool(n_heads) or self.decoder != "lstm",
-            "window": self.window,
+            **self._windows(encoder),
         }
 
     def _fit(
@@ -151,6 +159,7 @@ class Seq2Seq(BaseGenerator):
         sizes = np.diff([sources.offsets, targets.offsets])
         _check_sizes(sizes.sum(axis=0) - 2)
         self._token_lists_ = list(map(has_token_lists, sides))
+        self._length_ratio_ = _LENGTH_RATIO
         self._longest_: Array = sizes.max(axis=1).clip(
             self._longest_ if self._continues() else 1
         )
@@ -188,7 +197,11 @@ class Seq2Seq(BaseGenerator):
         sources = units.encode(texts)
         lengths = np.diff(sources.offsets)
         _check_sizes(lengths - 1)
-        limits = 2 * self._longest_[1] * np.maximum(lengths / self._longest_[0], 1)
+        limits = (
+            self._length_ratio_
+            * self._longest_[1]
+            * np.maximum(lengths / self._longest_[0], 1)
+        )
         limits = (
             np.minimum(limits, MAX_UNITS)
             if self.max_length is None

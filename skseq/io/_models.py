@@ -1,15 +1,14 @@
 """Saving and loading models."""
 
 from collections.abc import Iterable
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from .._data import StrPath, atomic_write
-from .._storage import read_archive, write_archive
+from .._storage import MAX_SIZE, Archive, read_archive
 
 
-def save(model: Any, path: StrPath) -> None:
+def save(model: Any, path: StrPath, *, trusted: Iterable[Any] = ()) -> None:
     """Write a model to one file, without pickle.
 
     An earlier file at `path` is replaced only once the new one is complete.
@@ -20,11 +19,15 @@ def save(model: Any, path: StrPath) -> None:
         An estimator, a whole Pipeline or a fitted search. Other libraries' steps are stored
         with their version, and functions by name.
     path : str or path
+    trusted : list of classes, functions or their full names, default=()
+        What you will pass to :func:`load`. If loading needs anything else to be trusted, a
+        warning names it.
 
     Raises
     ------
     TypeError
-        If some part cannot be stored, such as a lambda. The message names it.
+        If some part cannot be stored, such as a lambda, or would not load. The message
+        names it.
 
     Examples
     --------
@@ -35,14 +38,15 @@ def save(model: Any, path: StrPath) -> None:
     ...     load(f"{folder}/model.skseq").predict([["hello"]])[0]
     ['INTJ']
     """
-    # In memory first, so that a mistaken path cannot hide what is wrong with the model.
-    content = BytesIO()
-    write_archive(model, content)
+    archive = Archive(model)
+    archive.check(trusted)
     with atomic_write(path) as file:
-        file.write(content.getbuffer())
+        archive.write(file)
 
 
-def load(path: StrPath, *, trusted: Iterable[Any] = ()) -> Any:
+def load(
+    path: StrPath, *, trusted: Iterable[Any] = (), max_size: float = MAX_SIZE
+) -> Any:
     """Read a model that :func:`save` wrote. No code from the file is run.
 
     Parameters
@@ -50,7 +54,9 @@ def load(path: StrPath, *, trusted: Iterable[Any] = ()) -> Any:
     path : str or path
     trusted : list of classes, functions or their full names, default=()
         What the model may refer to, besides the estimators of skseq, scikit-learn and
-        imbalanced-learn.
+        imbalanced-learn; see :doc:`/files`.
+    max_size : int, default=2**33
+        The most bytes of memory that the file's contents may take: by default 8 GiB.
 
     Returns
     -------
@@ -59,7 +65,8 @@ def load(path: StrPath, *, trusted: Iterable[Any] = ()) -> Any:
     Raises
     ------
     ValueError
-        If the file is damaged, is from a newer skseq, or refers to something untrusted.
+        If the file is damaged, is from a newer skseq, is too large, or refers to something
+        untrusted.
     """
     with Path(path).open("rb") as file:
-        return read_archive(file, path, trusted)[0]
+        return read_archive(file, path, trusted, max_size)

@@ -8,14 +8,10 @@ from ._cnn import CNNTagger
 from ._crf import CRFTagger
 from ._embedding import EmbeddingTagger
 from ._hmm import HMMTagger
-from ._hmm_model import HMMModel as HMMModel
-from ._linear import LinearModel as LinearModel
 from ._linear import LinearTagger
 from ._memm import MEMMTagger
 from ._neural import NeuralTagger
-from ._states import StateSpace as StateSpace
 
-# The names that are imported but not listed are those of records in saved models.
 __all__ = [
     "AttentionTagger",
     "BaseTagger",

@@ -196,12 +196,22 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         self, states: StateSpace, class_weight: dict[Any, float] | None
     ) -> None:
         self.states_: StateSpace = states
-        are_text = isinstance(states.classes[0], str)
-        self.classes_ = np.array(states.classes, dtype=object if are_text else None)
-        self.scheme_ = states.scheme
         self.class_weight_ = class_weight
         self.history_: list[dict[str, float]] = []
-        self.n_iter_ = 0
+        BaseTagger._derive_attributes(self)
+
+    def _derive_attributes(self) -> None:
+        """Set the fitted attributes that follow from the stored ones."""
+        classes = self.states_.classes
+        are_text = isinstance(classes[0], str)
+        self.classes_ = np.array(classes, dtype=object if are_text else None)
+        self.scheme_ = self.states_.scheme
+        self.n_iter_ = len(self.history_)
+
+    def _is_consistent(self) -> bool:
+        """Whether the loaded attributes, each sound in itself, fit together."""
+        weights = self.class_weight_
+        return weights is None or weights.keys() >= set(self.states_.kinds)
 
     def _weigh(self, emissions: Array) -> Array:
         if self.class_weight_ is not None:

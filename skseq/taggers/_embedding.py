@@ -85,6 +85,13 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
         self.linear_: CRFTagger | None = linear if weight else None
         self.linear_weight_ = float(weight)
 
+    def _is_consistent(self) -> bool:
+        linear = self.linear_
+        return super()._is_consistent() and (
+            linear is None
+            or (isinstance(linear, CRFTagger) and linear.states_ is self.states_)
+        )
+
     def _own_share(self) -> float:
         return 1 - self.linear_weight_
 

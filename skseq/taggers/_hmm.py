@@ -53,6 +53,14 @@ class HMMTagger(BaseTagger):
     unlabelled_weight: float = 0.1
     max_iterations: int = 1
 
+    def _is_consistent(self) -> bool:
+        chain, rules = self.model_.chain, self.states_.rules
+        return (
+            super()._is_consistent()
+            and np.array_equal(chain.transitions > -np.inf, rules.transitions == 0)
+            and np.array_equal(chain.edges > -np.inf, rules.edges == 0)
+        )
+
     def _block_limit(self) -> int:
         # Its kernels are so short that with less, threads would wait on each other.
         return 24_000

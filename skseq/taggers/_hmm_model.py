@@ -17,7 +17,7 @@ from scipy import sparse
 from .._chain import Chain, Targets, pad
 from .._compute import Array, Workers, kernel
 from .._data import WORD, Record, Sentences, Strings, Table
-from .._linear import Encoder, Weights
+from .._linear import BIAS, Encoder, Weights
 from ._states import StateSpace
 
 #: A word seen at most this often stands for the unknown ones.
@@ -98,7 +98,25 @@ class HMMModel(Record):
     prior: Array
 
     def _is_consistent(self) -> bool:
-        return len(self.counts) == len(self.encoder.names)
+        encoder, n_states = self.encoder, len(self.counts.transitions)
+        return (
+            0 < len(self.words) == self._table.size
+            and self.words.are_text()
+            and len(self.counts) == len(encoder.names) > 0
+            # Each word has one attribute on each rung, and the lowest is always known.
+            and encoder.strings == "word"
+            and set(encoder.required) <= {WORD}
+            and encoder.templates[:1] == encoder.names[0:1].unpack() == [BIAS]
+            and len(self.backoffs) == len(encoder.templates)
+            and self.backoffs[0] >= 0
+            and self.edges.shape == (2, n_states)
+            and len(self.prior) == n_states
+            and all(
+                (part > 0).all()
+                for part in (self.backoffs[1:], self.prior, self._totals[:1])
+            )
+            and bool((self.counts.values >= 0).all())
+        )
 
     @cached_property
     def chain(self) -> Chain:

@@ -4,7 +4,7 @@ import warnings
 import zlib
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ from .._linear import (
     Penalty,
     Rows,
     Stopping,
+    VectorContext,
     Weights,
     WindowVectors,
     resolve_templates,
@@ -71,10 +72,22 @@ class LinearModel(Record):
     states: StateSpace
     origin: int | None = None
     vectors: Vectors | None = None
+    context: VectorContext = field(default_factory=VectorContext)
 
     def _is_consistent(self) -> bool:
-        sizes = len(self.weights), len(self.weights.transitions)
-        return sizes == (len(self.encoder.names), len(self.states))
+        weights, vectors = self.weights, self.vectors
+        width = 0 if vectors is None else vectors.matrix.shape[1]
+        n_dense = 0 if weights.dense is None else len(weights.dense)
+        return (
+            len(weights) == len(self.encoder.names)
+            and len(weights.transitions) == len(self.states)
+            and bool(np.isfinite(weights.transitions).all())
+            and n_dense == width * len(self.context.offsets)
+        )
+
+    def window(self, sentences: Sentences) -> WindowVectors | None:
+        """The word vectors around these tokens."""
+        return _window(self.vectors, self.context, sentences)
 
     @cached_property
     def chain(self) -> Chain:
@@ -95,11 +108,11 @@ class Job(NamedTuple):
 
 
 def _window(
-    vectors: Vectors | None, sentences: Sentences | None
+    vectors: Vectors | None, context: VectorContext, sentences: Sentences | None
 ) -> WindowVectors | None:
     if vectors is None or sentences is None or not sentences.n_tokens:
         return None
-    return WindowVectors(vectors, sentences)
+    return WindowVectors(vectors, context, sentences)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -192,7 +205,7 @@ class LinearTagger(TakesVectors, BaseTagger):
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         model = self.model_
         emissions = model.weights.emissions(
-            model.encoder.encode(sentences), _window(model.vectors, sentences)
+            model.encoder.encode(sentences), model.window(sentences)
         )
         return model.chain, self._normalize(model.chain, emissions, sentences.offsets)
 
@@ -249,18 +262,21 @@ class LinearTagger(TakesVectors, BaseTagger):
         if anchored := self._continues() and origin != self.model_.origin:
             origin = None
         vectors = self._read_vectors(sentences)
+        context = self.model_.context if self._continues() else VectorContext()
         with Workers(self.n_threads) as workers:
             encoder, rows = self._new_encoder(sentences).learn(
                 [sentences.part(*bounds) for bounds in ranges], workers
             )
             blocks = [(rows.pop(0), targets.part(*bounds)) for bounds in ranges]
             window, held_window = (
-                _window(vectors, s) for s in (sentences, progress.held_out)
+                _window(vectors, context, s) for s in (sentences, progress.held_out)
             )
             job = Job(blocks, encoder, settings, window, held_window, anchored)
             weights, attributes = self._train(job, progress, workers)
         self._adopt(
-            LinearModel(encoder.select(attributes), weights, states, origin, vectors)
+            LinearModel(
+                encoder.select(attributes), weights, states, origin, vectors, context
+            )
         )
 
     def _read_vectors(self, sentences: Sentences) -> Vectors | None:
@@ -274,8 +290,15 @@ class LinearTagger(TakesVectors, BaseTagger):
 
     def _adopt(self, model: LinearModel) -> None:
         self.model_: LinearModel = model
-        self.templates_ = list(model.encoder.templates)
         self._fitted_templates_: Any = self.templates and self.templates[:]
+        self._derive_attributes()
+
+    def _derive_attributes(self) -> None:
+        super()._derive_attributes()
+        self.templates_ = list(self.model_.encoder.templates)
+
+    def _is_consistent(self) -> bool:
+        return super()._is_consistent() and self.model_.states is self.states_
 
     def _train(
         self, job: Job, progress: Progress, workers: Workers
@@ -369,9 +392,7 @@ class LinearTagger(TakesVectors, BaseTagger):
             # What each later stage of the emissions adds.
             stages = {
                 "": model.weights.emissions(rows),
-                "(word vectors)": model.weights.emissions(
-                    rows, _window(model.vectors, part)
-                ),
+                "(word vectors)": model.weights.emissions(rows, model.window(part)),
                 "(normaliser)": self._scores(part)[1],
                 "(class weight)": self._weighted_scores(part)[1],
             }

@@ -59,6 +59,14 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         """The network's share of the scores that `_blend` gives."""
         return 1.0
 
+    def _derive_attributes(self) -> None:
+        super()._derive_attributes()
+        self._weight_states_ = self.states_
+
+    def _is_consistent(self) -> bool:
+        shape = np.shape(self.model_.transitions)
+        return super()._is_consistent() and shape == (len(self.states_),) * 2
+
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         scores = self.model_.score(sentences, self.states_.rules, self.device)
         return self._blend(scores[0], scores[1], sentences)
@@ -67,7 +75,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         if self.decoding != "path" or not self.model_.decodes_on(self.device):
             return super()._best_paths(sentences, masks)
         # The host works out what it would add to emissions of zero.
-        chain = self.states_.rules.plus(self.model_.weights["head.transitions"])
+        chain = self.states_.rules.plus(self.model_.transitions)
         zeros = pad(np.zeros((sentences.n_tokens, chain.n_states), np.float32))
         chain, others = self._blend(chain, zeros, sentences)
         others = self._weigh(others if masks is None else others + masks)
@@ -109,7 +117,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
                     "dense_size": self.dense_size,
                     "dropout": self.dropout,
                 }
-                design |= {"head": head, "window": self._span(design)}
+                design |= {"head": head, **self._windows(design["encoder"])}
             reader.read(sentences)  # names bad input by its place before any split
             sentences, targets = self._set_aside(sentences, targets, progress)
             reader = reader.learn(sentences)
@@ -122,7 +130,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
                 )
             self._train(network.to(device), reader, sentences, targets, progress, seed)
         self.model_: Any = _neural.TaggerModel.of(reader, design, network)
-        self._weight_states_: Any = self.states_
+        self._weight_states_ = self.states_
 
     def _set_aside(
         self, sentences: Sentences, targets: Targets, progress: Progress
@@ -163,7 +171,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
 
         data, held_out = reader.read(sentences), progress.held_out
         held_data = None if held_out is None else reader.read(held_out)
-        targets = cut_long_sentences(targets, self.states_, 2 * network.window)
+        targets = cut_long_sentences(targets, self.states_, 2 * network.window.size)
         lengths = np.diff(targets.offsets)
 
         def batches(_: int, rng: np.random.Generator) -> list[Array]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._chain import Chain, Targets, pad
 from .._compute import Array
-from .._data import Labels, Record
+from .._data import MAX_LABELS, Labels, Record
 from .._tags import OUTSIDE, Reading, join_tag, name_labels, prefix_for, split_tag
 
 
@@ -71,6 +71,21 @@ class StateSpace(Record):
         ]
         state_class, first, last = np.array(rows).T.copy()
         return cls(scheme, label_names, classes, state_class, first > 0, last > 0)
+
+    def _is_consistent(self) -> bool:
+        if not 0 < len(set(self.tags)) == len(self.classes) <= MAX_LABELS:
+            return False
+        expected = self.build(self.classes, self.scheme, self.label_names)
+        own, wanted = (
+            sorted(zip(s.state_class, s.first, s.last, strict=True))
+            for s in (self, expected)
+        )
+        return (
+            self.classes == expected.classes
+            and own == wanted
+            and bool(self.membership.any(axis=1).all())
+            and bool((self.first & self.last).any())
+        )
 
     def __len__(self) -> int:
         return len(self.state_class)

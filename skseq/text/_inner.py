@@ -5,7 +5,16 @@ from typing import Any
 
 from sklearn.base import clone
 
-from ..taggers import CRFTagger
+from .._unwrap import innermost
+from ..taggers import BaseTagger, CRFTagger
+
+
+def ends_in_fitted_tagger(model: Any) -> bool:
+    """Whether a loaded ``tagger_`` can predict, as far as that can be seen."""
+    last = innermost(model)
+    if isinstance(last, BaseTagger):
+        return hasattr(last, "states_")
+    return hasattr(type(last), "predict")
 
 
 def tagger_to_fit(owner: Any) -> Any:

@@ -1,17 +1,13 @@
 """Finding known words in runs of characters."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from .._compute import Array
 from .._data import WORD, Record, Sentences, Strings, Table
-
-#: A feature tells lengths apart up to this one, and no longer word is looked for.
-_TOLD, _LONGEST = 5, 8
-_LENGTHS = Strings.pack([str(length) for length in range(_TOLD + 1)])
 
 
 @dataclass(eq=False, repr=False)
@@ -20,16 +16,29 @@ class Lexicon(Record):
 
     keys: Array
     lengths: list[int]
+    #: `describe` looks for no longer word.
+    max_length: int = 8
+    #: Its features tell lengths apart up to this one.
+    max_feature: int = 5
+
+    def _is_consistent(self) -> bool:
+        is_empty = not len(self.keys)
+        return self._table.size == len(self.keys) and is_empty == (not self.lengths)
+
+    @cached_property
+    def _values(self) -> Strings:
+        return Strings.pack([str(length) for length in range(self.max_feature + 1)])
 
     @cached_property
     def _table(self) -> Table:
         return Table.of(self.keys)
 
     def plus(self, other: "Lexicon") -> "Lexicon":
-        """With the other's words after its own."""
-        return Lexicon(
-            np.append(self.keys, np.setdiff1d(other.keys, self.keys)),
-            sorted({*self.lengths, *other.lengths}),
+        """With the other's words after its own, and the other's features."""
+        return replace(
+            other,
+            keys=np.append(self.keys, np.setdiff1d(other.keys, self.keys)),
+            lengths=sorted({*self.lengths, *other.lengths}),
         )
 
     def find(
@@ -60,14 +69,16 @@ class Lexicon(Record):
         `hidden` has a fold for each word and for each token; a word is unknown in its own.
         """
         longest = np.zeros((3, sentences.n_tokens), np.int64)
-        for length, starts, numbers in self.find(sentences, _LONGEST):
+        for length, starts, numbers in self.find(sentences, self.max_length):
             if length == 1:
                 continue
             if hidden is not None:
                 starts = starts[hidden[0][numbers] != hidden[1][starts]]
-            longest[0, starts] = longest[1, starts + length - 1] = min(length, _TOLD)
-            longest[2, starts[:, None] + np.arange(1, length - 1)] = min(length, _TOLD)
+            value = min(length, self.max_feature)
+            longest[0, starts] = longest[1, starts + length - 1] = value
+            longest[2, starts[:, None] + np.arange(1, length - 1)] = value
         names = "gazetteer_start", "gazetteer_end", "gazetteer_inside"
         return {
-            name: _LENGTHS.take(row) for name, row in zip(names, longest, strict=True)
+            name: self._values.take(row)
+            for name, row in zip(names, longest, strict=True)
         }
