@@ -5,13 +5,13 @@ The tests run a few rounds. For many, with a cap on memory and numba's bounds ch
     python tests/fuzzing.py FIRST_SEED N_ROUNDS
 """
 
+import faulthandler
 import io
 import json
 import os
 import random
 import sys
 import tempfile
-import time
 import traceback
 import warnings
 from pathlib import Path
@@ -181,15 +181,13 @@ def main(first, count):
     resource.setrlimit(resource.RLIMIT_AS, (pages * 4096 + 2**30,) * 2)
     for seed in range(first, first + count):
         (folder / "seed").write_text(str(seed))  # in case the process dies
-        start = time.perf_counter()
+        faulthandler.dump_traceback_later(30, exit=True)
         try:
             outcome = try_one(seed, folder)
         except BaseException as error:  # a library in Rust panics with one
             outcome, place = "failed", traceback.extract_tb(error.__traceback__)[-1]
             name = forge(seed, folder)[1].name
             print(seed, name, place.name, repr(error)[:150], flush=True)
-        if (seconds := time.perf_counter() - start) > 10:
-            print(seed, f"took {seconds:.0f} s", flush=True)
         outcomes[outcome] = outcomes.get(outcome, 0) + 1
     print(outcomes)
 

@@ -14,6 +14,10 @@ from skseq.export import OnnxPredictor
 
 FORMATS = Path(__file__).parent / "formats"
 FILES = sorted(path for path in FORMATS.iterdir() if path.suffix != ".json")
+#: Less those with scikit-learn's fitted estimators, which other versions of it may not run.
+OURS = [
+    path for path in FILES if path.stem[2:] not in ("scikit-learn", "trees", "samplers")
+]
 
 
 def recorded(path):
@@ -58,7 +62,8 @@ class Parts:
             self._graph = onnx.load_from_string(content)
             content = base64.b64decode(self._graph.metadata_props[0].value)
         self.members = unzip(content)
-        self.manifest = json.loads(self.members.pop("skseq.json"))
+        text = self.members.pop("skseq.json").decode("utf-8", "surrogatepass")
+        self.manifest = json.loads(text)
         self.nodes = self.manifest["nodes"]
 
     def write(self, path, compression=zipfile.ZIP_STORED):
@@ -88,7 +93,7 @@ class Parts:
         holder, key = self.fields(tag), path[0]
         for step in path[1:]:
             node = self.nodes[holder[key][0]]
-            holder = node[-1]
+            holder = node[-1]  # its items, values or fields
             key = node[2].index(step) if node[0] == "mapping" else step
         node = self.nodes[holder[key][0]] if isinstance(holder[key], list) else [None]
         if node[0] == "array":

@@ -369,3 +369,25 @@ def test_the_fast_column_reader_agrees_with_the_careful_one(lines, gap):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_streaming, "_split_regular", lambda *_: None)
         assert read() == fast
+
+
+@pytest.mark.filterwarnings("default::UserWarning")
+def test_spans_that_were_widened_survive_saving(run):
+    Path("glued.jsonl").write_text('{"text": "pay USD5", "label": [[7, 8, "AMT"]]}\n')
+    run("train --model crf glued.jsonl -o m")
+    assert '"start":4,"end":8,"label":"AMT"' in run("predict m glued.jsonl")
+
+
+@pytest.mark.filterwarnings("default::UserWarning")
+def test_the_message_names_the_trust_option(run, capfd):
+    Path("job.toml").write_text("""
+output = "m"
+data.train = "texts.csv"
+model.type = "Pipeline"
+model.steps = [{ type = "TfidfVectorizer" }, { type = "DecisionTreeClassifier" }]
+""")
+    option = "--trust sklearn.tree._tree.Tree"
+    assert main(["train", "job.toml"]) == 0
+    assert f"you must pass {option}." in capfd.readouterr().err
+    assert f"pass {option}." in run("predict m texts.csv", fails=True)
+    assert len(run(f"predict m texts.csv {option}").splitlines()) == 200

@@ -1,28 +1,56 @@
-import io
-import json
+"""Whatever is saved loads: by default, or with the trust that saving names."""
+
+import collections
+import enum
+import functools
 import os
+import runpy
+import subprocess
+import sys
+import types
+import warnings
 import zipfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+import sklearn
+import torch
+from gensim.models import KeyedVectors
+from model_files import FORMATS, OURS, Parts, editing
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import loguniform
 from sklearn.base import BaseEstimator
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.compose import ColumnTransformer
+from sklearn.decomposition import TruncatedSVD
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import SelectKBest, chi2, mutual_info_classif
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV
+from sklearn.naive_bayes import ComplementNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC, LinearSVC
 
 import skseq
+from skseq.classifiers import CNNClassifier, RetrievalClassifier
+from skseq.datasets import make_messages
+from skseq.export import OnnxPredictor
 from skseq.features import Gazetteer
 from skseq.metrics import span_f1_macro_scorer
 from skseq.model_selection import StratifiedSequenceKFold
+from skseq.sampling import Augmenter
 from skseq.taggers import CRFTagger, HMMTagger, MEMMTagger
-from skseq.text import SpanExtractor
+from skseq.text import WordSegmenter
 
-FORMATS = Path(__file__).parent / "formats"
+TEXTS = make_messages(60, random_state=0)
 
 
 @pytest.fixture
@@ -30,42 +58,11 @@ def path(tmp_path):
     return tmp_path / "model.skseq"
 
 
-def rewrite(path, change):
-    with zipfile.ZipFile(path) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    manifest = json.loads(members["skseq.json"])
-    change(manifest, members)
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in (members | {"skseq.json": json.dumps(manifest)}).items():
-            archive.writestr(name, content)
-
-
-@pytest.mark.parametrize(
-    "saved", sorted(FORMATS.glob("*.skseq")), ids=lambda path: path.name
-)
-@pytest.mark.parametrize("again", [False, True], ids=["as it is", "saved again"])
-def test_files_of_every_format_still_load(saved, again, path):
-    """These files are never rewritten. A new format adds its own."""
-    expected = json.loads(saved.with_suffix(".json").read_text("utf-8"))
-    model = skseq.load(saved)
-    if again:
+def again(model, path):
+    """Saved and loaded, with no trust and no word of it."""
+    with warnings.catch_warnings(action="error"):
         skseq.save(model, path)
-        model = skseq.load(path)
-    if "scores" in expected:
-        assert_allclose(
-            model.score_samples(expected["X"]), expected["scores"], atol=1e-3
-        )
-        return
-    predicted = json.loads(json.dumps(model.predict(expected["X"]).tolist()))
-    if isinstance(model, SpanExtractor):
-        predicted = [[span[:3] for span in row] for row in predicted]
-    assert predicted == expected["labels"]
-    if "marginals" in expected:
-        assert_allclose(
-            np.vstack(model.predict_proba(expected["X"])),
-            expected["marginals"],
-            atol=1e-5,
-        )
+        return skseq.load(path)
 
 
 def test_whole_searches(train, test, path):
@@ -96,21 +93,73 @@ def test_whole_searches(train, test, path):
         assert loaded.fit(*train).best_score_ > 0.7
 
 
-def test_other_libraries_steps(path):
-    texts, y = ["good film", "bad film", "good", "so bad"], [1, 0, 1, 0]
-    model = make_pipeline(TfidfVectorizer(), RandomForestClassifier(3, random_state=0))
-    skseq.save(model.fit(texts, y), path)
-    loaded = skseq.load(path, trusted=["sklearn.tree._tree.Tree"])
-    assert_allclose(loaded.predict_proba(texts), model.predict_proba(texts))
-
-
 def test_another_librarys_version_is_checked(path):
     from imblearn.over_sampling import RandomOverSampler
 
     skseq.save(RandomOverSampler(), path)
-    rewrite(path, lambda manifest, _: manifest["versions"].update(imblearn="0.1"))
+    with editing(path) as parts:
+        parts.manifest["versions"]["imblearn"] = "0.1"
     with pytest.warns(UserWarning, match="saved with imblearn 0.1"):
         skseq.load(path)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [SVC()],
+        [KNeighborsClassifier()],
+        [MLPClassifier((4,), max_iter=5)],
+        [MLPClassifier((4,), max_iter=5, solver="sgd")],
+        [SelectKBest(chi2), LinearSVC()],
+        [
+            SelectKBest(functools.partial(mutual_info_classif, random_state=0)),
+            ComplementNB(),
+        ],
+        [FunctionTransformer(np.sqrt), SGDClassifier()],
+        [TruncatedSVD(20), KNeighborsClassifier()],
+        [
+            ColumnTransformer([("some", "passthrough", slice(9))]),
+            SGDClassifier("log_loss"),
+        ],
+        [
+            GridSearchCV(
+                LogisticRegression(),
+                {},
+                cv=2,
+                scoring=make_scorer(f1_score, average="macro"),
+            )
+        ],
+    ],
+    ids=str,
+)
+def test_scikit_learns_usual_steps_need_no_trust(steps, path):
+    model = make_pipeline(TfidfVectorizer(max_features=50), *steps)
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(*TEXTS)
+    assert_array_equal(again(model, path).predict(TEXTS[0]), model.predict(TEXTS[0]))
+
+
+@pytest.mark.parametrize(
+    ("steps", "needed"),
+    [
+        ([RandomForestClassifier(3)], "Tree"),
+        ([GradientBoostingClassifier(n_estimators=2)], "Tree"),
+        ([TruncatedSVD(3), KNeighborsClassifier()], "KDTree"),
+    ],
+    ids=str,
+)
+def test_saving_says_what_will_need_trust(steps, needed, path):
+    model = make_pipeline(TfidfVectorizer(), *steps).fit(*TEXTS)
+    with pytest.warns(UserWarning, match=rf"pass trusted=\[.*\.{needed}'") as caught:
+        skseq.save(model, path)
+    assert caught[0].filename == __file__
+    with pytest.raises(ValueError, match=rf"not trusted.*{needed}"):
+        skseq.load(path)
+    names = caught[0].message.names
+    with warnings.catch_warnings(action="error"):
+        skseq.save(model, path, trusted=names)
+    loaded = skseq.load(path, trusted=names)
+    assert_allclose(loaded.predict_proba(TEXTS[0]), model.predict_proba(TEXTS[0]))
 
 
 class Custom(BaseEstimator):
@@ -118,75 +167,138 @@ class Custom(BaseEstimator):
         self.part = part
 
 
+@dataclass(slots=True)
+class Holder:
+    tagger: object
+
+    def tag(self, X):
+        return self.tagger.predict(X)
+
+
 def test_own_code_must_be_trusted(path):
-    skseq.save(Custom(FunctionTransformer(os.path.basename)), path)
+    with pytest.warns(UserWarning, match="basename"):
+        skseq.save(Custom(FunctionTransformer(os.path.basename)), path)
     with pytest.raises(ValueError, match=r"trusted=\[.*basename.*Custom"):
         skseq.load(path)
     loaded = skseq.load(path, trusted=[Custom, f"{os.path.__name__}.basename"])
     assert loaded.part.func is os.path.basename
 
 
+def test_a_model_within_own_objects_goes_through_the_table(train, test, path):
+    holder = Holder(CRFTagger().fit(*train))
+    trusted = [Custom, Holder, holder.tag]
+    skseq.save(Custom(holder.tag), path, trusted=trusted)
+    assert "skseq._" not in str(Parts(path).nodes)
+    assert list(skseq.load(path, trusted=trusted).part(test[0])) == list(
+        holder.tag(test[0])
+    )
+
+
+def test_the_example_tagger(train, test, path, monkeypatch):
+    module = types.ModuleType("suffix_tagger")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    source = Path(__file__).parents[1] / "docs" / "suffix_tagger.py"
+    kind = runpy.run_path(str(source), run_name=module.__name__)["SuffixTagger"]
+    module.SuffixTagger, tagger = kind, kind(n_letters=2).fit(*train)
+    skseq.save(tagger, path, trusted=kind)
+    loaded = skseq.load(path, trusted=kind)
+    assert vars(loaded).keys() == vars(tagger).keys()
+    assert list(loaded.predict_spans(test[0])) == list(tagger.predict_spans(test[0]))
+
+
+class Topic(enum.StrEnum):
+    BILLING = "billing"
+
+
+def word_vectors():
+    vectors = KeyedVectors(2)
+    vectors.add_vectors(["card", "parcel"], np.eye(2, dtype=np.float32))
+    return vectors
+
+
 @pytest.mark.parametrize(
-    "name",
+    "model",
     [
-        "os.system",
-        "this.s",
-        "sklearn.utils._testing.TempMemmap",
-        "skseq.io._models.Path",
+        RetrievalClassifier(tokenizer=str.split),
+        RetrievalClassifier(tokenizer=list, n_neighbors=np.int64(3), k1=np.float32(1)),
+        RetrievalClassifier(class_weight=collections.defaultdict(lambda: 1, billing=2)),
+        RetrievalClassifier(class_weight=types.MappingProxyType({Topic.BILLING: 2})),
+        RetrievalClassifier(
+            tokenizer=FrozenEstimator(WordSegmenter().fit([["a", "bc"]]))
+        ),
+        CNNClassifier(
+            max_epochs=1,
+            device=torch.device("cpu"),
+            random_state=np.random.RandomState(0),
+            kernel_sizes=range(1, 3),
+            embeddings=word_vectors(),
+            window=np.int32(9),
+            dropout=0,
+            expansion=Gazetteer(
+                {
+                    "a": pd.Series(["card"]),
+                    "b": collections.deque(["parcel"]),
+                    "c": collections.Counter(["bill"]),
+                    "d": {1: "late"}.values(),
+                    "e": np.array(["fee"]),
+                }
+            ),
+        ),
     ],
+    ids=lambda model: type(model).__name__,
 )
-@pytest.mark.parametrize("kind", ["object", "function"])
-def test_a_file_cannot_name_arbitrary_code(path, name, kind, capsys):
-    skseq.save(HMMTagger(), path)
-    rewrite(path, lambda manifest, _: manifest["nodes"].append([kind, name, None]))
-    with pytest.raises(ValueError, match="not trusted"):
-        skseq.load(path)
-    assert capsys.readouterr().out == ""  # importing "this" would print
+def test_whatever_our_parameters_take_needs_no_trust(model, path):
+    loaded = again(model.fit(*TEXTS), path)
+    assert_allclose(loaded.predict_proba(TEXTS[0]), model.predict_proba(TEXTS[0]))
+    assert loaded.fit(*TEXTS).score(*TEXTS) > 0.5
 
 
-@pytest.mark.parametrize(
-    "array", [np.array([print], dtype=object), np.array([0, 10**9])]
-)
-def test_pickled_and_inconsistent_arrays_are_refused(train, path, array):
-    def replace_arrays(manifest, members):
-        buffer = io.BytesIO()
-        np.save(buffer, array)
-        members.update(
-            {name: buffer.getvalue() for name in members if name.endswith(".npy")}
-        )
+def test_vectors_as_synonyms_need_no_trust(path):
+    augmenter = Augmenter(synonyms=word_vectors(), n_copies=1, random_state=0)
+    assert again(augmenter, path).fit_resample(*TEXTS) == augmenter.fit_resample(*TEXTS)
 
+
+def test_a_method_of_ours_as_a_step(path):
+    segmenter = WordSegmenter().fit([["北京", "很", "大"]])
+    loaded = again(FunctionTransformer(segmenter.predict), path)
+    assert loaded.transform(["北京很大"])[0] == ["北京", "很", "大"]
+
+
+def test_what_the_caller_set_is_kept(train, path):
+    with sklearn.config_context(enable_metadata_routing=True):
+        tagger = HMMTagger().set_fit_request(sample_weight=True).fit(*train)
+    tagger.release = "2.1"
+    loaded = again(tagger, path)
+    assert loaded.release == "2.1"
+    assert loaded.get_metadata_routing().fit.requests["sample_weight"] is True
+
+
+def test_what_would_not_load_is_not_saved(path):
+    model = RetrievalClassifier().fit(*TEXTS).set_params(n_neighbors=0)
+    with pytest.raises(TypeError, match=r"model.steps\[0\]\[1\], since.*n_neighbors"):
+        skseq.save(make_pipeline(model), path)
+    with pytest.raises(TypeError, match="network is in an ONNX file"):
+        skseq.save(OnnxPredictor(FORMATS / "1-onnx-tagger.onnx").estimator, path)
+    assert not path.exists()
+
+
+def test_nothing_is_compressed(train, path):
     skseq.save(CRFTagger().fit(*train), path)
-    rewrite(path, replace_arrays)
-    with pytest.raises(ValueError, match="damaged"):
-        skseq.load(path)
+    with zipfile.ZipFile(path) as archive:
+        assert {info.compress_type for info in archive.infolist()} == {
+            zipfile.ZIP_STORED
+        }
 
 
-def test_damage_is_an_error_or_harmless(train, test, path):
-    tagger = CRFTagger().fit(*train)
-    skseq.save(tagger, path)
-    whole, rng = path.read_bytes(), np.random.default_rng(0)
-    for content in b"", b"Ada O\n", whole[:-30], whole[: len(whole) // 2]:
-        path.write_bytes(content)
-        with pytest.raises(ValueError, match="damaged"):
-            skseq.load(path)
-    for at in [
-        *rng.integers(len(whole), size=100),
-        *range(len(whole) - 200, len(whole)),
-    ]:
-        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
-        try:
-            assert list(skseq.load(path).predict(test[0])) == list(
-                tagger.predict(test[0])
-            )
-        except ValueError as error:
-            assert "damaged" in str(error)
-
-
-def test_a_newer_file(path):
-    skseq.save(HMMTagger(), path)
-    rewrite(path, lambda manifest, _: manifest.update(format=99, nodes=None))
-    with pytest.raises(ValueError, match="newer skseq.*Upgrade"):
-        skseq.load(path)
+def test_checking_a_network_does_not_import_torchs_compiler():
+    files = [p for p in OURS if p.suffix == ".skseq" and "bert" not in p.name]
+    code = """
+import sys, skseq
+for path in sys.argv[1:]:
+    skseq.load(path)
+assert "torch" in sys.modules and not {"torch._dynamo", "sympy"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code, *files], check=True)
 
 
 def test_a_failed_save_keeps_the_earlier_file(path, monkeypatch):

@@ -96,6 +96,7 @@ class Seq2SeqNetwork(nn.Module):
         while len(going):
             x, state = self.decoder(paths[:, -1:], state, summary, Memory(*parts))
             scores = self.decoder.head(x[:, 0]).log_softmax(dim=1)
+            scores.nan_to_num_(-1e30, neginf=-1e30)  # or no beam would ever end
             scores[:, SPELLERS] = -torch.inf
             # A beam at its limit must end, and one that has ended stays as it is.
             is_full = to_device(

@@ -98,7 +98,8 @@ def record(*tags: str) -> Any:
 
 def _is_weight(value: Any) -> bool:
     kinds = ("float32", "int64", "int32", "bool")  # an encoder may keep indices
-    return type(value) is np.ndarray and value.dtype in kinds and is_bounded(value)
+    is_array = type(value) is np.ndarray and value.dtype in kinds
+    return is_array and is_bounded(value, 1e9)  # layers multiply their weights
 
 
 def _are_classes(value: Any) -> bool:

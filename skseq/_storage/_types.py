@@ -54,13 +54,13 @@ def dict_of(key: Any, value: Any) -> Any:
     return GenericAlias(dict, (key, value))
 
 
-def is_bounded(values: Array) -> bool:
-    """Whether none is NaN, infinite or over `LARGEST` in size."""
+def is_bounded(values: Array, largest: float = LARGEST) -> bool:
+    """Whether none is NaN, infinite or over `largest` in size."""
     if values.dtype.kind != "f" or not values.size:
         return True
     if values.dtype == np.float16:  # its comparisons are slow, so look at the exponents
         return values.view("i2").max() < 0x7C00 and values.view("u2").max() < 0xFC00
-    return bool(values.min() >= -LARGEST and values.max() <= LARGEST)
+    return bool(values.min() >= -largest and values.max() <= largest)
 
 
 def array(dtype: str, ndim: int = 1, *, log: bool = False) -> Any:

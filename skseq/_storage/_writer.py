@@ -181,6 +181,11 @@ def _reduce(value: Any) -> tuple[Any, Any]:
     if isinstance(value, BaseEstimator):
         # Asked of the class, since a FrozenEstimator answers for the one within.
         return None, getattr(kind, "_saved_state", kind.__getstate__)(value)
+    if kind.__module__ == "sklearn.utils._metadata_requests":
+        # A request refers back to its estimator, only to name it in messages.
+        owner = getattr(value, "owner", "")
+        if not isinstance(owner, str):
+            return None, vars(value) | {"owner": type(owner).__name__}
     reduced: Any = (*value.__reduce_ex__(4), None, None, None)
     make, arguments, state, items, entries = reduced[:5]
     if items is not None or entries is not None:  # a subclass of list or dict

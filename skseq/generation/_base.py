@@ -157,7 +157,7 @@ class BaseGenerator(TrainingParameters, BaseEstimator, ABC):
                 "window": self.window,
                 **TRANSFORMER,
             }
-        sizes = {"hidden_size": self.hidden_size, "n_layers": self.n_layers or depth}
+        sizes = check_sizes(self, "hidden_size") | {"n_layers": self.n_layers or depth}
         return {"kind": kind, "dropout": self.dropout} | sizes | options
 
     def _head(self) -> dict[str, Any]:
