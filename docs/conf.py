@@ -6,6 +6,7 @@ project = "skseq"
 copyright = "2027, the skseq developers"
 release = skseq.__version__
 
+myst_heading_anchors = 3
 extensions = [
     "myst_parser",
     "sphinx.ext.autodoc",
