@@ -28,8 +28,10 @@ from sklearn.cluster import KMeans
 from sklearn.isotonic import IsotonicRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
+from tokenizers import Tokenizer
 
 import skseq
+from skseq._data import check_sentences
 from skseq.taggers import CRFTagger, HMMTagger
 
 
@@ -218,6 +220,21 @@ class TestTypesOfParts:
             parts.add(*node)
         refuse(path)
 
+    def test_a_check_does_not_call_a_defaultdicts_function(self, copy_of, monkeypatch):
+        calls = []
+        monkeypatch.setattr(skseq.metrics, "span_f1_score", lambda: calls.append(1))
+        with editing(path := copy_of("2-adjustments")) as parts:
+            extractor = parts.nodes.pop()
+            function = parts.add("code", "skseq.metrics.span_f1_score")
+            empty = parts.add("mapping", "dict", [], [])
+            steps = parts.add("builtin", "defaultdict", [function, empty])
+            state = parts.add("mapping", "dict", ["steps"], [steps])
+            pipeline = parts.add("object", "sklearn.pipeline.Pipeline", None, state)
+            extractor[3][3]["tagger"] = pipeline
+            parts.manifest["root"] = parts.add(*extractor)
+        refuse(path)
+        assert calls == []
+
     def test_a_pickled_array(self, copy_of):
         with editing(path := copy_of("2-hmm")) as parts:
             parts.change("hmm", ["prior"], lambda _: np.array([print], object))
@@ -232,7 +249,13 @@ class TestTypesOfParts:
 class TestMemory:
     @pytest.mark.parametrize("name", ["1-hmm", "2-hmm"])
     @pytest.mark.parametrize(
-        ("dtype", "shape"), [("<f8", (2**30,)), ("<f8", (0, 2**40)), ("<U0", (2**40,))]
+        ("dtype", "shape"),
+        [
+            ("<f8", (2**30,)),
+            ("<f8", (0, 2**40)),
+            ("<U0", (2**40,)),
+            ("|V268435456", (0,)),
+        ],
     )
     def test_a_false_shape(self, copy_of, name, dtype, shape):
         header = {"descr": dtype, "fortran_order": False, "shape": shape}
@@ -258,7 +281,15 @@ class TestMemory:
                 parts.add("builtin", "bytes", [large, False])
         refuse_cheaply(path, "too many times")
 
-    @pytest.mark.parametrize(("width", "depth"), [(1, 200_000), (50, 50)])
+    def test_arrays_nested_too_deep_to_free(self, path):
+        with editing(path) as parts:
+            shape, inner = parts.add("collection", "tuple", [1]), None
+            for _ in range(2000):
+                items = parts.add("collection", "list", [inner])
+                inner = parts.add("builtin", "objects", [shape, items])
+        refuse(path, "nested over 500 deep")
+
+    @pytest.mark.parametrize(("width", "depth"), [(1, 2000), (50, 50)])
     def test_a_key_that_would_take_for_ever_to_hash(self, path, width, depth):
         with editing(path) as parts:
             key = "a"
@@ -439,6 +470,12 @@ class TestArraysThatDoNotFit:
             parts.nodes[-1][2]["n_neighbors"] = value
         refuse(path, "n_neighbors")
 
+    @pytest.mark.parametrize("share", [0.0, 1e-300, 1.0])
+    def test_an_extreme_share_gives_probabilities(self, copy_of, share):
+        with editing(path := copy_of("2-bilstm")) as parts:
+            parts.fields("blended tagger")["linear_weight"] = share
+        fuzzing.use(skseq.load(path), recorded(path)["X"])
+
     def test_a_model_cannot_come_in_as_other_attributes(self, copy_of):
         with editing(path := copy_of("2-hmm")) as parts:
             parts.nodes[-1][3:] = None, {"states_": 1, "model_": 2}
@@ -491,11 +528,51 @@ class TestPretrainedEncoders:
         skseq.save(model, path)
         assert b"some/kernel" not in path.read_bytes()
 
+    @pytest.mark.parametrize("name", ["1-bert", "2-bert"])
+    @pytest.mark.parametrize("family", ["gpt_neo", "detr", "layoutlmv2", "yoso"])
+    def test_a_family_that_may_download_needs_trust(self, copy_of, name, family):
+        self.change_config(path := copy_of(name), model_type=family)
+        refuse(path, rf"trusted=\['transformers.models.{family}'\]")
+        assert f"transformers.models.{family}.modeling_{family}" not in sys.modules
+
+    @pytest.mark.parametrize(
+        "change",
+        [
+            {"normalizer": {"type": "Precompiled", "precompiled_charsmap": "AAAA"}},
+            {"model": {"type": "WordLevel", "vocab": {"a": 0}, "unk_token": "b"}},
+            {
+                "model": {
+                    "type": "BPE",
+                    "vocab": {"a": 0, "é": 1},
+                    "merges": [["a", "é"]],
+                    "continuing_subword_prefix": "#",
+                }
+            },
+        ],
+        ids=["panics", "has no unknown token", "aborts"],
+    )
+    def test_a_bad_tokenizer(self, copy_of, change):
+        with editing(path := copy_of("2-bert")) as parts:
+            fields = parts.fields("bert reader")
+            fields["tokenizer"] = json.dumps(json.loads(fields["tokenizer"]) | change)
+        refuse(path)
+
+    def test_an_added_token_without_a_vector_is_unknown(self, copy_of):
+        with editing(path := copy_of("2-bert")) as parts:
+            fields = parts.fields("bert reader")
+            tokenizer = Tokenizer.from_str(fields["tokenizer"])
+            tokenizer.add_tokens(["added"])
+            fields["tokenizer"] = tokenizer.to_str()
+        reader = skseq.load(path).model_.reader
+        assert reader.read(check_sentences([["added"]])).ids.tolist() == [
+            reader.unknown
+        ]
+
     @pytest.mark.parametrize(
         "changes",
         [
-            {"model_type": "detr", "backbone": "some/model"},
-            {"model_type": "vit"},
+            {"layer_norm_eps": -1e9},
+            {"num_attention_heads": -2},
             {"num_hidden_layers": 10**9},
             {"num_hidden_layers": 4000},
             {"vocab_size": 10**10},
@@ -503,6 +580,6 @@ class TestPretrainedEncoders:
         ],
         ids=str,
     )
-    def test_other_models_and_sizes(self, copy_of, changes):
+    def test_sizes_that_do_not_fit(self, copy_of, changes):
         self.change_config(path := copy_of("2-bert"), **changes)
         refuse(path)

@@ -37,7 +37,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC, SVR, LinearSVC
 
 import skseq
 from skseq.classifiers import CNNClassifier, RetrievalClassifier
@@ -251,6 +251,22 @@ def test_whatever_our_parameters_take_needs_no_trust(model, path):
     loaded = again(model.fit(*TEXTS), path)
     assert_allclose(loaded.predict_proba(TEXTS[0]), model.predict_proba(TEXTS[0]))
     assert loaded.fit(*TEXTS).score(*TEXTS) > 0.5
+
+
+def test_a_sparse_regressor(path):
+    """It counts its support vectors in another way than a classifier."""
+    model = make_pipeline(TfidfVectorizer(), SVR(epsilon=9))
+    model.fit(TEXTS[0], list(map(len, TEXTS[0])))
+    assert_allclose(again(model, path).predict(TEXTS[0]), model.predict(TEXTS[0]))
+
+
+def test_labels_of_numpys_own_strings(path):
+    y = np.array(TEXTS[1], np.dtypes.StringDType())
+    model = RetrievalClassifier(n_threads=5000).fit(TEXTS[0], y)
+    assert (
+        again(model, path).predict(TEXTS[0]).tolist()
+        == model.predict(TEXTS[0]).tolist()
+    )
 
 
 def test_vectors_as_synonyms_need_no_trust(path):

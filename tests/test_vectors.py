@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 
 import skseq
 from skseq._data import Strings, read_vectors
-from skseq._linear._dense import _LENGTH as LENGTH
+from skseq._linear import VectorContext
 from skseq.taggers import BiLSTMCRFTagger, CRFTagger, MEMMTagger
 
 GLOVE = "the 1 -1\n北京 -1 1\n. . . 1 1\n00 -1 -1\nthe 5 5\n"
@@ -150,7 +150,8 @@ def test_a_linear_models_vectors_are_ordinary_features(kind, keyed):
     tagger = kind(embeddings=keyed, **options).fit(X, y, X_val=X, y_val=y)
     assert tagger.history_[-1]["val_score"] == tagger.score(X, y)
 
-    matrix = keyed.vectors * LENGTH / np.sqrt(8 * np.square(keyed.vectors).mean())
+    length = VectorContext().length
+    matrix = keyed.vectors * length / np.sqrt(8 * np.square(keyed.vectors).mean())
     spelled = [
         [
             {

@@ -18,9 +18,9 @@ from ._words import Bag
 SEPARATOR = "\ufdd0"
 #: Keys of a configuration that say how to run an encoder, and not what it computes.
 _RUN_OPTIONS = {
-    "auto_map", "custom_pipelines", "dtype", "kernel_config", "name_or_path", "num_labels",
-    "output_attentions", "output_hidden_states", "quantization_config", "return_dict",
-    "torch_dtype", "use_kernels",
+    "auto_map", "chunk_size_feed_forward", "custom_pipelines", "dtype", "kernel_config",
+    "name_or_path", "num_labels", "output_attentions", "output_hidden_states",
+    "quantization_config", "return_dict", "torch_dtype", "use_kernels",
 }  # fmt: skip
 
 
@@ -37,6 +37,13 @@ def inert_config(config: str) -> str:
         return {key: value for key, value in entries.items() if is_inert(key)}
 
     return json.dumps(json.loads(config, object_hook=inert))
+
+
+def _has_sound_merges(model: dict[str, Any]) -> bool:
+    """tokenizers cuts the prefix off a merge's second part unseen, and may abort the process."""
+    prefix, merges = model.get("continuing_subword_prefix"), model.get("merges") or []
+    pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in merges)
+    return not prefix or all(pair[1].startswith(prefix) for pair in pairs)
 
 
 class Pieces(NamedTuple):
@@ -77,14 +84,22 @@ class BertReader(Record):
         self.config = inert_config(self.config)
 
     def _is_consistent(self) -> bool:
-        config, special = json.loads(self.config), self.opening + self.closing
+        if not _has_sound_merges(json.loads(self.tokenizer)["model"]):
+            return False
+        special = self.opening + self.closing
         own = self._tokenizer.get_vocab(with_added_tokens=False).values()
-        positions = config.get("max_position_embeddings") or self.max_pieces
+        positions = json.loads(self.config).get("max_position_embeddings")
+        self._tokenizer.encode("a 中 \U0010fffd")  # some faults show only on use
         return (
-            max(*own, *special, self.unknown) < config.get("vocab_size", 2**32)
+            max(*own, *special, self.unknown) < self._n_pieces
             and None not in map(self._tokenizer.id_to_token, special)
-            and len(special) < self.max_pieces <= positions
+            and len(special) < self.max_pieces <= (positions or self.max_pieces)
         )
+
+    @cached_property
+    def _n_pieces(self) -> int:
+        """How many have a vector. A tokenizer may have added more."""
+        return json.loads(self.config).get("vocab_size", 2**32)
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -118,6 +133,7 @@ class BertReader(Record):
         pieces = [encoding.ids or [self.unknown] for encoding in encodings]
         counts = np.fromiter(map(len, pieces), np.int64)
         ids = np.fromiter(chain.from_iterable(pieces), np.int64)
+        ids[ids >= self._n_pieces] = self.unknown
         chosen, offsets = take_runs(offsets_of(counts), kinds)
         return Pieces(ids[chosen], offsets, extra)
 

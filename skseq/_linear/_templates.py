@@ -1,7 +1,7 @@
 """Feature templates, such as ``"word.lower[-1]|pos[0]"``."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +46,10 @@ def parse_template(template: str) -> list[Part]:
     return [Part(*parse_view(match[1]), int(match[2])) for match in matches]
 
 
+def _numbered(items: Iterable[Any]) -> dict[Any, int]:
+    return {item: i for i, item in enumerate(dict.fromkeys(items))}
+
+
 class Context(NamedTuple):
     """What the templates see in some sentences."""
 
@@ -69,11 +73,11 @@ class Templates:
             if not rest and first[1:] == (View(), 0)
         }  # fmt: skip
 
-        views = list(dict.fromkeys(part.view for part in parts))
-        places = list(dict.fromkeys((part.column, part.offset) for part in parts))
-        self._views = np.array(views, np.int64).reshape(-1, 3)
+        columns, views = _numbered(self.columns), _numbered(part.view for part in parts)
+        places = _numbered((part.column, part.offset) for part in parts)
+        self._views = np.array(list(views), np.int64).reshape(-1, 3)
         self._places = np.array(
-            [(self.columns.index(column), offset) for column, offset in places],
+            [(columns[column], offset) for column, offset in places],
             np.int64,
         ).reshape(-1, 2)
         # For each part: its template, its rank there, its place and its view.
@@ -82,8 +86,8 @@ class Templates:
                 (
                     j,
                     rank,
-                    places.index((part.column, part.offset)),
-                    views.index(part.view),
+                    places[part.column, part.offset],
+                    views[part.view],
                 )
                 for j, template in enumerate(parsed)
                 for rank, part in enumerate(template)

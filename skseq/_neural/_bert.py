@@ -50,14 +50,12 @@ def _parse_config(text: str) -> Any:
     """transformers' object for an `inert_config`."""
     library, options = _transformers(), json.loads(text)
     kind = library.CONFIG_MAPPING[options.pop("model_type")]
-    # A part of a composite model, such as an image backbone, may name a download.
-    if kind.sub_configs or library.MODEL_MAPPING[kind].main_input_name != "input_ids":
-        raise ValueError(
-            f"A {kind.model_type!r} model is not an encoder of text alone."
-        )
     for key, value in options.items():
-        if "layer" in key and isinstance(value, int) and value > _MOST_LAYERS:
+        is_number = isinstance(value, int | float)
+        if is_number and key.endswith(("_layer", "_layers")) and value > _MOST_LAYERS:
             raise ValueError(f"The encoder's {key} is over {_MOST_LAYERS:,}.")
+        if is_number and key.endswith(("_eps", "_heads")) and not value >= 0:
+            raise ValueError(f"The encoder's {key} is {value}.")
     return kind(**options)
 
 

@@ -16,7 +16,13 @@ from .._data import StrPath, check_number
 from ._members import Limit, Members, TooLargeError
 from ._nodes import Manifest, Node
 from ._reader import NewerError, Reader
-from ._trust import UntrustedError, UntrustedWarning, is_admitted, names_of
+from ._trust import (
+    UntrustedError,
+    UntrustedWarning,
+    code_named_by,
+    is_admitted,
+    names_of,
+)
 from ._writer import Writer
 
 #: Of the archive and its nodes. Each record has a version of its own.
@@ -39,10 +45,11 @@ def _version_of(package: str) -> str | None:
 
 
 def _untrusted(nodes: list[Node], trusted: set[str]) -> set[str]:
+    named = ((code_named_by(node), node) for node in nodes)
     return {
-        node.name
-        for node in nodes
-        if hasattr(node, "name") and node.name not in trusted and not is_admitted(node)
+        name
+        for name, node in named
+        if name is not None and name not in trusted and not is_admitted(node)
     }
 
 
@@ -130,8 +137,10 @@ def read_archive(
             f"{path} is from a newer skseq, or is damaged: it has {error}, and names skseq "
             f"{written_by:.20}. Upgrade skseq."
         ) from error
-    # What the libraries raise for bad bytes has no narrower common base.
-    except Exception as error:
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    # What libraries raise for bad bytes has no narrower base: one in Rust may even panic.
+    except BaseException as error:
         raise ValueError(
             f"{path} is damaged, or was not written by skseq.save ({error!s:.300}). "
             "Copy it again from its source."

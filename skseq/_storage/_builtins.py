@@ -56,7 +56,7 @@ def _build_objects(shape: tuple[int, ...], items: list[Any]) -> Array:
 
 
 def _build_masked(data: Array, mask: Array) -> Any:
-    if mask.dtype != bool or mask.shape != data.shape:
+    if mask.dtype != bool or mask.shape != data.shape or data.dtype.kind == "V":
         raise ValueError("a mask does not fit its array")
     return np.ma.MaskedArray(data, mask)
 
@@ -149,7 +149,7 @@ BUILTINS = {
         _build_masked,
     ),
     "objects": Builtin(
-        lambda value: isinstance(value, np.ndarray) and value.dtype == object,
+        lambda value: isinstance(value, np.ndarray) and value.dtype.kind in "OT",
         lambda objects: [objects.shape, list(objects.flat)],
         [tuple[Count, ...], _LIST],
         _build_objects,

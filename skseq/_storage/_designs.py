@@ -46,7 +46,10 @@ class _Convolutional(_Layers, kw_only=True, tag="convolutional"):
 
     def __post_init__(self) -> None:
         dilation = min(self.max_dilation, 2 ** (self.n_layers - 1))
-        _require(dilation * self.kernel_size <= 2**20, "a filter is too wide")
+        _require(
+            dilation * self.kernel_size * self.hidden_size <= 2**30,
+            "a filter is too wide",
+        )
 
 
 class _Transformer(_Layers, kw_only=True, tag="transformer"):

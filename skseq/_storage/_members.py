@@ -90,6 +90,8 @@ class Members:
             if not dtype.itemsize or size != math.prod(shape) * dtype.itemsize:
                 raise ValueError(f"its member {name!r:.50} is not of its stated shape")
             check_shape(shape, size // dtype.itemsize)
+            if dtype.itemsize > max(size, 2**20):  # of an empty array
+                raise ValueError(f"its member {name!r:.50} has too large a type")
             file.seek(0)
             array = np.lib.format.read_array(file, allow_pickle=False)
         if not dtype.isnative:

@@ -1,5 +1,6 @@
 """From nodes to a model. Each part is checked before anything is built on it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import MISSING, fields, is_dataclass
 from inspect import getattr_static
@@ -7,11 +8,12 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from .._compute import Array
 from . import _nodes, _sklearn
 from ._builtins import BUILTINS
-from ._nodes import COLLECTIONS, MAPPINGS, SCALARS, Value
+from ._nodes import COLLECTIONS, MAPPINGS, Value
 from ._table import ESTIMATORS, MODELS, RECORDS, Entry, class_of, tag_of
 from ._trust import find, is_admitted, is_loss, name_of
 from ._types import conform
@@ -19,9 +21,11 @@ from ._writer import nearest_estimator
 
 #: A node can be referred to any number of times. So the bytes that building goes through are
 #: limited too: to so many, and so many for each byte of the nodes and arrays.
-_SLACK, _WORK = 2**26, 16
+_SLACK, _WORK = 2**26, 32
 #: What an item of a container counts for.
 _ITEM = 16
+#: Freeing or hashing parts that are nested much deeper would overflow the stack.
+_MAX_DEPTH = 500
 
 
 class NewerError(ValueError):
@@ -47,18 +51,30 @@ class Reader:
         self._read_array, self._attach = read_array, attach
         self._allowance = _SLACK + _WORK * size
         self.built: list[Any] = []
+        # That of each node so far; the last grows as its node's parts are looked up.
+        self._depths: list[int] = []
+        self._factories: list[tuple[defaultdict[Any, Any], Any]] = []
 
     def read(self, nodes: list[_nodes.Node], root: Value) -> Any:
         """The estimator that `root` stands for."""
         for node in nodes:
+            self._depths.append(0)
             self.built.append(self._build(node))
+        for mapping, factory in self._factories:
+            mapping.default_factory = factory
         model = self._value(root)
         if not hasattr(type(model), "get_params"):
             raise ValueError("it holds no estimator")
         return model
 
     def _value(self, value: Value) -> Any:
-        return self.built[value[0]] if isinstance(value, tuple) else value
+        if not isinstance(value, tuple):
+            return value
+        part, depth = self.built[value[0]], self._depths[value[0]] + 1
+        if depth > _MAX_DEPTH:
+            raise ValueError(f"its parts are nested over {_MAX_DEPTH} deep")
+        self._depths[-1] = max(self._depths[-1], depth)
+        return part
 
     def _values(self, items: list[Value]) -> list[Any]:
         return list(map(self._value, items)) if tuple in map(type, items) else items
@@ -72,7 +88,7 @@ class Reader:
             raise ValueError("it refers to the same parts too many times")
 
     def _charge(self, values: Iterable[Any], *, deep: bool) -> None:
-        """Count these values and, if `deep`, all that their containers hold."""
+        """Count these values and, if `deep`, all that their containers and records hold."""
         for value in values:
             kind = type(value)
             if kind is np.ndarray:
@@ -84,8 +100,10 @@ class Reader:
                 if deep:
                     self._charge(value, deep=True)
                     self._charge(getattr(value, "values", tuple)(), deep=True)
-            elif deep and kind not in SCALARS and tag_of(kind) == "strings":
-                self._charge(vars(value).values(), deep=False)  # its owner indexes it
+            # Many models may share their word vectors, of which they copy nothing.
+            elif deep and (tag := tag_of(kind)) and tag != "vectors":
+                attributes = RECORDS[tag].attributes().values()
+                self._charge((getattr(value, a.name) for a in attributes), deep=True)
 
     def _keys(self, items: list[Value]) -> list[Any]:
         """Values to hash. Hashing a tuple goes through all of it, however deep."""
@@ -132,7 +150,12 @@ class Reader:
             # Only msgspec's own types look into a container.
             self._charge([part], deep=not isinstance(expected, type))
             checked.append(conform(part, expected, f"a {kind} value"))
-        return builtin.build(*checked)
+        value = builtin.build(*checked)
+        if isinstance(value, defaultdict):
+            # Or a later check that looks up a missing key would call a function of the file's.
+            self._factories.append((value, value.default_factory))
+            value.default_factory = None
+        return value
 
     def _attributes(self, node: _nodes.Record, table: dict[str, Any]) -> dict[str, Any]:
         """A record's checked fields, in the present version, by their attributes' names."""
@@ -199,6 +222,11 @@ class Reader:
             conform([arguments, state or None], list[list[float] | None], node.name)
         elif is_admitted(node):
             _check_state(kind, {} if state is None else state)
+            if getattr(kind, "__setstate__", None) not in (
+                None,
+                BaseEstimator.__setstate__,
+            ):
+                self._charge((state or {}).values(), deep=False)  # it may copy them
             if not _sklearn.is_consistent(kind, state or {}):
                 raise ValueError(
                     f"the parts of its {kind.__name__} do not fit together"

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._data import are_indices
+from .._compute import offsets_of
+from .._data import are_indices, are_offsets
 
 
 def _has_shape(value: Any, *shape: int) -> bool:
@@ -22,6 +23,8 @@ def _svm_fits(state: dict[str, Any], kind: Any) -> bool:
     n_classes = len(counts)
     n_pairs = n_classes * (n_classes - 1) // 2
     vectors, coefficients = state["support_vectors_"], state["_dual_coef_"]
+    if type(state["shape_fit_"]) is not tuple:
+        return False
     n_samples, *rest = state["shape_fit_"]
     is_given = callable(state["kernel"]) or state["kernel"] == "precomputed"
     probabilities = state["_probA"], state["_probB"]
@@ -29,8 +32,7 @@ def _svm_fits(state: dict[str, Any], kind: Any) -> bool:
         "_impl" not in state
         and _has_shape(counts, n_classes)
         and n_classes == (len(state["classes_"]) if is_classifier else 2) >= 2
-        and are_indices(counts, n_vectors + 1)
-        and (counts.sum() == n_vectors or not is_classifier)
+        and (not is_classifier or are_offsets(offsets_of(counts), n_vectors))
         and _has_shape(state["support_"], n_vectors)
         and are_indices(state["support_"], n_samples)
         and (is_given or _has_shape(vectors, n_vectors, *rest))

@@ -13,6 +13,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
+from sys import float_info
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -107,7 +108,7 @@ def _are_classes(value: Any) -> bool:
         type(value) is np.ndarray
         and value.ndim == 1
         and len(value) <= MAX_LABELS
-        and value.dtype.kind in "biufUO"
+        and value.dtype.kind in "biufUOT"
         and (
             value.dtype != object or all(isinstance(item, str | int) for item in value)
         )
@@ -389,7 +390,8 @@ RECORDS: dict[str, Record] = {
 
 _HISTORY = Attribute("history_", list[dict[str, int | float]])
 _TOKEN_LISTS = Attribute("_token_lists_", bool)
-_THREADS = Small | None
+_THREADS = Annotated[int, Meta(ge=1, le=2**15)] | bool | None
+_CLASS_WEIGHT = Annotated[float, Meta(gt=0, le=float_info.max)]
 _TOKENIZER = satisfying("tokenizer", _is_tokenizer) | None
 
 _COLUMN = satisfying("column", lambda value: isinstance(value, Hashable))
@@ -397,7 +399,7 @@ _COLUMN = satisfying("column", lambda value: isinstance(value, Hashable))
 _TAGGER = Model(
     fields={
         "states": Attribute("states_", record("states")),
-        "class_weight": Attribute("class_weight_", dict[Any, Positive] | None),
+        "class_weight": Attribute("class_weight_", dict[Any, _CLASS_WEIGHT] | None),
         "history": _HISTORY,
     },
     derived=("classes_", "scheme_", "n_iter_"),
@@ -420,7 +422,9 @@ _NEURAL_TAGGER = _TAGGER.plus(
 _CLASSIFIER = Model(
     fields={
         "classes": Attribute("classes_", _CLASSES),
-        "class_weight": Attribute("class_weight_", array("float64")),
+        "class_weight": Attribute(
+            "class_weight_", array("float64", largest=float_info.max)
+        ),
         "token_lists": _TOKEN_LISTS,
     },
     parameters={"n_threads": _THREADS, "tokenizer": _TOKENIZER},
@@ -486,7 +490,9 @@ MODELS: dict[str, Model] = {
             ),
             "longest": Attribute("_longest_", array("int64")),
             "length_ratio": Attribute("_length_ratio_", Scale),
-        }
+        },
+        beam_size=Size,
+        max_length=Size | None,
     ),
     "span extractor": Model(
         fields={
@@ -494,7 +500,7 @@ MODELS: dict[str, Model] = {
             "classes": Attribute("classes_", _CLASSES),
             "adjustments": Attribute("adjustments_", list_of(record("adjustment"))),
         },
-        parameters={"tokenizer": _TOKENIZER},
+        parameters={"tokenizer": _TOKENIZER, "threshold": Share},
     ),
     "word segmenter": Model(
         fields={

@@ -1,5 +1,6 @@
 """Which classes and functions a file may name, beside those in the table."""
 
+import json
 import sys
 from collections.abc import Iterable
 from functools import reduce
@@ -63,6 +64,19 @@ _BUILTINS = {
     *(f"builtins.{name}" for name in ("bool", "float", "int", "object", "str")),
     *(f"builtins.{name}" for name in ("dict", "list", "map", "set", "tuple")),
     *(f"builtins.str.{name}" for name in ("casefold", "lower", "split", "strip")),
+}
+#: The families of pretrained encoders that are built with no download. Some others fetch a kernel
+#: or a backbone from the Hub, even as they are imported.
+_ENCODERS = {
+    f"transformers.models.{name}"
+    for name in """
+    albert bert bert-generation big_bird biogpt bloom camembert convbert data2vec-text deberta
+    deberta-v2 distilbert electra ernie eurobert flaubert fnet gemma gemma2 gemma3_text gpt2
+    gpt_neox granite gte ibert jina_embeddings_v3 layoutlm lilt llama longformer luke markuplm
+    megatron-bert mistral mobilebert modernbert mpnet nomic_bert nystromformer olmo2 opt phi phi3
+    qwen2 qwen3 rembert roberta roberta-prelayernorm roc_bert roformer smollm3 splinter
+    squeezebert xlm xlm-roberta xlm-roberta-xl xlnet xmod
+    """.split()  # noqa: SIM905
 }
 _SCORES = "_score", "_loss", "_corrcoef", "_error", "_classif", "_regression", ".chi2"
 _METHODS = "predict", "predict_proba", "decision_function", "transform"
@@ -190,6 +204,14 @@ def _is_harmless(name: str) -> bool:
     return name in FUNCTIONS or name in _BUILTINS
 
 
+def code_named_by(node: _nodes.Node) -> str | None:
+    """The name of the code that building a node would run, unless that is skseq's own."""
+    if isinstance(node, _nodes.Record) and node.tag == "bert reader":
+        config: Any = node.fields["config"]
+        return f"transformers.models.{json.loads(config)['model_type']:.100}"
+    return getattr(node, "name", None)
+
+
 def is_admitted(node: _nodes.Node) -> bool:
     """Whether a node may be built by default."""
     match node:
@@ -202,4 +224,6 @@ def is_admitted(node: _nodes.Node) -> bool:
         case _nodes.Method(name):
             owner, _, method = name.rpartition(".")
             return owner in ESTIMATORS and method in _METHODS
+        case _nodes.Record():
+            return code_named_by(node) in {None, *_ENCODERS}
     return True

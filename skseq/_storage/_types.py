@@ -63,14 +63,16 @@ def is_bounded(values: Array, largest: float = LARGEST) -> bool:
     return bool(values.min() >= -largest and values.max() <= largest)
 
 
-def array(dtype: str, ndim: int = 1, *, log: bool = False) -> Any:
+def array(
+    dtype: str, ndim: int = 1, *, log: bool = False, largest: float = LARGEST
+) -> Any:
     """An array of bounded numbers. With `log`, minus infinity is allowed too."""
 
     def accepts(value: Any) -> bool:
         return (
             type(value) is np.ndarray
             and (value.dtype, value.ndim) == (dtype, ndim)
-            and is_bounded(value[value != -np.inf] if log else value)
+            and is_bounded(value[value != -np.inf] if log else value, largest)
         )
 
     return satisfying(f"{ndim}-D array of finite {dtype}", accepts)

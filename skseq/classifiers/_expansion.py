@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import FeatureUnion
 
 from .._data import Text
@@ -69,6 +70,8 @@ def may_give(expansion: Any, n_features: int) -> bool:
         return expansion.topics_.n_topics == n_features
     if isinstance(expansion, Gazetteer):
         return expansion.output == "counts" and len(expansion.names_) == n_features
+    if type(expansion) in (CountVectorizer, TfidfVectorizer):
+        return len(expansion.vocabulary_) == n_features
     return n_features == 0 if expansion is None else hasattr(type(expansion), "fit")
 
 

@@ -117,9 +117,12 @@ class NeuralClassifier(
         self._n_features_out = self.model_.width
         self.n_iter_ = len(self.history_)
 
+    def _n_expansion_features(self) -> int:
+        return (self.model_.design["expansion"] or {}).get("n_features", 0)
+
     def _is_consistent(self) -> bool:
         n_classes, linear = len(self.classes_), self.linear_
-        n_features = (self.model_.design["expansion"] or {}).get("n_features", 0)
+        n_features = self._n_expansion_features()
         return (
             super()._is_consistent()
             and n_classes == self.model_.n_classes == len(self._blend_.offsets)
@@ -372,6 +375,11 @@ class NeuralClassifier(
             read = self._read(
                 texts[slice(*bounds)] or [("", "") if self._pairs_ else ""]
             )
+            if read.expansion.shape[1] != self._n_expansion_features():
+                raise ValueError(
+                    f"expansion gave {read.expansion.shape[1]} features, but "
+                    f"{self._n_expansion_features()} in training. It must always give the same."
+                )
             output = self.model_.infer(
                 read.units, read.expansion, self.device, vectors=vectors
             )

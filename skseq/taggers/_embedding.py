@@ -5,6 +5,8 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .._chain import Chain, Targets
 from .._compute import Array
 from .._data import Sentences, check_choice, check_share
@@ -93,7 +95,7 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
         )
 
     def _own_share(self) -> float:
-        return 1 - self.linear_weight_
+        return 1.0 if self.linear_ is None else 1 - self.linear_weight_
 
     def _blend(
         self, chain: Chain, emissions: Array, sentences: Sentences
@@ -103,5 +105,7 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
         other, scores = self.linear_._scores(sentences)
         share, states = self.linear_weight_, slice(chain.n_states)
         emissions[:, states] += share * (scores[:, states] - emissions[:, states])
-        moves = (1 - share) * chain.transitions + share * other.transitions
+        # The rules forbid the illegal moves again; zero times infinity would be NaN.
+        own, theirs = (np.maximum(c.transitions, -1e30) for c in (chain, other))
+        moves = (1 - share) * own + share * theirs
         return self.states_.rules.plus(moves), emissions

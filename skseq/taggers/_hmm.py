@@ -54,6 +54,8 @@ class HMMTagger(BaseTagger):
     max_iterations: int = 1
 
     def _is_consistent(self) -> bool:
+        if len(self.model_.prior) != len(self.states_):
+            return False
         chain, rules = self.model_.chain, self.states_.rules
         return (
             super()._is_consistent()

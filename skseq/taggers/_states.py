@@ -83,7 +83,7 @@ class StateSpace(Record):
         return (
             self.classes == expected.classes
             and own == wanted
-            and bool(self.membership.any(axis=1).all())
+            and len(set(self.state_class.tolist())) == len(self.classes)
             and bool((self.first & self.last).any())
         )
 

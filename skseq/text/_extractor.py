@@ -26,7 +26,7 @@ from .._data import (
 from .._tags import Triple, check_spans, count_matches, trim_spans
 from .._unwrap import fit_through, given_to, predict_spans
 from ..spans import Span, make_spans, spans_to_tags
-from ._inner import ends_in_fitted_tagger, tagger_to_fit
+from ._inner import ends_in_tagger, tagger_to_fit
 
 #: Characters to tokenize at a time.
 _BLOCK = 2**21
@@ -148,7 +148,7 @@ class SpanExtractor(SharesParameters, BaseEstimator):
         return self
 
     def _is_consistent(self) -> bool:
-        return ends_in_fitted_tagger(self.tagger_)
+        return ends_in_tagger(self.tagger_, lambda tagger: tagger.scheme_ is not None)
 
     def _tag(
         self, tagger: Any, X: Any, y: Any, suffix: str

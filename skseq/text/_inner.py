@@ -1,6 +1,7 @@
 """The tagger, pipeline or search inside a text estimator."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 from sklearn.base import clone
@@ -9,11 +10,11 @@ from .._unwrap import innermost
 from ..taggers import BaseTagger, CRFTagger
 
 
-def ends_in_fitted_tagger(model: Any) -> bool:
-    """Whether a loaded ``tagger_`` can predict, as far as that can be seen."""
+def ends_in_tagger(model: Any, suits: Callable[[BaseTagger], bool]) -> bool:
+    """Whether a loaded ``tagger_`` is fitted and `suits` its owner, as far as that shows."""
     last = innermost(model)
     if isinstance(last, BaseTagger):
-        return hasattr(last, "states_")
+        return hasattr(last, "states_") and suits(last)
     return hasattr(type(last), "predict")
 
 

@@ -27,8 +27,8 @@ from .._data import (
     tokenize,
 )
 from .._tags import count_matches, word_spans
-from .._unwrap import fit_through, given_to, innermost, unwrap
-from ._inner import ends_in_fitted_tagger, tagger_to_fit
+from .._unwrap import fit_through, given_to, unwrap
+from ._inner import ends_in_tagger, tagger_to_fit
 from ._lexicon import Lexicon
 
 #: In training, a word of one fold's sentences is unknown there unless another fold has it.
@@ -146,8 +146,7 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         return self
 
     def _is_consistent(self) -> bool:
-        tags = getattr(innermost(self.tagger_), "classes_", ())
-        return ends_in_fitted_tagger(self.tagger_) and {*tags} <= {*"BMES"}
+        return ends_in_tagger(self.tagger_, lambda own: {*own.classes_} <= {*"BMES"})
 
     def _learn_lexicon(
         self, data: _Segmented, continues: bool
