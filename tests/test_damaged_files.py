@@ -11,6 +11,7 @@ import zipfile
 import fuzzing
 import numpy as np
 import pytest
+import sklearn
 from model_files import (
     FILES,
     FORMATS,
@@ -228,7 +229,8 @@ class TestTypesOfParts:
             function = parts.add("code", "skseq.metrics.span_f1_score")
             empty = parts.add("mapping", "dict", [], [])
             steps = parts.add("builtin", "defaultdict", [function, empty])
-            state = parts.add("mapping", "dict", ["steps"], [steps])
+            keys = ["steps", "_sklearn_version"]
+            state = parts.add("mapping", "dict", keys, [steps, sklearn.__version__])
             pipeline = parts.add("object", "sklearn.pipeline.Pipeline", None, state)
             extractor[3][3]["tagger"] = pipeline
             parts.manifest["root"] = parts.add(*extractor)

@@ -14,7 +14,14 @@ from ._classes import MAX_LABELS, check_class_weight, check_classes
 from ._columns import Columns
 from ._copies import near_copies
 from ._drafts import drafting
-from ._files import StrPath, atomic_write, read_chunks, read_lines, remove_with_drafts
+from ._files import (
+    MAX_MODEL_SIZE,
+    StrPath,
+    atomic_write,
+    read_chunks,
+    read_lines,
+    remove_with_drafts,
+)
 from ._history import History
 from ._labels import Label, Labels, check_labels
 from ._lineage import Lineage, mark_copies
@@ -49,6 +56,7 @@ __all__ = [
     "AFTER",
     "BEFORE",
     "MAX_LABELS",
+    "MAX_MODEL_SIZE",
     "WORD",
     "Columns",
     "History",

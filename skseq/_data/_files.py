@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
+#: The default limit on the bytes that a model file's contents may take.
+MAX_MODEL_SIZE = 2**33
 
 
 def _draft_name(target: Path, mark: str) -> str:

@@ -6,7 +6,6 @@ manifest, and `_reader` checks them and builds it again. `_format1` migrates the
 """
 
 from ._archive import Archive, read_archive
-from ._members import MAX_SIZE
 from ._trust import NeedsTrust
 
-__all__ = ["MAX_SIZE", "Archive", "NeedsTrust", "read_archive"]
+__all__ = ["Archive", "NeedsTrust", "read_archive"]

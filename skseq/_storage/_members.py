@@ -10,8 +10,6 @@ import numpy as np
 from .._compute import Array
 from ._builtins import check_shape
 
-#: The default limit, in bytes.
-MAX_SIZE = 2**33
 #: The most that a file may unpack to: so many bytes, and so many for each of its own.
 _SLACK, _RATIO = 2**26, 256
 #: The most memory that a byte of JSON takes once it is parsed.

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .._data import StrPath, atomic_write, check_number
-from .._storage import MAX_SIZE, Archive, read_archive
+from .._data import MAX_MODEL_SIZE, StrPath, atomic_write, check_number
+from .._storage import Archive, read_archive
 from .._unwrap import predict_nbest, predict_spans
 from ._feeds import free_axes, made_up, make_feed
 from ._runtime import OnnxClassifier, OnnxTagger
@@ -169,7 +169,7 @@ class OnnxPredictor:
         providers: Iterable[Any] = ("CPUExecutionProvider",),
         n_threads: int | None = None,
         trusted: Iterable[Any] = (),
-        max_size: float = MAX_SIZE,
+        max_size: float = MAX_MODEL_SIZE,
     ) -> None:
         _require("onnxruntime")
         providers = list(providers)

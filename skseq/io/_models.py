@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .._data import StrPath, atomic_write
-from .._storage import MAX_SIZE, Archive, read_archive
+from .._data import MAX_MODEL_SIZE, StrPath, atomic_write
 
 
 def save(model: Any, path: StrPath, *, trusted: Iterable[Any] = ()) -> None:
@@ -38,6 +37,8 @@ def save(model: Any, path: StrPath, *, trusted: Iterable[Any] = ()) -> None:
     ...     load(f"{folder}/model.skseq").predict([["hello"]])[0]
     ['INTJ']
     """
+    from .._storage import Archive
+
     archive = Archive(model)
     archive.check(trusted)
     with atomic_write(path) as file:
@@ -45,7 +46,7 @@ def save(model: Any, path: StrPath, *, trusted: Iterable[Any] = ()) -> None:
 
 
 def load(
-    path: StrPath, *, trusted: Iterable[Any] = (), max_size: float = MAX_SIZE
+    path: StrPath, *, trusted: Iterable[Any] = (), max_size: float = MAX_MODEL_SIZE
 ) -> Any:
     """Read a model that :func:`save` wrote. No code from the file is run.
 
@@ -68,5 +69,7 @@ def load(
         If the file is damaged, is from a newer skseq, is too large, or refers to something
         untrusted.
     """
+    from .._storage import read_archive
+
     with Path(path).open("rb") as file:
         return read_archive(file, path, trusted, max_size)
