@@ -16,7 +16,7 @@ from skseq.spans import convert_scheme
 from skseq.taggers import CRFTagger
 
 
-def mappings(X):
+def mappings(X, shift=0):
     """Every form of value that CRFsuite takes."""
     return [
         [
@@ -24,7 +24,7 @@ def mappings(X):
                 "word": word,
                 "bias": 1.0,
                 "title": word.istitle(),
-                "length": len(word) / 4 - 1,
+                "length": len(word) / 4 - shift,
                 "position": np.int64(t),
                 "pairs": [word[i : i + 2] for i in range(len(word))],
                 "before": {
@@ -38,6 +38,10 @@ def mappings(X):
         ]
         for sentence in X
     ]
+
+
+def signed(X):
+    return mappings(X, shift=1)
 
 
 def lists(X):
@@ -67,7 +71,7 @@ def marginals(model, X):
                 "all_possible_transitions": True,
             },
         ),
-        (mappings, {"min_freq": -100}),
+        (signed, {"min_freq": -100}),
         (lists, {"c1": 0.5}),
         (strings, {}),
     ],
@@ -96,7 +100,21 @@ def test_training_gives_the_same_model(train, test, form, parameters):
         assert tagger.state_features_ == ours.state_features_
 
 
-@pytest.mark.parametrize("form", [mappings, lists, strings])
+@pytest.mark.parametrize("algorithm", ["lbfgs", "l2sgd", "ap", "pa", "arow"])
+def test_features_that_sum_below_zero_are_kept(algorithm):
+    """By default, the model is the one that CRFsuite gives when told to keep everything."""
+    values = np.random.default_rng(0).normal(-2, 1, (80, 5))
+    X = [[{"x": x, "bias": 1.0} for x in row] for row in values.tolist()]
+    y = np.where(values > -2, "high", "low").tolist()
+    options = {"algorithm": algorithm, "max_iterations": 100}
+    assert sklearn_crfsuite.CRF(**options).fit(X, y).score(X, y) < 0.7
+    expected = sklearn_crfsuite.CRF(**options, min_freq=-1e9).fit(X, y).score(X, y)
+    for model in CRF(**options), CRFTagger(**options, templates=None):
+        assert model.fit(X, y).score(X, y) == pytest.approx(expected, abs=0.1)
+        assert model.score(X, y) > 0.85
+
+
+@pytest.mark.parametrize("form", [signed, lists, strings])
 def test_from_crfsuite(train, test, form, tmp_path):
     peer = sklearn_crfsuite.CRF(c1=0.1, max_iterations=20).fit(form(train[0]), train[1])
     X = form([*test[0], ["§"], []])

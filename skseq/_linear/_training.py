@@ -25,16 +25,16 @@ _AMBIGUOUS_FEATURES = 200_000
 
 @dataclass(frozen=True)
 class Features:
-    """Which features a model has; the first three names are CRFsuite's.
+    """Which features a model has; the names are CRFsuite's.
 
-    A feature's frequency is the weighted sum of its attribute's values where its state
-    is the label. CRFsuite's is `signed`, which drops those that sum to less than zero.
+    A feature's frequency is the weighted sum of the sizes of its attribute's values where its
+    state is the label. CRFsuite sums them with their signs, and so loses half of those that are
+    centred on zero.
     """
 
     min_freq: float
     all_possible_states: bool | str
     all_possible_transitions: bool
-    signed: bool
 
 
 class Penalty(NamedTuple):
@@ -203,9 +203,7 @@ def _choose(
         return corpus.sums.sum(axis=0)[places]
 
     own, anywhere = total(np.square), total(np.square, any_state=True)
-    frequency = (
-        total(np.positive if features.signed else np.abs) if corpus.has_values else own
-    )
+    frequency = total(np.abs) if corpus.has_values else own
     frequent = frequency >= features.min_freq
     free = (frequent | warm) & (anywhere > 0)
     moves = slice(-n_states * n_states, None)

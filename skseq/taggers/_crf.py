@@ -32,7 +32,8 @@ class CRFTagger(LinearTagger):
 
     The first tagger to try: more accurate than :class:`MEMMTagger` and
     :class:`HMMTagger`, and fitted in seconds. With ``templates=None, scheme=None`` and
-    the same parameters, it is the model that CRFsuite trains.
+    the same parameters, it is the model that CRFsuite trains, but for the features that CRFsuite
+    drops because their values are negative.
 
     It has the parameters and attributes of :class:`LinearTagger` and
     :class:`BaseTagger`, and the following.
@@ -109,6 +110,8 @@ class CRFTagger(LinearTagger):
         parameters = {name: getattr(self, name) for name in _ONLINE[algorithm].split()}
         parameters |= {name: settings[name] for name in _ANY_ALGORITHM.split()}
         parameters["all_possible_states"] = settings["all_possible_states"] == 1
+        if parameters["min_freq"] <= 0:  # or CRFsuite drops what sums to less than zero
+            parameters["min_freq"] = -1e300
         parameters["algorithm"] = algorithm
         # C's generator starts from seed 1, so that None repeats CRFsuite's first fit.
         seed = 1

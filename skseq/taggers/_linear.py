@@ -142,7 +142,7 @@ class LinearTagger(TakesVectors, BaseTagger):
     c2 : float, default 0.05 (1)
         The L2 penalty.
     min_freq : float, default 0
-        Leave out features seen less often than this.
+        Leave out features seen less often than this. A number counts with its size.
     all_possible_states : bool or "ambiguous", default "ambiguous" (False)
         Also give weights to pairs of attribute and label that never occur together.
         "ambiguous" does so for the attributes seen with most labels, which brings most
@@ -312,10 +312,9 @@ class LinearTagger(TakesVectors, BaseTagger):
                 scores = scores[0], self._normalize(*scores, held_out.offsets)
             progress.record(value, scores)
 
-        def pick(record: Any, **given: Any) -> Any:
+        def pick(record: Any) -> Any:
             return record(
                 **{k: v for k, v in settings.items() if k in record.__annotations__},
-                **given,
             )
 
         trained = train(
@@ -324,7 +323,7 @@ class LinearTagger(TakesVectors, BaseTagger):
             n_attributes=len(encoder.names),
             rules=self.states_.rules,
             loss=self._loss(),
-            features=pick(Features, signed=self.templates is None),
+            features=pick(Features),
             penalty=pick(Penalty),
             stopping=pick(Stopping),
             start=self._start(self.states_) if self._continues() else None,
