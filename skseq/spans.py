@@ -21,6 +21,7 @@ from ._tags import (
     prefix_for,
     require_tags,
     resolve_scheme,
+    span_names,
     split_tag,
 )
 
@@ -73,7 +74,8 @@ def detect_scheme(y: Any, *, label_names: LabelNames = None) -> str | None:
     >>> detect_scheme([["NOUN", "VERB"]]) is None
     True
     """
-    return resolve_scheme(name_labels(check_labels(y), label_names), "auto")
+    labels = check_labels(y)
+    return resolve_scheme(name_labels(labels, span_names(labels, label_names)), "auto")
 
 
 def tags_to_spans(tags: Sequence[str]) -> list[tuple[int, int, str]]:
@@ -189,7 +191,8 @@ def convert_scheme(
     [['B-PER', 'L-PER', 'U-PER', 'O']]
     """
     to = check_scheme(to, "to")
-    labels = name_labels(check_labels(y), label_names)
+    given = check_labels(y)
+    labels = name_labels(given, span_names(given, label_names))
     require_tags(labels)
     if (labels.codes < 0).any():
         raise ValueError(

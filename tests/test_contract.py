@@ -462,6 +462,48 @@ class TestEveryTagger:
         assert None not in tagger.classes_
         assert tagger.score(train[0], y) > 0.9
 
+    def test_types_without_a_prefix_are_io_tags(self, tagger, train, test):
+        def bare(y):
+            return [[tag.partition("-")[2] or "O" for tag in row] for row in y]
+
+        expected = clone(tagger).fit(train[0], convert_scheme(train[1], "IO"))
+        predicted = tagger.fit(train[0], bare(train[1])).predict(test[0])
+        assert tagger.classes_.tolist() == ["LOC", "O", "ORG", "PER"]
+        assert list(predicted) == bare(expected.predict(test[0]))
+        test[1][0][:2] = "B-NEW", "I-NEW"
+        score = expected.score(test[0], convert_scheme(test[1], "IO"))
+        assert tagger.score(test[0], bare(test[1])) == score
+        assert span_f1_score(bare(test[1]), predicted) == pytest.approx(score)
+
+    def test_labels_that_only_look_like_tags(self, tagger):
+        X = [list("abcdefghij")] * 5
+        sizes = [list("SSSSMSSSSS")] * 4 + [list("SSSSSSSSSM")]
+        score = tagger.fit(X, sizes).score(X, sizes)
+        assert (tagger.scheme_, tagger.classes_.tolist()) == (None, ["M", "S"])
+        assert score == token_accuracy_score(sizes, tagger.predict(X)) < 1
+        tagger.fit([["to", "a@b", "now"]], [["O", "E-mail", "O"]])
+        assert tagger.classes_.tolist() == ["E-mail", "O"]
+        unclear = [["O", "O", "x", "y", "z"]]
+        with pytest.raises(ValueError, match="scheme='IO'.*scheme=None"):
+            tagger.fit([list("abcde")], unclear)
+        assert (
+            tagger.set_params(scheme="IO").fit([list("abcde")], unclear).scheme_ == "IO"
+        )
+
+    def test_minus_100_is_unlabelled(self, tagger, train, test):
+        names = sorted(set(chain(*train[1])))
+        y = [[None, *map(names.index, row[1:])] for row in train[1]]
+        marked = [np.array([-100, *row[1:]]) for row in y]
+        expected = clone(tagger.set_params(label_names=names)).fit(train[0], y)
+        same(tagger.fit(train[0], marked), expected, test[0])
+        assert tagger.score(train[0], marked) == tagger.score(train[0], y)
+
+    def test_spans_alone_are_refused(self, tagger, train):
+        y = [[None if tag == "O" else tag for tag in row] for row in train[1]]
+        with pytest.raises(ValueError, match="no 'O'.*scheme='IOB2'"):
+            tagger.fit(train[0], y)
+        assert "O" not in tagger.set_params(scheme="IOB2").fit(train[0], y).classes_
+
     def test_sample_weight_settles_a_conflict(self, tagger):
         X, y = [["Ada"]] * 200, [["B-PER"], ["B-LOC"]] * 100
         for weights, winner in ([9, 1], "B-PER"), ([1, 9], "B-LOC"), ([0, 1], "B-LOC"):

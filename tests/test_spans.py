@@ -63,6 +63,13 @@ def test_spans_survive_every_scheme(pieces, scheme):
         ("O O", "IOB2"),
         ("NOUN VERB", None),
         ("O PER LOC", None),
+        ("O O O PER PER LOC", "IO"),
+        ("O O E-mail O", None),
+        ("O O O E-mail phone", "IO"),
+        ("E-mail E-mail phone", None),
+        ("S S S S M S S S S S", None),
+        ("U U U U L U U U U U", None),
+        ("S S S S S S S S B E", "BMES"),
         ("S M L M S L", None),
         ("N O S V A L E U D P", None),
         ("n v b e m s u p d a", None),
@@ -95,8 +102,8 @@ def test_label_names():
     assert convert_scheme([[1, 2, 0]], "BMES", label_names=["O", "B-X", "I-X"]) == [
         ["B-X", "E-X", "O"]
     ]
-    with pytest.raises(ValueError, match=r"y\[0\]\[1\] is -100"):
-        detect_scheme([[0, -100]], label_names=["O"])
+    with pytest.raises(ValueError, match=r"y\[0\]\[1\] is -1"):
+        detect_scheme([[0, -1]], label_names=["O"])
 
 
 @pytest.mark.parametrize(

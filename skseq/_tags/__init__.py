@@ -24,6 +24,7 @@ from ._schemes import (
     split_tag,
 )
 from ._strata import rarest_types
+from ._unprefixed import io_names, require_clear, span_names
 
 __all__ = [
     "CONTINUING",
@@ -42,13 +43,16 @@ __all__ = [
     "count_matches",
     "count_spans",
     "infer_scheme",
+    "io_names",
     "join_tag",
     "name_labels",
     "prefix_for",
     "rarest_types",
     "read_scored",
+    "require_clear",
     "require_tags",
     "resolve_scheme",
+    "span_names",
     "split_tag",
     "token_accuracy",
     "trim_spans",

@@ -8,6 +8,7 @@ from ._reading import Reading
 from ._schemes import OUTSIDE, check_scheme, prefixes_of, split_tag
 
 _LIKE_TYPED = re.compile(r"\s*[BIMESLU][-_].+|.+[-_][BIMES]\s*", re.I | re.S)
+_CANNOT_START = re.compile(r"\s*[MEL][-_].+", re.I | re.S)
 _LIKE_UNTYPED = re.compile(r"\s*[BIMESLU]\s*", re.I)
 
 
@@ -49,6 +50,8 @@ def infer_scheme(labels: Labels) -> str | None:
         2 * len(typed) >= len(counts)
         or 2 * sum(map(counts.__getitem__, typed)) >= n_tokens
     ):
+        if all(map(_CANNOT_START.fullmatch, typed)):  # such as "E-mail"
+            return None
         return _closest(labels, inner="BIOES")[0]
 
     # Bare letters may be anything, such as sizes, so these must also be in legal order.
@@ -59,7 +62,11 @@ def infer_scheme(labels: Labels) -> str | None:
         return None
     tidy = [label.strip().upper() for label in labels.values]
     scheme, faults = _closest(Labels(tidy, labels.codes, labels.offsets), inner="BMES")
-    return scheme if faults <= 0.2 * n_tokens else None
+    # A one-token span is legal anywhere, so it is no evidence.
+    n_single = sum(
+        n for label, n in counts.items() if label.strip().upper() in ("S", "U")
+    )
+    return scheme if faults <= 0.2 * (n_tokens - n_single) else None
 
 
 def _closest(labels: Labels, inner: str) -> tuple[str, int]:

@@ -40,7 +40,7 @@ def evaluate(options: Namespace) -> None:
         predicted = model.predict(X)
         if last.scheme_ is not None:
             report = span_classification_report(
-                y, predicted, label_names=last.label_names, **style
+                y, predicted, scheme=last.scheme_, label_names=last.label_names, **style
             )
         else:
             pairs = [

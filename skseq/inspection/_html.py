@@ -21,6 +21,7 @@ from .._tags import (
     infer_scheme,
     name_labels,
     read_scored,
+    span_names,
 )
 
 #: A stretch of a sample, its label, and perhaps its probability.
@@ -132,7 +133,8 @@ def _given(rows: list[Any], pieces: list[Any]) -> list[list[_Mark]]:
 def _tagged(
     rows: list[Any], offsets: Any, label_names: LabelNames
 ) -> list[list[_Mark]]:
-    labels = name_labels(check_labels(rows, like=("X", offsets)), label_names)
+    given = check_labels(rows, like=("X", offsets))
+    labels = name_labels(given, span_names(given, label_names))
     if infer_scheme(labels) is None:
         spans = [
             (t, t + 1, str(labels.values[c]))

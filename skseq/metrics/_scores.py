@@ -18,6 +18,7 @@ from .._tags import (
     name_labels,
     require_tags,
     resolve_scheme,
+    span_names,
     token_accuracy,
 )
 
@@ -55,8 +56,8 @@ def _count(
         spans = check_spans(y_true, "y_true"), check_spans(y_pred, "y_pred")
         return count_matches(*spans, check_sample_weight(sample_weight, len(y_true)))
     true, predicted, weights = _check_pair(y_true, y_pred, sample_weight)
-    true = name_labels(true, label_names)
-    predicted = name_labels(predicted, label_names)
+    names = span_names(true, label_names, scheme, predicted)
+    true, predicted = name_labels(true, names), name_labels(predicted, names)
     require_tags(true)
     require_tags(predicted)
     strict = resolve_scheme(true, scheme) if mode == "strict" else None

@@ -15,6 +15,7 @@ from .._tags import (
     name_labels,
     read_scored,
     require_tags,
+    span_names,
 )
 
 
@@ -125,10 +126,10 @@ def _characters(y_true: list[Any], y_pred: list[Any]) -> _Read:
 
 
 def _tokens(y_true: list[Any], y_pred: list[Any], label_names: LabelNames) -> _Read:
-    true = name_labels(check_labels(y_true, "y_true"), label_names)
-    predicted = name_labels(
-        check_labels(y_pred, "y_pred", ("y_true", true.offsets)), label_names
-    )
+    true = check_labels(y_true, "y_true")
+    predicted = check_labels(y_pred, "y_pred", ("y_true", true.offsets))
+    names = span_names(true, label_names, "auto", predicted)
+    true, predicted = name_labels(true, names), name_labels(predicted, names)
     sides = []
     if infer_scheme(true) is None:
         for labels in true, predicted:

@@ -19,7 +19,7 @@ from .._data import (
     split_ragged,
     split_texts,
 )
-from .._tags import OUTSIDE, LabelNames, check_label_names, name_labels, resolve_scheme
+from .._tags import OUTSIDE, LabelNames, name_labels, resolve_scheme, span_names
 from ..spans import spans_to_tags, tags_to_spans
 from ._edits import Site, dictionary_sites, list_entries
 
@@ -83,7 +83,8 @@ class EditableSentences:
         sentences = check_sentences(X)
         sentences.require({WORD}, "Augmenter reads")
         given = check_labels(y, like=("X", sentences.offsets))
-        tags = name_labels(given, label_names)
+        names = span_names(given, label_names)
+        tags = name_labels(given, names)
         self.samples = split_ragged(sentences.tokens(), sentences.offsets)
         self.labels = [row if row is None else list(row) for row in list_rows(y, "y")]
         self.words = Sentences(sentences.column(WORD), sentences.offsets)
@@ -92,9 +93,7 @@ class EditableSentences:
         self._tags = split_ragged(
             np.array([*tags.values, None], object)[tags.codes].tolist(), tags.offsets
         )
-        self._label_of = {
-            tag: label for label, tag in check_label_names(label_names).items()
-        }
+        self._label_of = {tag: label for label, tag in names.items()}
         self._takes_any_tag = all(isinstance(value, str) for value in given.values)
         #: None where the spans are not known.
         self._spans = [

@@ -53,7 +53,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
     `X` is a list, object array or Series of sentences, and a sentence is a list of
     tokens. A token is a string, or a mapping in which ``"word"`` is the text and every
     other key an extra feature. `y` has one label for each token: all strings or all
-    integers, with None for an unlabelled token.
+    integers, with None or -100 for an unlabelled token.
 
     Parameters
     ----------

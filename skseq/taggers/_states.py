@@ -10,7 +10,15 @@ import numpy as np
 from .._chain import Chain, Targets, pad
 from .._compute import Array
 from .._data import MAX_LABELS, Labels, Record
-from .._tags import OUTSIDE, Reading, join_tag, name_labels, prefix_for, split_tag
+from .._tags import (
+    OUTSIDE,
+    Reading,
+    io_names,
+    join_tag,
+    name_labels,
+    prefix_for,
+    split_tag,
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -196,7 +204,10 @@ class StateSpace(Record):
 
     def name(self, labels: Labels) -> Labels:
         """The tags of the caller's labels."""
-        return name_labels(labels, self.label_names)
+        names = self.label_names
+        if names and names == io_names(names):  # a type that training lacked is one too
+            names = io_names(labels.values)
+        return name_labels(labels, names)
 
     def read(self, path: Array, offsets: Array) -> Labels:
         """The tags along a path."""

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 
 from .._chain import Targets, viterbi
-from .._compute import Array, ranges, split_by_size
+from .._compute import Array, offsets_of, ranges, split_by_size
 from .._data import MAX_LABELS, Labels
 from .._tags import (
     OUTSIDE,
     LabelNames,
     Reading,
-    check_label_names,
     join_tag,
     name_labels,
     prefix_for,
+    require_clear,
     resolve_scheme,
+    span_names,
     split_tag,
 )
 from ._states import StateSpace
@@ -30,11 +31,17 @@ def learn_states(
     if not labels.values:
         raise ValueError("y has no labelled token. Label at least one sentence.")
     _check_count(labels.values)
-    names = check_label_names(label_names)
-    tags = name_labels(labels, names)
     if previous is not None and scheme == "auto":
         scheme = previous.scheme
+    names = span_names(labels, label_names, scheme)
+    if previous is not None and label_names is None:
+        names = previous.label_names | names
+    tags = name_labels(labels, names)
+    if is_guessed := scheme == "auto":
+        require_clear(tags)
     scheme = resolve_scheme(tags, scheme)
+    if is_guessed and scheme is not None:
+        _require_outside(tags, scheme)
     needed = list(tags.values)
     if scheme is not None:
         tags = _repair(tags, scheme)
@@ -63,6 +70,21 @@ def learn_states(
     classes = [label_of[tag] for tag in dict.fromkeys(needed)]
     _check_count(classes)
     return StateSpace.build(classes, scheme, names), tags
+
+
+def _require_outside(tags: Labels, scheme: str) -> None:
+    """Refuse spans with None between them: nothing would teach where there is no span."""
+    is_typed = any(kind for _, kind in filter(None, map(split_tag, tags.values)))
+    if OUTSIDE in tags.values or not is_typed:
+        return
+    known = np.diff(offsets_of(tags.codes >= 0)[tags.offsets])
+    is_partial = (known < np.diff(tags.offsets))[known > 0]
+    if 2 * is_partial.sum() > len(is_partial):
+        raise ValueError(
+            f"y has spans and unlabelled tokens, as {tags.locate_value(-1)}, but no 'O', so every "
+            "token would be marked. Write 'O' for the tokens outside spans: None means unknown. "
+            f"If every token is in a span, pass scheme={scheme!r}."
+        )
 
 
 def _check_count(labels: list[Any]) -> None:
