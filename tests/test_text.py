@@ -223,6 +223,35 @@ class TestWordSegmenter:
         assert segmenter.predict(["上 海", "", " "]).tolist() == [["上", "海"], [], []]
         assert "👩🏽‍🔬" in "|".join(segmenter.predict(["我们👩🏽‍🔬很新"])[0])
 
+    @given(
+        word=st.from_regex(r"[a-zA-Zéａ-ｚ]{3,9}", fullmatch=True),
+        number=st.from_regex(r"[0-9０-９]{2,6}", fullmatch=True),
+    )
+    def test_runs_of_letters_and_digits_stay_whole(self, segmenter, word, number):
+        first, second, third = segmenter.predict(
+            [f"{word}很新，王明在{word}", f"我们有{number}个", f"{word} {word}"]
+        )
+        assert first.count(word) == 2
+        assert any(number in own for own in second)
+        assert third == [word, word]
+
+    def test_runs_are_cut_where_that_is_the_task(self):
+        rows = [["the", "cat", "sat"], ["the", "dog", "ran"]] * 5
+        assert WordSegmenter().fit(rows).predict(["thecatran"])[0] == [
+            "the",
+            "cat",
+            "ran",
+        ]
+
+    def test_a_term_may_join_letters_and_characters(self):
+        model = WordSegmenter(dictionary=["DNA检测"]).fit(WORDS)
+        assert "DNA检测" in model.predict(["王明在DNA检测"])[0]
+
+    def test_takes_no_labels(self, segmenter):
+        for method in WordSegmenter().fit, segmenter.score:
+            with pytest.raises(TypeError, match="takes no y"):
+                method([list("北京")], [list("BE")])
+
     def test_a_dictionarys_terms_come_out_whole(self):
         model = WordSegmenter(
             dictionary=["\ufeff住在北", "住在", "AI", "很重要的"]

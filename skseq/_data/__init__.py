@@ -11,6 +11,7 @@ from ._checks import (
     draw_seed,
 )
 from ._classes import MAX_LABELS, check_class_weight, check_classes
+from ._column_names import RemembersColumns
 from ._columns import Columns
 from ._copies import near_copies
 from ._drafts import drafting
@@ -50,7 +51,15 @@ from ._texts import (
 )
 from ._tokenizer import Tokens, tokenize
 from ._vectors import Vectors, read_vectors
-from ._views import AFTER, BEFORE, View, apply_views, lower_case, parse_view
+from ._views import (
+    AFTER,
+    BEFORE,
+    View,
+    apply_views,
+    first_characters,
+    lower_case,
+    parse_view,
+)
 
 __all__ = [
     "AFTER",
@@ -65,6 +74,7 @@ __all__ = [
     "Lineage",
     "Pair",
     "Record",
+    "RemembersColumns",
     "Sentences",
     "SharesParameters",
     "StrPath",
@@ -96,6 +106,7 @@ __all__ = [
     "check_validation",
     "drafting",
     "draw_seed",
+    "first_characters",
     "has_token_lists",
     "join_hashes",
     "list_rows",

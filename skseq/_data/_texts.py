@@ -73,7 +73,7 @@ def check_texts(
 
 def check_pairs(X: Any, name: str = "X") -> list[Pair]:
     """The rows of two columns of texts."""
-    rows = X.to_numpy(object) if hasattr(X, "columns") else X
+    rows = np.asarray(X, object) if hasattr(X, "columns") else X
     if isinstance(rows, str | bytes | Mapping | Set) or not isinstance(rows, Iterable):
         raise TypeError(
             f"{name} is {reprlib.repr(X)}, but must be a list of pairs of texts."

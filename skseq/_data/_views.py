@@ -87,6 +87,19 @@ def lower_case(words: Strings) -> Strings:
     return lower[2 : len(lower)]
 
 
+def first_characters(words: Strings) -> Array:
+    """The code point that each word starts with; zero for an empty one."""
+    codes = np.empty(len(words), np.int64)
+    _decode_firsts(words.data, words.offsets, codes)
+    return codes
+
+
+@kernel
+def _decode_firsts(data: Array, offsets: Array, codes: Array) -> None:
+    for i in range(len(codes)):
+        codes[i] = decode_character(data, offsets[i])[0]
+
+
 @inline_kernel
 def _cut(data: Array, start: int, stop: int, cut: int) -> tuple[int, int]:
     """Narrow a range of bytes to a prefix or suffix."""

@@ -97,6 +97,11 @@ def record(*tags: str) -> Any:
     return satisfying(" or ".join(tags), lambda value: tag_of(type(value)) in tags)
 
 
+def _adding(**values: Any) -> Callable[[Fields], Fields]:
+    """An upgrade that gives new fields the values under which nothing changes."""
+    return lambda fields: fields | values
+
+
 def _is_weight(value: Any) -> bool:
     kinds = ("float32", "int64", "int32", "bool")  # an encoder may keep indices
     is_array = type(value) is np.ndarray and value.dtype in kinds
@@ -287,6 +292,7 @@ RECORDS: dict[str, Record] = {
             "max_feature": Small,
         },
     ),
+    "runs": Record(path="text._runs.Runs", fields={"min_letters": Small}),
     "adjustment": Record(
         path="text._extractor.Adjustment",
         fields={
@@ -390,6 +396,7 @@ RECORDS: dict[str, Record] = {
 
 _HISTORY = Attribute("history_", list[dict[str, int | float]])
 _TOKEN_LISTS = Attribute("_token_lists_", bool)
+_COLUMNS = Attribute("_columns_", list[str] | None)
 _THREADS = Annotated[int, Meta(ge=1, le=2**15)] | bool | None
 _CLASS_WEIGHT = Annotated[float, Meta(gt=0, le=float_info.max)]
 _TOKENIZER = satisfying("tokenizer", _is_tokenizer) | None
@@ -426,11 +433,14 @@ _CLASSIFIER = Model(
             "class_weight_", array("float64", largest=float_info.max)
         ),
         "token_lists": _TOKEN_LISTS,
+        "columns": _COLUMNS,
     },
+    upgrades=(_adding(columns=None),),
     parameters={"n_threads": _THREADS, "tokenizer": _TOKENIZER},
 )
 _GENERATOR = Model(
-    fields={"history": _HISTORY},
+    fields={"history": _HISTORY, "columns": _COLUMNS},
+    upgrades=(_adding(columns=None),),
     derived=("n_iter_",),
     parameters={"n_threads": _THREADS, "batch_size": Size},
 )
@@ -499,7 +509,9 @@ MODELS: dict[str, Model] = {
             "tagger": Attribute("tagger_", _ESTIMATOR),
             "classes": Attribute("classes_", _CLASSES),
             "adjustments": Attribute("adjustments_", list_of(record("adjustment"))),
+            "columns": _COLUMNS,
         },
+        upgrades=(_adding(columns=None),),
         parameters={"tokenizer": _TOKENIZER, "threshold": Share},
     ),
     "word segmenter": Model(
@@ -507,7 +519,9 @@ MODELS: dict[str, Model] = {
             "tagger": Attribute("tagger_", _ESTIMATOR),
             "lexicon": Attribute("_lexicon_", record("lexicon") | None),
             "dictionary": Attribute("_dictionary_", record("lexicon")),
-        }
+            "runs": Attribute("_runs_", record("runs") | None),
+        },
+        upgrades=(_adding(runs=None),),
     ),
     "gazetteer": Model(
         fields={
@@ -526,7 +540,9 @@ MODELS: dict[str, Model] = {
         fields={
             "topics": Attribute("topics_", record("topics")),
             "token_lists": _TOKEN_LISTS,
+            "columns": _COLUMNS,
         },
+        upgrades=(_adding(columns=None),),
         parameters={"n_threads": _THREADS, "tokenizer": _TOKENIZER},
     ),
     "text embedder": Model(fields={"estimator": Attribute("estimator_", _ESTIMATOR)}),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._data import (
+    RemembersColumns,
     Sentences,
     SharesParameters,
     Text,
@@ -15,11 +16,12 @@ from .._data import (
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class TextParameters(SharesParameters):
+class TextParameters(SharesParameters, RemembersColumns):
     """For the estimators that read whole texts.
 
     `X` is a list, array or Series of texts, or a single column of them. A text is a
-    string or a list of tokens.
+    string or a list of tokens. After a fit on a table, ``feature_names_in_`` has its columns'
+    names, and a table with others is refused.
 
     Parameters
     ----------
@@ -42,10 +44,12 @@ class TextParameters(SharesParameters):
         """The training texts. Notes whether they are lists of tokens."""
         check_tokenizer(self.tokenizer)
         texts = check_texts(X)
+        self._learn_columns(X)
         self._token_lists_ = has_token_lists(texts)
         return texts
 
     def _check_texts(self, X: Any, name: str = "X") -> list[Text]:
+        self._check_columns(X, name)
         return check_texts(X, name, token_lists=self._token_lists_)
 
     def _split(self, texts: list[Text]) -> Sentences:

@@ -139,16 +139,22 @@ class NeuralClassifier(
             raise ValueError(
                 "warm_start needs the fitted model's pairs. Set warm_start=False."
             )
-        if not self._continues():
+        if self._continues():
+            self._check_columns(X)
+        else:
             self._pair_limits_ = PairLimits() if self.pairs else None
         if not self.pairs:
             return super()._learn_texts(X)
         self._token_lists_ = False
+        self._learn_columns(X)
         check_tokenizer(self.tokenizer)
         return check_pairs(X)
 
     def _check_texts(self, X: Any, name: str = "X") -> list[Any]:
-        return check_pairs(X, name) if self._pairs_ else super()._check_texts(X, name)
+        if not self._pairs_:
+            return super()._check_texts(X, name)
+        self._check_columns(X, name)
+        return check_pairs(X, name)
 
     def _singles(self, samples: list[Any]) -> list[Text]:
         """Each text; those of a pair follow each other."""

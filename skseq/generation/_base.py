@@ -13,6 +13,7 @@ from .._compute import Array
 from .._data import (
     History,
     Lineage,
+    RemembersColumns,
     Strings,
     Text,
     check_choice,
@@ -25,7 +26,7 @@ from ..base import TrainingParameters
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class BaseGenerator(TrainingParameters, BaseEstimator, ABC):
+class BaseGenerator(TrainingParameters, RemembersColumns, BaseEstimator, ABC):
     """The parameters of :class:`Seq2Seq` and :class:`LanguageModel`.
 
     They also have those of :class:`~skseq.base.TrainingParameters`. A text is a string or a
@@ -80,7 +81,9 @@ class BaseGenerator(TrainingParameters, BaseEstimator, ABC):
         if self.n_layers is not None:
             check_sizes(self, "n_layers")
 
-    def _fit_safely(self, sides: list[list[Text]], weights: Array, given: Any) -> Self:
+    def _fit_safely(
+        self, X: Any, sides: list[list[Text]], weights: Array, given: Any
+    ) -> Self:
         used = np.flatnonzero(weights)
         if not len(used):
             raise ValueError("X is empty. Give at least one text.")
@@ -88,6 +91,7 @@ class BaseGenerator(TrainingParameters, BaseEstimator, ABC):
             drafting(self) as draft,
             History(type(self).__name__, self.verbose) as history,
         ):
+            draft._learn_columns(X)
             draft._fit(
                 [[side[i] for i in used] for side in sides],
                 weights[used],

@@ -96,7 +96,7 @@ class LanguageModel(BaseGenerator):
         texts = check_texts(X)
         given = None if X_val is None else check_texts(X_val, "X_val")
         return self._fit_safely(
-            [texts], check_sample_weight(sample_weight, len(texts)), given
+            X, [texts], check_sample_weight(sample_weight, len(texts)), given
         )
 
     def _usual_rate(self) -> float:
@@ -185,6 +185,7 @@ class LanguageModel(BaseGenerator):
 
     def _check_input(self, X: Any) -> list[Text]:
         check_is_fitted(self, "model_")
+        self._check_columns(X)
         return check_texts(X, token_lists=self._token_lists_)
 
     def score_samples(self, X: Any) -> Array:

@@ -116,7 +116,7 @@ class Seq2Seq(BaseGenerator):
         kinds = list(map(has_token_lists, sides))
         given = None if X_val is None else _check_sides(X_val, y_val, "_val", kinds)
         return self._fit_safely(
-            sides, check_sample_weight(sample_weight, len(sides[0])), given
+            X, sides, check_sample_weight(sample_weight, len(sides[0])), given
         )
 
     def _design(self) -> dict[str, Any]:
@@ -237,6 +237,7 @@ class Seq2Seq(BaseGenerator):
         """
         check_is_fitted(self, "model_")
         self._check_search()
+        self._check_columns(X)
         texts = check_texts(X, token_lists=self._token_lists_[0])
         return self._search(
             self.model_.on(self.device), self.model_.reader, texts, self._run_blocks
@@ -255,6 +256,7 @@ class Seq2Seq(BaseGenerator):
         float
         """
         check_is_fitted(self, "model_")
+        self._check_columns(X)
         sources, targets = _check_sides(X, y, "", self._token_lists_)
         hits = [a == b for a, b in zip(self.predict(sources), targets, strict=True)]
         return float(

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._compute import Array, offsets_of, split_by_size
 from .._data import (
+    RemembersColumns,
     Sentences,
     SharesParameters,
     Tokens,
@@ -46,7 +47,7 @@ class Adjustment(NamedTuple):
 
 
 @dataclass(repr=False, eq=False)
-class SpanExtractor(SharesParameters, BaseEstimator):
+class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
     """Find labelled spans in raw strings, with any tagger.
 
     `X` is strings, and `y` has a list of ``(start, end, label)`` for each. Offsets count
@@ -136,6 +137,7 @@ class SpanExtractor(SharesParameters, BaseEstimator):
             sorted({tag[2:] for tag in self.tagger_.classes_} - {""})
         )
         self.adjustments_ = adjustments
+        self._learn_columns(X)
         if adjustments:
             widened = sum(a.used is not None for a in adjustments)
             row, span, *_ = adjustments[0]
@@ -185,6 +187,7 @@ class SpanExtractor(SharesParameters, BaseEstimator):
         """
         check_is_fitted(self)
         check_number(self.threshold, "threshold", 0, most=1)
+        self._check_columns(X)
         texts = check_strings(X)
         blocks = split_by_size(
             offsets_of(np.fromiter(map(len, texts), np.int64, len(texts))), _BLOCK
@@ -230,6 +233,8 @@ class SpanExtractor(SharesParameters, BaseEstimator):
         -------
         float
         """
+        check_is_fitted(self)
+        self._check_columns(X)
         texts = check_strings(X)
         true = list(map(trim_spans, texts, check_spans(y, "y", list(map(len, texts)))))
         counts = count_matches(

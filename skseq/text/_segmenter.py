@@ -30,6 +30,7 @@ from .._tags import count_matches, word_spans
 from .._unwrap import fit_through, given_to, unwrap
 from ._inner import ends_in_tagger, tagger_to_fit
 from ._lexicon import Lexicon
+from ._runs import Runs
 
 #: In training, a word of one fold's sentences is unknown there unless another fold has it.
 _FOLDS = 10
@@ -73,7 +74,8 @@ class WordSegmenter(SharesParameters, BaseEstimator):
     """Split Chinese text into words, by tagging each character B, M, E or S.
 
     The words of a string are all of its characters, in order, but for white space, which
-    always separates. A fitted one can be the `tokenizer` of a classifier.
+    always separates. A run of Latin letters, or of digits, is never cut. A fitted one can be
+    the `tokenizer` of a classifier.
 
     Parameters
     ----------
@@ -118,7 +120,8 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         Parameters
         ----------
         X : list of lists of words
-        y : ignored
+        y : None
+            The words are the labels.
         sample_weight : array of shape (n_sentences,), default=None
         X_val : list of lists of words, default=None
             Validation data for the tagger.
@@ -127,11 +130,13 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         -------
         self
         """
+        _refuse_labels(y)
         tagger, data = tagger_to_fit(self), _Segmented.read(X, "X")
         if not len(data.words):
             raise ValueError("X has no word to learn from.")
         dictionary = _lexicon_of(_check_words(self.dictionary, "dictionary"))[0]
-        lexicon, hidden = self._learn_lexicon(data, hasattr(tagger, "classes_"))
+        continues = hasattr(tagger, "classes_") and hasattr(self, "tagger_")
+        lexicon, hidden = self._learn_lexicon(data, continues)
         options = {} if sample_weight is None else {"sample_weight": sample_weight}
         if X_val is not None:
             held = _Segmented.read(X_val, "X_val")
@@ -143,6 +148,8 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         self.tagger_ = fit_through(tagger, sentences, data.tags(), options)
         self._lexicon_: Lexicon | None = lexicon
         self._dictionary_ = dictionary
+        if not continues:
+            self._runs_: Runs | None = Runs.learn(data.characters)
         return self
 
     def _is_consistent(self) -> bool:
@@ -210,9 +217,10 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         tags = np.frombuffer(
             "".join(chain.from_iterable(tagger.predict(X, constraints))).encode(), "S1"
         )
-        ends = np.where(
-            settled < 0, (tags == b"E") | (tags == b"S"), settled > 0
-        ) | _before_gaps(tokens)
+        ends, gaps = (tags == b"E") | (tags == b"S"), _before_gaps(tokens)
+        if self._runs_ is not None:
+            self._runs_.correct(tokens.words, gaps, ends)
+        ends = np.where(settled < 0, ends, settled > 0) | gaps
 
         kept = np.ones(len(tokens.words.data), bool)
         kept[tokens.words.offsets[1:] - 1] = ends  # the NULs between characters
@@ -253,13 +261,14 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         Parameters
         ----------
         X : list of lists of words
-        y : ignored
+        y : None
         sample_weight : array of shape (n_sentences,), default=None
 
         Returns
         -------
         float
         """
+        _refuse_labels(y)
         given = check_sentences(X)
         true = split_ragged(given.column(WORD).unpack(), given.offsets)
         predicted = self.predict(list(map("".join, true)))
@@ -269,6 +278,13 @@ class WordSegmenter(SharesParameters, BaseEstimator):
             check_sample_weight(sample_weight, len(true)),
         )
         return float(counts.pooled().measures()[2, 0])
+
+
+def _refuse_labels(y: Any) -> None:
+    if y is not None:
+        raise TypeError(
+            "WordSegmenter takes no y. Give X as lists of words, as in [['北京', '很', '大']]."
+        )
 
 
 def _before_gaps(tokens: Tokens) -> Array:
