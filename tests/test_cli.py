@@ -391,3 +391,8 @@ model.steps = [{ type = "TfidfVectorizer" }, { type = "DecisionTreeClassifier" }
     assert f"you must pass {option}." in capfd.readouterr().err
     assert f"pass {option}." in run("predict m texts.csv", fails=True)
     assert len(run(f"predict m texts.csv {option}").splitlines()) == 200
+
+
+def test_an_export_cannot_be_continued(run):
+    line = "train train.txt --continue-from m.onnx -o m"
+    assert "cannot be trained" in run(line, fails=True)

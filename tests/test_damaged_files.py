@@ -33,6 +33,7 @@ from tokenizers import Tokenizer
 
 import skseq
 from skseq._data import check_sentences
+from skseq.export import OnnxPredictor
 from skseq.taggers import CRFTagger, HMMTagger
 
 
@@ -86,6 +87,13 @@ def test_damage_is_an_error_or_harmless(train, test, path):
             )
         except ValueError as error:
             assert "damaged" in str(error)
+
+
+def test_the_other_kind_of_file_gets_advice():
+    with pytest.raises(ValueError, match="OnnxPredictor"):
+        skseq.load(FORMATS / "2-onnx-tagger.onnx")
+    with pytest.raises(ValueError, match="skseq.load"):
+        OnnxPredictor(FORMATS / "2-hmm.skseq")
 
 
 def test_a_newer_file(path):

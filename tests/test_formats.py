@@ -34,6 +34,7 @@ from model_files import (
 from numpy.testing import assert_allclose, assert_equal
 from packaging.version import Version
 from scipy import sparse, special
+from sklearn.model_selection import KFold
 from skops import io as skops
 
 import skseq
@@ -224,6 +225,7 @@ class TestFormat1:
             (collections.Counter("aab"), []),
             ([slice(1, None, 2), b"\0a", bytearray(b"b"), np.dtype("f2")], []),
             ([np.float32, int, np.log1p, special.expit, np.int8(3), np.arange(3)], []),
+            ([KFold, CRFTagger], []),
             (np.array([[1, "a"], [None, 2.5]], object), []),
             (np.ma.masked_less([1.0, 2.0], 2), []),
             (sparse.csc_array(np.eye(3, 2)), []),

@@ -19,19 +19,26 @@ import pytest
 import sklearn
 import torch
 from gensim.models import KeyedVectors
+from imblearn.metrics import geometric_mean_score
 from model_files import FORMATS, OURS, Parts, editing
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import loguniform
 from sklearn.base import BaseEstimator
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.decomposition import TruncatedSVD
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, chi2, mutual_info_classif
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.metrics import f1_score, make_scorer
-from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV
+from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    RandomizedSearchCV,
+    RepeatedStratifiedKFold,
+)
 from sklearn.naive_bayes import ComplementNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
@@ -130,7 +137,7 @@ def test_another_librarys_version_is_checked(path):
             )
         ],
     ],
-    ids=str,
+    ids=lambda part: part if isinstance(part, str) else type(part[0]).__name__,
 )
 def test_scikit_learns_usual_steps_need_no_trust(steps, path):
     model = make_pipeline(TfidfVectorizer(max_features=50), *steps)
@@ -146,7 +153,7 @@ def test_scikit_learns_usual_steps_need_no_trust(steps, path):
         ([GradientBoostingClassifier(n_estimators=2)], "Tree"),
         ([TruncatedSVD(3), KNeighborsClassifier()], "KDTree"),
     ],
-    ids=str,
+    ids=lambda part: part if isinstance(part, str) else type(part[0]).__name__,
 )
 def test_saving_says_what_will_need_trust(steps, needed, path):
     model = make_pipeline(TfidfVectorizer(), *steps).fit(*TEXTS)
@@ -253,10 +260,35 @@ def test_whatever_our_parameters_take_needs_no_trust(model, path):
     assert loaded.fit(*TEXTS).score(*TEXTS) > 0.5
 
 
+def test_a_search_with_repeated_folds_and_imbalanced_learns_score(path):
+    search = GridSearchCV(
+        make_pipeline(TfidfVectorizer(), SVC(kernel=cosine_similarity)),
+        {},
+        cv=RepeatedStratifiedKFold(n_splits=2, n_repeats=1),
+        scoring=make_scorer(geometric_mean_score),
+    )
+    assert again(search.fit(*TEXTS), path).fit(*TEXTS).best_score_ > 0.3
+
+
+def test_pandas_columns_in_other_libraries_parameters(path):
+    frame = pd.DataFrame({"text": TEXTS[0], "n": range(60)})
+    words = TfidfVectorizer(vocabulary=pd.Series(["card", "parcel"]))
+    model = ColumnTransformer(
+        [
+            ("words", words, "text"),
+            ("index", "passthrough", frame.select_dtypes("number").columns),
+            ("selector", "passthrough", make_column_selector("n")),
+        ],
+        sparse_threshold=0,
+    ).fit(frame)
+    assert_allclose(again(model, path).transform(frame), model.transform(frame))
+
+
 def test_a_sparse_regressor(path):
     """It counts its support vectors in another way than a classifier."""
-    model = make_pipeline(TfidfVectorizer(), SVR(epsilon=9))
+    model = make_pipeline(TfidfVectorizer(), SVR(epsilon=20))
     model.fit(TEXTS[0], list(map(len, TEXTS[0])))
+    assert len(model[-1].support_) < model[-1].n_features_in_
     assert_allclose(again(model, path).predict(TEXTS[0]), model.predict(TEXTS[0]))
 
 
@@ -298,7 +330,10 @@ def test_what_would_not_load_is_not_saved(path):
     assert not path.exists()
 
 
-def test_nothing_is_compressed(train, path):
+def test_only_zeros_are_compressed(train, path):
+    model = make_pipeline(HashingVectorizer(), LinearSVC()).fit(*TEXTS)
+    assert_array_equal(again(model, path)[-1].coef_, model[-1].coef_)
+    assert path.stat().st_size < model[-1].coef_.nbytes / 100
     skseq.save(CRFTagger().fit(*train), path)
     with zipfile.ZipFile(path) as archive:
         assert {info.compress_type for info in archive.infolist()} == {

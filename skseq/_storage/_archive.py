@@ -32,6 +32,11 @@ _MANIFEST = "skseq.json"
 #: Our own records are stable, as are these libraries' values. scikit-learn warns itself.
 _NO_VERSION_WARNING = {"skseq", "sklearn", "numpy", "scipy", *sys.stdlib_module_names}
 
+_OTHER_FILES = (
+    "; from Git LFS, fetch the file itself. If it is packed, unpack it. An ONNX export is for "
+    "skseq.export.OnnxPredictor"
+)
+
 Attach = Callable[[Any], None] | None
 
 
@@ -91,13 +96,26 @@ class Archive:
             warnings.warn(UntrustedWarning(names), stacklevel=3)
 
     def write(self, file: BinaryIO) -> None:
-        """Nothing is compressed: weights hardly shrink, and it would take most of the time."""
-        with zipfile.ZipFile(file, "w") as archive:
+        """Weights hardly shrink, and trying would take most of the time. Zeros do."""
+        with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
             archive.writestr(zipfile.ZipInfo(_MANIFEST), self._text)
             for name, array in self._writer.arrays.items():
                 is_large = array.nbytes > zipfile.ZIP64_LIMIT // 2
+                archive.compression = (
+                    zipfile.ZIP_DEFLATED
+                    if _is_mostly_zeros(array)
+                    else zipfile.ZIP_STORED
+                )
                 with archive.open(name, "w", force_zip64=is_large) as member:
                     np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def _is_mostly_zeros(array: Any) -> bool:
+    """As are a linear model's weights after a HashingVectorizer. A sample tells."""
+    if array.dtype.kind != "f" or array.nbytes < 2**20:
+        return False
+    sample = array.flat[np.random.default_rng(0).integers(array.size, size=2000)]
+    return bool(np.count_nonzero(sample) < 0.05 * len(sample))
 
 
 def _as_json(struct: Any) -> Any:
@@ -143,7 +161,7 @@ def read_archive(
     except BaseException as error:
         raise ValueError(
             f"{path} is damaged, or was not written by skseq.save ({error!s:.300}). "
-            "Copy it again from its source."
+            f"Copy it again from its source{_OTHER_FILES if written_by is None else ''}."
         ) from error
     for name in _packages(manifest.nodes) & manifest.versions.keys():
         saved = manifest.versions[name]

@@ -32,7 +32,10 @@ class Limit:
         self.unpacked += unpacked
         self._memory += memory
         if self.unpacked > self._most:
-            raise ValueError(f"it unpacks to over {_RATIO} times its size")
+            raise TooLargeError(
+                f"The file unpacks to over {_RATIO} times its size. It is damaged, or was zipped "
+                "again: then zip its members without compression."
+            )
         if self._memory > self._max_size:
             raise TooLargeError(
                 f"The model may take {self._memory:,} bytes or more, and the limit is "

@@ -22,29 +22,29 @@ _MODULES = {
         calibration cluster compose covariance cross_decomposition decomposition
         discriminant_analysis dummy ensemble feature_extraction feature_extraction.text
         feature_extraction.image feature_selection frozen gaussian_process impute
-        impute._iterative isotonic
-        kernel_approximation kernel_ridge linear_model manifold metrics mixture model_selection
-        model_selection._search_successive_halving multiclass multioutput naive_bayes neighbors
-        neural_network pipeline preprocessing random_projection semi_supervised svm tree
-        _loss utils._metadata_requests
+        impute._iterative isotonic kernel_approximation kernel_ridge linear_model manifold metrics
+        metrics.pairwise mixture model_selection model_selection._search_successive_halving
+        multiclass multioutput naive_bayes neighbors neural_network pipeline preprocessing
+        random_projection semi_supervised svm tree _loss utils._metadata_requests
         """.split()  # noqa: SIM905
     ),
     *(
         f"imblearn.{name}"
         for name in (
-            "base", "combine", "ensemble", "metrics.pairwise", "model_selection",
-            "over_sampling", "pipeline", "under_sampling",
+            "base", "combine", "ensemble", "metrics", "metrics.pairwise",
+            "model_selection", "over_sampling", "pipeline", "under_sampling",
         )
     ),
     "gensim.models.fasttext",
     "gensim.models.keyedvectors",
 }  # fmt: skip
-#: The modules of estimators' parts that are plain Python: calibrators, splitters, scorers, routing
-#: requests, losses, kernels and optimizers.
+#: The modules of estimators' parts that are plain Python: calibrators, splitters, scorers,
+#: selectors, routing requests, losses, kernels and optimizers.
 _HELPERS = {
     "sklearn._loss.link",
     "sklearn._loss.loss",
     "sklearn.calibration",
+    "sklearn.compose._column_transformer",
     "sklearn.gaussian_process.kernels",
     "sklearn.metrics._scorer",
     "sklearn.model_selection._split",
@@ -78,7 +78,10 @@ _ENCODERS = {
     squeezebert xlm xlm-roberta xlm-roberta-xl xlnet xmod
     """.split()  # noqa: SIM905
 }
-_SCORES = "_score", "_loss", "_corrcoef", "_error", "_classif", "_regression", ".chi2"
+_SCORES = (
+    "_score", "_loss", "_corrcoef", "_error", "_kernel", "_similarity", "_classif", "_regression",
+    ".chi2",
+)  # fmt: skip
 _METHODS = "predict", "predict_proba", "decision_function", "transform"
 
 
@@ -156,9 +159,10 @@ def find(name: str) -> Any:
         module, _, attribute = name.partition(".")
     try:
         return reduce(getattr, attribute.split("."), import_module(module))
-    except AttributeError as error:
+    except (AttributeError, ModuleNotFoundError) as error:
         raise ImportError(
-            f"The model needs {name}, which is not defined here."
+            f"The model needs {name}, which is not defined here ({error}). Install its package, "
+            "or put its folder on PYTHONPATH."
         ) from error
 
 
@@ -199,7 +203,9 @@ def _is_harmless(name: str) -> bool:
         code = vars(import_module(module)).get(attribute)
         is_dtype = isinstance(code, type) and issubclass(code, np.generic)
         return is_dtype or isinstance(code, np.ufunc)
-    if module.startswith(("sklearn.metrics.", "sklearn.feature_selection.")):
+    if module.startswith(
+        ("sklearn.metrics.", "imblearn.metrics.", "sklearn.feature_selection.")
+    ):
         return name.endswith(_SCORES) and isinstance(_find_listed(name), FunctionType)
     return name in FUNCTIONS or name in _BUILTINS
 
@@ -220,7 +226,7 @@ def is_admitted(node: _nodes.Node) -> bool:
         case _nodes.Object(name, arguments):
             return is_loss(name) or (arguments is None and _is_plain_class(name))
         case _nodes.Code(name):
-            return _is_harmless(name)
+            return name in ESTIMATORS or _is_harmless(name) or _is_plain_class(name)
         case _nodes.Method(name):
             owner, _, method = name.rpartition(".")
             return owner in ESTIMATORS and method in _METHODS

@@ -136,13 +136,13 @@ class Writer:
 
 
 def _as_container(value: Any, is_data: bool) -> Any:
-    """A list or a dict in place of a view, a pandas column or, with `is_data`, any container."""
+    """A list or a dict in place of a view, a table's column or, with `is_data`, any container."""
     kind = type(value)
     if kind in COLLECTIONS.values() or kind in MAPPINGS.values():
         return value
-    is_pandas = kind.__module__.startswith("pandas.")
+    is_column = kind.__module__.partition(".")[0] in ("pandas", "polars")
     if isinstance(value, range | abc.KeysView | abc.ValuesView) or (
-        is_pandas and hasattr(kind, "tolist")
+        is_column and any(hasattr(kind, name) for name in ("tolist", "to_list"))
     ):
         return list(value)
     if not is_data or callable(value) or hasattr(kind, "fit"):
@@ -186,7 +186,13 @@ def _reduce(value: Any) -> tuple[Any, Any]:
         owner = getattr(value, "owner", "")
         if not isinstance(owner, str):
             return None, vars(value) | {"owner": type(owner).__name__}
-    reduced: Any = (*value.__reduce_ex__(4), None, None, None)
+    advice = (
+        "Replace it with an estimator, a top-level function, or plain values and arrays"
+    )
+    try:
+        reduced: Any = (*value.__reduce_ex__(4), None, None, None)
+    except TypeError as error:
+        raise TypeError(f"a {kind.__name__} cannot be stored. {advice}") from error
     make, arguments, state, items, entries = reduced[:5]
     if items is not None or entries is not None:  # a subclass of list or dict
         return [list(items) if entries is None else dict(entries)], state
@@ -197,7 +203,4 @@ def _reduce(value: Any) -> tuple[Any, Any]:
             return None, state if arguments[2] is None else arguments[2]
         if make is vars(copyreg)["__newobj__"] or len(arguments) == 1:
             return arguments[1:] or None, state
-    raise TypeError(
-        f"a {kind.__name__} cannot be rebuilt without pickle. Replace it with an estimator, a "
-        "top-level function, or plain values and arrays"
-    )
+    raise TypeError(f"a {kind.__name__} cannot be rebuilt without pickle. {advice}")

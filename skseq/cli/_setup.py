@@ -29,6 +29,10 @@ def make_model(
             raise ValueError(
                 "A grid starts each fit afresh, so it cannot go with continue_from."
             )
+        if config["continue_from"].lower().endswith(".onnx"):
+            raise ValueError(
+                "An ONNX export cannot be trained. Continue from the saved model."
+            )
         model = open_model(config["continue_from"], trusted)
         model = getattr(model, "best_estimator_", model)
         parameters = {key: value for key, value in table.items() if key != "type"}

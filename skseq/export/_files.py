@@ -191,7 +191,8 @@ class OnnxPredictor:
             )
         except Exception as error:  # onnxruntime's errors have no other common base
             raise ValueError(
-                f"{path} is damaged, or was not written by to_onnx ({error})."
+                f"{path} is damaged, or was not written by to_onnx ({error}). A saved model is "
+                "for skseq.load."
             ) from error
         self.estimator = read_archive(
             io.BytesIO(archive),
