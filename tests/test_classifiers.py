@@ -25,9 +25,10 @@ from skseq.classifiers import (
     CNNClassifier,
     LSTMClassifier,
 )
-from skseq.classifiers._blend import Blend
+from skseq.classifiers._blend import Blend, ClassShift
 from skseq.datasets import make_messages
 from skseq.features import Gazetteer, TextEmbedder, TopicFeatures
+from skseq.io import read_csv
 
 QUICK = {"max_epochs": 6, "learning_rate": 0.02, "random_state": 0, "device": "cpu"}
 SMALL = QUICK | {
@@ -175,14 +176,44 @@ def test_an_unseen_word_uses_its_vector(frozen, tmp_path):
 def test_calibration_recovers_a_known_blend():
     rng = np.random.default_rng(0)
     network, linear = rng.normal(size=(2, 20_000, 3))
-    truth = Blend(0.3, np.array([0.0, 1.0, -1.0]), sharpness=0.6, lean=0.9)
+    shift = ClassShift(np.array([0.0, 1.0, -1.0]), 0.1)
+    truth = Blend(0.3, np.zeros(3), sharpness=0.6).shifted(shift._replace(scale=0.9))
     labels = (truth(network, linear) + rng.gumbel(size=network.shape)).argmax(axis=1)
     found = Blend(0.55, truth.offsets).calibrated(
-        network, linear, labels, np.ones(20_000), fit_share=True
+        shift, network, linear, labels, np.ones(20_000), fit_share=True
     )
-    assert (found.share, found.sharpness, found.lean) == pytest.approx(
+    assert (found.share, found.sharpness, found.offsets[1]) == pytest.approx(
         (0.3, 0.6, 0.9), abs=0.04
     )
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize(("n_common", "n_rare"), [(30, 2), (100, 3), (1000, 10)])
+def test_balanced_weights_leave_the_common_class_alone(corpus, n_common, n_rare, seed):
+    X, y = read_csv(corpus("sms_spam/SMSSpamCollection"), text_column=1, label_column=0)
+    X, y, rng = np.array(X, object), np.array(y), np.random.default_rng(seed)
+    ham, spam = (rng.permutation(np.flatnonzero(y == name)) for name in ("ham", "spam"))
+    rows = np.append(ham[:n_common], spam[:n_rare])
+    model = CNNClassifier(class_weight="balanced", random_state=seed, device="cpu")
+    model.fit(X[rows], y[rows])
+    false, found = ((model.predict(X[r[-300:]]) == "spam").mean() for r in (ham, spam))
+    assert false < 0.1
+    assert found > 2 * false
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("counts", [(50, 50), (75, 25), (1, 3)])
+def test_conflicting_copies_get_about_their_shares(counts, seed):
+    X, y = make_messages(300, random_state=0)
+    labels = np.repeat(["billing", "repair"], counts).tolist()
+    model = CNNClassifier(random_state=seed, device="cpu")
+    model.fit(X + ["what about that"] * len(labels), y + labels)
+    chances = dict(
+        zip(model.classes_, model.predict_proba(["what about that"])[0], strict=True)
+    )
+    share = chances["billing"] / (chances["billing"] + chances["repair"])
+    assert share == pytest.approx(counts[0] / sum(counts), abs=0.2)
+    assert chances["billing"] + chances["repair"] > 0.8
 
 
 def test_random_labels_give_modest_probabilities():

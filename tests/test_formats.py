@@ -160,12 +160,15 @@ class TestTheTable:
         with editing(path) as parts:
             fields = parts.fields("blend")
             fields["temperature"] = 1 / fields.pop("inverse_temperature")
-        entry = dataclasses.replace(_table.RECORDS["blend"], upgrades=(invert,))
+        entry = _table.RECORDS["blend"]
+        entry = dataclasses.replace(entry, upgrades=(invert, *entry.upgrades))
         with monkeypatch.context() as patch:
             patch.setitem(_table.RECORDS, "blend", entry)
             skseq.save(skseq.load(path), path)
             check_answers(skseq.load(path), recorded(source))
-        with pytest.raises(ValueError, match="newer skseq.*version 2 of 'blend'"):
+        with pytest.raises(
+            ValueError, match=f"newer skseq.*{entry.version} of 'blend'"
+        ):
             skseq.load(path)
 
     def test_is_all_that_a_rename_changes(self, tmp_path):

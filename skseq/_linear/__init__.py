@@ -16,12 +16,13 @@ from ._lbfgs import Stopping
 from ._ngrams import Folded, Ngrams
 from ._svm import fit_svm
 from ._templates import BIAS, Templates
-from ._text_model import NgramModel
+from ._text_model import MARGIN_SCALE, NgramModel
 from ._training import Features, Penalty, train
 from ._weights import Weights
 
 __all__ = [
     "BIAS",
+    "MARGIN_SCALE",
     "Encoder",
     "Features",
     "Folded",

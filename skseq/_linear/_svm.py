@@ -14,14 +14,25 @@ _TOLERANCE, _MOST_PASSES = 0.05, 50
 
 
 def fit_svm(
-    features: sparse.csr_array, labels: Array, costs: Array, start: Array, seed: int
+    features: sparse.csr_array,
+    labels: Array,
+    costs: Array,
+    start: Array,
+    seed: int,
+    targets: dict[int, Array] | None = None,
 ) -> Array:
     """The weights, (n_features, n_classes), that minimise for each class
 
     ``sum((w - start) ** 2) / 2 + sum(costs * max(0, 1 - sign * features @ w) ** 2)``.
 
-    Samples that cost nothing are left out.
+    Samples that cost nothing are left out. One that has `targets` has no label: each of its
+    scores is fitted to its target by least squares, or kept under minus one if the target is.
     """
+    targets = targets or {}
+    # A label from the number of classes on stands for a row of `wanted`.
+    labels, n_classes = labels.copy(), start.shape[1]
+    labels[list(targets)] = n_classes + np.arange(len(targets))
+    wanted = np.array(list(targets.values()), np.float32).reshape(-1, n_classes)
     weights = start.astype(np.float32)
     duals = np.zeros((len(labels), weights.shape[1]), np.float32)
     used = np.flatnonzero(costs)
@@ -36,7 +47,14 @@ def fit_svm(
     for _ in range(_MOST_PASSES):
         if (
             _sweep(
-                *arrays, rng.permutation(used), labels, ridges, duals, weights, steps
+                *arrays,
+                rng.permutation(used),
+                labels,
+                wanted,
+                ridges,
+                duals,
+                weights,
+                steps,
             )
             < _TOLERANCE
         ):
@@ -51,6 +69,7 @@ def _sweep(
     values: Array,
     order: Array,
     labels: Array,
+    wanted: Array,
     ridges: Array,
     duals: Array,
     weights: Array,
@@ -66,11 +85,13 @@ def _sweep(
             square += value * value
             for k in range(len(steps)):
                 steps[k] += value * row[k]
-        curvature = square + ridges[s]
+        curvature, row_wanted = square + ridges[s], labels[s] - len(steps)
         for k in range(len(steps)):
-            sign = 1.0 if k == labels[s] else -1.0
-            slope = sign * steps[k] - 1 + ridges[s] * duals[s, k]
-            change = max(-slope / curvature, -duals[s, k])
+            sign, margin, least = 1.0 if k == labels[s] else -1.0, 1.0, -duals[s, k]
+            if row_wanted >= 0 and wanted[row_wanted, k] > -1:
+                sign, margin, least = 1.0, wanted[row_wanted, k], -np.inf
+            slope = sign * steps[k] - margin + ridges[s] * duals[s, k]
+            change = max(-slope / curvature, least)
             if change:
                 duals[s, k] += change
                 steepest = max(steepest, abs(change) * curvature)

@@ -16,6 +16,8 @@ _LENGTHS = {"phrases": 1.0, "skips": 0.45, "pieces": 0.7}
 _CONSTANT, _COST = 0.3, 0.7
 #: The most weights for one kind of n-gram. Past that, the rarest n-grams are left out.
 _MOST_WEIGHTS = 2**25
+#: Brings the margins to about the size of log probabilities.
+MARGIN_SCALE = 4.0
 
 
 class Counted(NamedTuple):
@@ -79,9 +81,17 @@ class NgramModel(Record):
         )
 
     def fit(
-        self, counted: Counted, labels: Array, weights: Array, seed: int
+        self,
+        counted: Counted,
+        labels: Array,
+        weights: Array,
+        text_ids: Array,
+        seed: int,
     ) -> "NgramModel":
-        """Train on the texts whose weight is not zero, staying near the present weights."""
+        """Train on the texts whose weight is not zero, staying near the present weights.
+
+        Copies of a text with different labels have the same one of the `text_ids`.
+        """
         n_classes, used = self.weights.shape[1], weights > 0
         scales = [
             np.append(
@@ -98,7 +108,10 @@ class NgramModel(Record):
             np.full((len(labels), 1), self.constant, np.float32)
         )
         features = sparse.hstack([*model._features(counted), constant], format="csr")
-        model.weights = fit_svm(features, labels, _COST * weights, model.weights, seed)
+        weights, targets = _merge_conflicts(labels, weights, text_ids, n_classes)
+        model.weights = fit_svm(
+            features, labels, _COST * weights, model.weights, seed, targets
+        )
         return model
 
     def scores(self, counted: Counted) -> Array:
@@ -126,6 +139,29 @@ class NgramModel(Record):
                 sparse.csr_array((values, ids, starts), (counts.shape[0], len(scales)))
             )
         return [*parts, counted.others]
+
+
+def _merge_conflicts(
+    labels: Array, weights: Array, text_ids: Array, n_classes: int
+) -> tuple[Array, dict[int, Array]]:
+    """Make the copies of a text one sample, whose margins stand for its labels' shares.
+
+    As samples of their own, each would undo the other's step, and the last would win.
+    """
+    used = np.flatnonzero(weights)
+    copied = used[np.bincount(text_ids[used])[text_ids[used]] > 1]
+    _, firsts, groups = np.unique(
+        text_ids[copied], return_index=True, return_inverse=True
+    )
+    totals = np.zeros((len(firsts), n_classes))
+    np.add.at(totals, (groups, labels[copied]), weights[copied])
+    weights = weights.copy()
+    weights[copied], weights[copied[firsts]] = 0, totals.sum(axis=1)
+    shares = totals / totals.sum(axis=1, keepdims=True)
+    top = shares.max(axis=1, keepdims=True)
+    with np.errstate(divide="ignore"):
+        margins = np.maximum(2 * top - 1, 0) + np.log(shares / top) / MARGIN_SCALE
+    return weights, dict(zip(copied[firsts].tolist(), margins, strict=True))
 
 
 def _telling(counts: sparse.csr_array, labels: Array, n_classes: int) -> Array:

@@ -30,6 +30,7 @@ from ._types import (
     Size,
     Small,
     array,
+    conform,
     dict_of,
     is_bounded,
     list_of,
@@ -100,6 +101,14 @@ def record(*tags: str) -> Any:
 def _adding(**values: Any) -> Callable[[Fields], Fields]:
     """An upgrade that gives new fields the values under which nothing changes."""
     return lambda fields: fields | values
+
+
+def _scale_offsets(fields: Fields) -> Fields:
+    """Version 1 of a blend added a multiple of its offsets after the temperature."""
+    inverse = conform(fields["inverse_temperature"], Scale, "a blend")
+    scale = conform(fields.pop("offset_scale"), Scale, "a blend")
+    offsets = conform(fields["offsets"], array("float64"), "a blend")
+    return fields | {"offsets": offsets * scale * max(inverse, 1) / inverse}
 
 
 def _is_weight(value: Any) -> bool:
@@ -238,9 +247,9 @@ RECORDS: dict[str, Record] = {
             "share": Annotated[float, Meta(ge=-1e-9, le=1 + 1e-9)],
             "offsets": array("float64"),
             "inverse_temperature": Attribute("sharpness", Positive),
-            "offset_scale": Attribute("lean", Positive),
             "margin_scale": Scale,
         },
+        upgrades=(_scale_offsets,),
     ),
     "pair limits": Record(
         path="classifiers._pairs.PairLimits",

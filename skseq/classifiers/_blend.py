@@ -1,47 +1,72 @@
 """Joining the network's scores, the n-gram path's and the class weights, calibrated."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special
 
 from .._compute import Array
 from .._data import Record
+from .._linear import MARGIN_SCALE
 
-#: How far the share, and the logarithms of the sharpness and the lean, tend to stray.
+#: How far the share, and the logarithms of the sharpness and of the shift's scale, tend to stray.
 _SPREAD = np.array([0.1, 0.4, 0.2])
+
+
+class ClassShift(NamedTuple):
+    """What the class weights add to the scores.
+
+    With exact probabilities, that would be their logarithms. But the hinge loss and label
+    smoothing stop at a margin, so the texts of a common class all score about that much, however
+    sure they are. A larger shift would give every one of them the rare class. So it levels off
+    below the margin.
+    """
+
+    #: Relative to that of the commonest class.
+    log_weights: Array
+    label_smoothing: float
+    #: The multiple of a small shift, and the share of the margin that a large one reaches.
+    scale: float = 1.2
+    limit: float = 0.8
+
+    def offsets(self, share: float, margin_scale: float) -> Array:
+        """For a blend with this share of the n-gram path."""
+        smoothing = max(self.label_smoothing, 0.1)
+        network = np.log1p(len(self.log_weights) * (1 - smoothing) / smoothing)
+        margin = share * 2 * margin_scale + (1 - share) * network
+        shifts = self.scale * self.log_weights
+        return shifts / (1 + (shifts / (self.limit * margin)) ** 4) ** 0.25
 
 
 @dataclass(eq=False, repr=False)
 class Blend(Record):
-    """``sharpness * ((1 - share) * network + share * linear)``, plus a multiple of `offsets`.
-
-    With exact probabilities that multiple would be one. But where the scores are too
-    flat, so is what they hold of the classes' sizes; so it grows with the sharpness.
-    """
+    """``sharpness * ((1 - share) * network + share * margin_scale * linear + offsets)``."""
 
     share: float
     offsets: Array
     sharpness: float = 1.0
-    lean: float = 1.1
     #: Brings a support vector machine's margins to about the size of log probabilities.
-    margin_scale: float = 4.0
+    margin_scale: float = MARGIN_SCALE
 
     @classmethod
-    def presumed(cls, share: float, offsets: Array) -> "Blend":
+    def presumed(cls, share: float, n_classes: int) -> "Blend":
         """The blend without evidence. The more classes, the flatter both parts' scores."""
-        return cls(share, offsets, float(0.35 + 0.3 * np.log(len(offsets))))
+        return cls(share, np.zeros(n_classes), float(0.35 + 0.3 * np.log(n_classes)))
 
     def __call__(self, network: Array, linear: Array | None) -> Array:
         scores = network.astype(np.float64)
         if linear is not None:
             scores += self.share * (self.margin_scale * linear - scores)
-        return (
-            self.sharpness * scores + self.lean * max(self.sharpness, 1) * self.offsets
-        )
+        return self.sharpness * (scores + self.offsets)
+
+    def shifted(self, shift: ClassShift) -> "Blend":
+        """With the offsets of these class weights."""
+        return replace(self, offsets=shift.offsets(self.share, self.margin_scale))
 
     def calibrated(
         self,
+        shift: ClassShift,
         network: Array,
         linear: Array | None,
         labels: Array,
@@ -61,12 +86,9 @@ class Blend(Record):
         weights *= weights.sum() / (weights @ weights)
 
         def moved(x: Array) -> "Blend":
-            share = self.share + x[0]
-            sharpness = self.sharpness * np.exp(x[1])
-            lean = self.lean * np.exp(x[2])
-            return replace(
-                self, share=float(share), sharpness=float(sharpness), lean=float(lean)
-            )
+            share, sharpness = self.share + x[0], self.sharpness * np.exp(x[1])
+            blend = replace(self, share=float(share), sharpness=float(sharpness))
+            return blend.shifted(shift._replace(scale=shift.scale * np.exp(x[2])))
 
         def cost(x: Array) -> float:
             chances = special.log_softmax(moved(x)(network, linear), axis=1)

@@ -30,6 +30,11 @@ class Examples(NamedTuple):
             self.weights[chosen],
         )
 
+    def text_ids(self) -> Array:
+        """A number for each example, which it shares with those of the same text."""
+        numbers: dict[str, int] = {}
+        return np.array([numbers.setdefault(_key(t), len(numbers)) for t in self.texts])
+
     def merged(self) -> tuple["Examples", Array]:
         """Sorted, with copies as one example of their total weight, and none of weight zero.
 

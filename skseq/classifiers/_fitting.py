@@ -9,7 +9,7 @@ from scipy import sparse
 from .._compute import Array, offsets_of, split_by_size
 from .._data import Sentences
 from .._linear import NgramModel
-from ._blend import Blend
+from ._blend import Blend, ClassShift
 from ._roles import Roles
 
 
@@ -18,6 +18,7 @@ def fit_ngrams(
     tokens: Sentences,
     expansion: sparse.csr_array,
     roles: Roles,
+    text_ids: Array,
     moved: Array,
     seed: int,
 ) -> tuple[NgramModel, Array]:
@@ -28,11 +29,11 @@ def fit_ngrams(
         tokens.take(np.flatnonzero(roles.late)), len(roles.offsets), moved
     )
     counted = start.count(tokens, expansion)
-    model = start.fit(counted, roles.labels, roles.early, seed)
+    model = start.fit(counted, roles.labels, roles.early, text_ids, seed)
     scores = model.scores(counted)[roles.held]
-    return start.fit(
-        counted, roles.labels, roles.late, seed
-    ) if roles.rejoin else model, scores
+    if roles.rejoin:
+        model = start.fit(counted, roles.labels, roles.late, text_ids, seed)
+    return model, scores
 
 
 @dataclass
@@ -47,6 +48,7 @@ class HeldOut:
     #: The n-gram path's scores for the held-out texts.
     linear: Array | None
     presumed: Blend
+    shift: ClassShift
     fits_share: bool
     block_limit: int
 
@@ -62,7 +64,7 @@ class HeldOut:
         """The blend that suits these scores of the network."""
         labels, weights = self.roles.labels[self.roles.held], self.roles.importance
         return self.presumed.calibrated(
-            scores, self.linear, labels, weights, fit_share=self.fits_share
+            self.shift, scores, self.linear, labels, weights, fit_share=self.fits_share
         )
 
     def accuracy(self) -> float:

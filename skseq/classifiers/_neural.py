@@ -28,7 +28,7 @@ from .._inputs import POOLING
 from .._linear import NgramModel
 from ..base import TrainingParameters
 from ._base import BaseClassifier
-from ._blend import Blend
+from ._blend import Blend, ClassShift
 from ._examples import Examples
 from ._expansion import expand, fit_expansion, may_give, typical_length
 from ._fitting import HeldOut, fit_ngrams
@@ -255,9 +255,7 @@ class NeuralClassifier(
             )
         used = np.flatnonzero(roles.late)
         learnt = read.units.take(used)
-        presumed = self._presumed_blend(
-            roles.offsets, len(lineage.take(used).originals())
-        )
+        presumed = self._presumed_blend(len(lineage.take(used).originals()))
 
         with self._seeded(seed) as device:
             pretrained: dict[str, Any] = {}
@@ -277,7 +275,13 @@ class NeuralClassifier(
             self.linear_: NgramModel | None = None
             if self.linear_weight:
                 self.linear_, linear = fit_ngrams(
-                    start, read.tokens, read.expansion, roles, moved, seed
+                    start,
+                    read.tokens,
+                    read.expansion,
+                    roles,
+                    examples.text_ids(),
+                    moved,
+                    seed,
                 )
             data = _neural.Texts.read(reader, read.units, read.expansion)
             self._blend_: Blend = self._train(
@@ -308,11 +312,11 @@ class NeuralClassifier(
             **POOLING,
         }
 
-    def _presumed_blend(self, offsets: Array, n_texts: int) -> Blend:
+    def _presumed_blend(self, n_texts: int) -> Blend:
         if self._continues():
-            blend = replace(self._blend_, offsets=offsets)
+            blend = self._blend_
         else:
-            blend = Blend.presumed(self._usual_share(n_texts), offsets)
+            blend = Blend.presumed(self._usual_share(n_texts), len(self.classes_))
         return (
             blend
             if self.linear_weight == "auto"
@@ -347,8 +351,9 @@ class NeuralClassifier(
         probation = int(_PROBATION * n_epochs) if roles.rejoin else 0
         weights = roles.late * n_batches / np.count_nonzero(roles.late)
 
+        shift = ClassShift(roles.offsets, self.label_smoothing)
         held = HeldOut(
-            network, placed, lengths, roles, linear, presumed,
+            network, placed, lengths, roles, linear, presumed.shifted(shift), shift,
             self.linear_weight == "auto", self._block_limit(),
         )  # fmt: skip
         validates = len(roles.held) > 0 and not roles.rejoin

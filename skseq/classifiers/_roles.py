@@ -22,7 +22,7 @@ class Roles(NamedTuple):
         The weight of each held-out text in a score.
     rejoin : bool
     offsets : float array
-        The logarithm of each class's typical weight.
+        The logarithm of each class's typical weight, over that of the commonest class.
     """
 
     labels: Array
@@ -85,5 +85,5 @@ def _divide(examples: Examples, n_classes: int) -> tuple[Array, Array]:
     logs = np.log(examples.weights)
     counts = np.bincount(examples.labels, minlength=n_classes)
     means = np.bincount(examples.labels, logs, n_classes) / np.maximum(counts, 1)
-    offsets = np.where(counts > 0, means - means[counts > 0].mean(), 0)
+    offsets = np.where(counts > 0, means - means[counts.argmax()], 0)
     return np.exp(logs - means[examples.labels]), offsets
