@@ -74,6 +74,15 @@ class Chain:
         total = self.transitions[:, states] + transitions[:, states]
         return Chain(total, *self.edges[:, states])
 
+    def mix(self, transitions: Array, mixtures: Array) -> Array:
+        """The transitions between mixtures of states: means over this chain's legal moves.
+
+        Each column of `mixtures` has the shares of the K states in one mixture.
+        """
+        legal = np.isfinite(self.transitions[:, : self.n_states])
+        sums, shares = (mixtures.T @ a @ mixtures for a in (transitions * legal, legal))
+        return sums / np.maximum(shares, np.float32(1e-9))
+
 
 @kernel
 def relative_scores(

@@ -84,9 +84,10 @@ class Corpus:
 
 
 class Objective:
-    """``loss + c2 * sum(w ** 2)``, as a function of ``x = w / scale``.
+    """``loss + sum(c2 * w ** 2)``, as a function of ``x = w / scale``.
 
     The model's weights are the buffer `base`, with ``w[i]`` added at ``places[i]``.
+    `c2` has one value for each weight, or one for all.
     """
 
     def __init__(
@@ -97,7 +98,7 @@ class Objective:
         base: Array,
         places: Array,
         scale: Array,
-        c2: float,
+        c2: Array,
     ) -> None:
         self._corpus, self._rules, self._loss = corpus, rules, loss
         self._places, self._scale, self._c2 = places, scale, c2
@@ -136,14 +137,13 @@ class Objective:
         loss = corpus.accumulate(visit)
         if window:
             corpus.sums[0, corpus.dense_places] = window.gradient(dense).ravel()
-        c2 = np.float32(self._c2)
-        squares = corpus.workers.map(
+        penalties = corpus.workers.map(
             lambda piece: _gather(
-                *piece, corpus.sums, self._places, x, self._scale, c2, gradient
+                *piece, corpus.sums, self._places, x, self._scale, self._c2, gradient
             ),
             self._slices,
         )
-        return loss + self._c2 * sum(squares)
+        return loss + sum(penalties)
 
 
 @reduction_kernel
@@ -168,16 +168,17 @@ def _gather(
     places: Array,
     x: Array,
     scale: Array,
-    c2: np.float32,
+    c2: Array,
     gradient: Array,
 ) -> float:
-    """Add up the chunks and the penalty's gradient; return the sum of squared weights."""
-    squares = 0.0
+    """Add up the chunks and the penalty's gradient; return the penalty."""
+    penalty, step = 0.0, np.uint64(len(c2) > 1)
     for i in range(np.uint64(first), np.uint64(stop)):
         weight = x[i] * scale[i]
-        total = (c2 + c2) * weight
+        pull = c2[i * step] * weight
+        total = pull + pull
         for c in range(len(sums)):
             total += sums[c, places[i]]
         gradient[i] = total * scale[i]
-        squares += np.float64(weight) * weight
-    return squares
+        penalty += np.float64(pull) * weight
+    return penalty

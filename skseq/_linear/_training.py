@@ -8,6 +8,7 @@ import numpy as np
 
 from .._chain import Chain, Loss, Targets, pad
 from .._compute import Array, Workers, aligned_empty, kernel, offsets_of
+from ._anchoring import anchor_strengths
 from ._dense import WindowVectors
 from ._encoder import Rows
 from ._layout import Design, Layout
@@ -21,6 +22,9 @@ _CURVATURE = 0.6
 #: The most features that all_possible_states="ambiguous" gives to whole rows. Small data
 #: gains from them; large data only spends time and memory.
 _AMBIGUOUS_FEATURES = 200_000
+#: In a warm start, the transitions and the weights of word vectors affect every token. They are
+#: anchored with this share of the firmest attribute's strength.
+_SHARED_ANCHOR = 0.003
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,8 @@ def train(
     """Minimise the loss plus the penalty. `blocks` is emptied, to save memory.
 
     `rules` forbids what is illegal and scores the rest zero. The search begins at
-    `start`. If `anchored`, the penalty is on the distance from there, not from zero.
+    `start`. If `anchored`, the penalty is on the distance from there, not from zero, and
+    is higher for the weights that the earlier data relied on.
     `report` gets each iteration's objective, and the scores of the `held_out` rows.
     """
     n_states = rules.n_states
@@ -91,13 +96,14 @@ def train(
         [layout.places, (layout.size + cells.ravel()).astype(np.uint32)]
     )
     weights = np.zeros(len(places), np.float32)
+    attributes = np.repeat(np.arange(n_attributes, dtype=np.int32), np.diff(starts))
     if start is not None:
-        keys = np.repeat(np.arange(n_attributes), np.diff(starts)) * n_states + states
+        keys = attributes.astype(np.int64) * n_states + states
         weights[np.searchsorted(keys, start.attributes * n_states + start.states)] = (
             start.values
         )
         weights[len(states) :] = start.transitions.ravel()
-    free, scale = _choose(corpus, places, weights != 0, rules, features)
+    free, scale, sizes = _choose(corpus, places, weights != 0, rules, features)
     n_sparse = len(places)
     if window:  # and last those of the word vectors
         dense: Any = (
@@ -112,9 +118,12 @@ def train(
 
     base = aligned_empty(corpus.size)
     base.fill(0)
+    c2 = np.float32([penalty.c2])
     if anchored:
+        anchors = _anchors(weights, attributes, free, sizes)
         base[places], weights = weights, np.zeros_like(weights)
-    objective = Objective(corpus, rules, loss, base, places[free], scale, penalty.c2)
+        c2, scale = c2 + anchors, 1 / np.sqrt(scale**-2 + 2 * anchors)
+    objective = Objective(corpus, rules, loss, base, places[free], scale, c2)
     l1 = scale * np.float32(penalty.c1) if penalty.c1 else np.empty(0, np.float32)
     search = LBFGS(objective, weights[free] / scale, l1, stopping, workers)
     design = None if held_out is None else layout.arrange(held_out[0])
@@ -130,7 +139,6 @@ def train(
     weights = objective.expand(search.x)[0][places]
     value, converged = search.value, search.converged
     del search, objective, corpus
-    attributes = np.repeat(np.arange(n_attributes, dtype=np.int32), np.diff(starts))
     transitions = weights[len(states) : n_sparse].reshape(n_states, n_states)
     fitted = Weights.from_features(
         attributes, states, weights[: len(states)], transitions
@@ -138,6 +146,21 @@ def train(
     if window:
         fitted[0].dense = weights[n_sparse:].reshape(-1, n_states).copy()
     return Trained(*fitted, float(value), converged)
+
+
+def _anchors(weights: Array, attributes: Array, free: Array, sizes: Array) -> Array:
+    """The extra penalty of each `free` weight. The first weights belong to the `attributes`."""
+    squares = np.ones(len(weights), np.float32)
+    squares[np.flatnonzero(free)[: len(sizes)]] = sizes
+    n = len(attributes)
+    by_attribute = anchor_strengths(
+        np.bincount(attributes, weights[:n] ** 2 * squares[:n])
+    )
+    anchors = np.full(
+        len(weights), _SHARED_ANCHOR * by_attribute.max(initial=0), np.float32
+    )
+    anchors[:n] = by_attribute[attributes] * squares[:n]
+    return anchors[free]
 
 
 def _candidates(
@@ -181,8 +204,8 @@ def _candidates(
 
 def _choose(
     corpus: Corpus, places: Array, warm: Array, rules: Chain, features: Features
-) -> tuple[Array, Array]:
-    """Which of the candidates to train, and the scale of each one's variable."""
+) -> tuple[Array, Array, Array]:
+    """Which of the candidates to train; each one's scale, and the mean square of its values."""
     n_states = rules.n_states
 
     def total(transform: Callable[[Array], Array], any_state: bool = False) -> Array:
@@ -218,7 +241,11 @@ def _choose(
         present = total(lambda values: np.sign(values) ** 2, any_state=True)[free]
         size = np.maximum(anywhere / np.maximum(present, np.float32(1e-30)), 1)
     counts = np.sqrt((own / size + 1) * (anywhere / size + 1))
-    return free, 1 / np.sqrt(size * counts**_CURVATURE)
+    return (
+        free,
+        1 / np.sqrt(size * counts**_CURVATURE),
+        np.broadcast_to(size, own.shape),
+    )
 
 
 @kernel

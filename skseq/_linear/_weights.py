@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
+from .._chain import Chain
 from .._compute import Array, offsets_of
 from .._data import Record, are_indices, are_offsets
 from ._dense import WindowVectors
@@ -61,6 +63,20 @@ class Weights(Record):
     def attributes(self) -> Array:
         """The attribute of each feature."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    def in_states(self, mixtures: Array, rules: Chain) -> "Weights":
+        """The weights of other states, each a mixture of these: (n_states, n_others)."""
+        own = sparse.csr_array(
+            (self.values, self.states, self.starts), (len(self), len(mixtures))
+        )
+        mixed = (own @ sparse.csr_array(mixtures)).sorted_indices()
+        return Weights(
+            mixed.indptr.astype(np.int64),
+            mixed.indices.astype(np.uint16),
+            mixed.data,
+            rules.mix(self.transitions, mixtures),
+            None if self.dense is None else self.dense @ mixtures,
+        )
 
     @cached_property
     def _laid_out(self) -> tuple[Layout, Array]:

@@ -4,7 +4,7 @@ import warnings
 import zlib
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -64,7 +64,7 @@ class LinearModel(Record):
     Attributes
     ----------
     origin : int or None
-        A checksum of the training labels, if one data set made the whole model.
+        A checksum of the training data, if one data set made the whole model.
     """
 
     encoder: Encoder
@@ -115,6 +115,16 @@ def _window(
     return WindowVectors(vectors, context, sentences)
 
 
+def _checksum(blocks: list[tuple[Rows, Targets]], encoder: Encoder) -> int:
+    """That of the attributes, labels and weights, however the attributes are numbered."""
+    checksum, hashes = 0, encoder.names.hashes()[0].astype(np.uint16)
+    for rows, targets in blocks:
+        labels = targets.offsets, targets.rows, targets.weights
+        for array in hashes[rows.ids], rows.values, *labels:
+            checksum = zlib.crc32(np.ascontiguousarray(array), checksum)
+    return checksum
+
+
 @dataclass(kw_only=True, repr=False, eq=False)
 class LinearTagger(TakesVectors, BaseTagger):
     """The parameters of :class:`CRFTagger` and :class:`MEMMTagger`.
@@ -152,7 +162,7 @@ class LinearTagger(TakesVectors, BaseTagger):
     warm_start : bool, default=False
         Go on from the last fit. On the data that it started from, that only saves
         iterations. On other data, new words and labels are added, and the penalties pull
-        towards the earlier weights instead of zero, so that the model does not forget.
+        towards the earlier weights instead of zero, most firmly for the commonest features.
     max_iterations : int, default no limit
         Stopping for this reason gives a ``ConvergenceWarning``.
     delta : float, default 0.02 (1e-5)
@@ -256,11 +266,6 @@ class LinearTagger(TakesVectors, BaseTagger):
     def _fit(self, sentences: Sentences, targets: Targets, progress: Progress) -> None:
         settings, states = self._settings(), self.states_
         ranges = split_by_size(targets.offsets, max(512, 2**17 // states.rules.width))
-        origin: int | None = zlib.crc32(
-            targets.rows.data, zlib.crc32(targets.offsets.data)
-        )
-        if anchored := self._continues() and origin != self.model_.origin:
-            origin = None
         vectors = self._read_vectors(sentences)
         context = self.model_.context if self._continues() else VectorContext()
         with Workers(self.n_threads) as workers:
@@ -268,6 +273,9 @@ class LinearTagger(TakesVectors, BaseTagger):
                 [sentences.part(*bounds) for bounds in ranges], workers
             )
             blocks = [(rows.pop(0), targets.part(*bounds)) for bounds in ranges]
+            origin: int | None = _checksum(blocks, encoder)
+            if anchored := self._continues() and origin != self.model_.origin:
+                origin = None
             window, held_window = (
                 _window(vectors, context, s) for s in (sentences, progress.held_out)
             )
@@ -349,16 +357,8 @@ class LinearTagger(TakesVectors, BaseTagger):
 
     def _start(self, states: StateSpace) -> Weights:
         """The fitted weights, in the new states."""
-        old, moved = self.model_.weights, self.model_.states.positions_in(states)
-        transitions = np.zeros((len(states), len(states)), np.float32)
-        transitions[np.ix_(moved, moved)] = old.transitions
-        dense = None
-        if old.dense is not None:
-            dense = np.zeros((len(old.dense), len(states)), np.float32)
-            dense[:, moved] = old.dense
-        return replace(
-            old, states=moved[old.states], transitions=transitions, dense=dense
-        )
+        old = self.model_.states
+        return self.model_.weights.in_states(old.mixtures_in(states), old.rules)
 
     @property
     def state_features_(self) -> dict[tuple[str, Any], float]:

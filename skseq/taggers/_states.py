@@ -233,6 +233,20 @@ class StateSpace(Record):
         index = {key: i for i, key in enumerate(keys(other))}
         return np.array([index[key] for key in keys(self)])
 
+    def mixtures_in(self, other: "StateSpace") -> Array:
+        """How each state of a larger space starts from these: (len(self), len(other)).
+
+        A new state is the mean of "O" and the states at its place in a span, or of all labels.
+        So it knows what a span looks like, but never scores above the best of them.
+        """
+        same_place = (self.first[:, None] == other.first) & (
+            self.last[:, None] == other.last
+        )
+        alike = same_place | ~self.inside[:, None]
+        alike[:, ~alike.any(axis=0)] = True
+        alike[:, self.positions_in(other)] = np.eye(len(self))
+        return (alike / alike.sum(axis=0)).astype(np.float32)
+
 
 def as_mask(admitted: Array) -> Array:
     """Zero where true; minus infinity where false, and in the padding."""
