@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_validate
 from sklearn.utils import _safe_indexing
 
 from ._compute import Array, offsets_of
-from ._data import Lineage, check_classes, check_labels, ragged
+from ._data import Lineage, check_labels, encode_classes, ragged
 from ._samples import are_sequences
 
 
@@ -78,7 +78,7 @@ def judge(model: Any, X: Any, y: Any, rows: Array) -> Verdict:
         labels, chances = check_labels(part, like=("X", offsets)), np.vstack(chances)
         values, codes = labels.values, labels.codes
     else:
-        classes, codes = check_classes(part, len(rows))
+        classes, codes = encode_classes(part, len(rows))
         values, offsets = classes.tolist(), np.arange(len(rows) + 1)
     known, every = np.asarray(model.classes_).tolist(), np.arange(len(codes))
     index = {label: c for c, label in enumerate(known)}

@@ -9,6 +9,7 @@ from scipy import sparse
 from ._compute import Array
 from ._data import (
     WORD,
+    Labels,
     Lineage,
     Sentences,
     Strings,
@@ -17,11 +18,12 @@ from ._data import (
     check_pairs,
     check_sentences,
     check_texts,
+    marked_table,
     ragged,
     split_texts,
 )
 from ._linear import Folded, Ngrams
-from ._tags import LabelNames, name_labels, rarest_types
+from ._tags import LabelNames, rarest_types
 
 
 def are_sequences(y: Any) -> bool:
@@ -32,11 +34,15 @@ def are_sequences(y: Any) -> bool:
     return not is_column and (isinstance(first, list | tuple) or bool(np.ndim(first)))
 
 
+def given_labels(y: Any) -> Labels:
+    """The labels of sentences. One that is None has no tokens."""
+    return check_labels([[] if row is None else row for row in y])
+
+
 def strata_of(y: Any, label_names: LabelNames = None) -> Array:
     """Each text's class, or each sentence's rarest type."""
     if are_sequences(y):
-        rows: list[Any] = [[] if row is None else row for row in y]
-        strata, names = rarest_types(name_labels(check_labels(rows), label_names))
+        strata, names = rarest_types(given_labels(y), label_names)
         return np.array(names[: strata.max() + 1])[strata]
     classes, labels = check_classes(y, len(y))
     return classes[labels]
@@ -45,7 +51,7 @@ def strata_of(y: Any, label_names: LabelNames = None) -> Array:
 def lineage_of(X: Any, y: Any) -> Lineage:
     """Which samples an augmenter has copied from which, whatever `X` holds."""
     rows = y if are_sequences(y) else X
-    if getattr(rows, "ndim", 1) == 2:
+    if len(getattr(rows, "shape", ())) == 2:
         is_column = rows.shape[1] == 1 and not sparse.issparse(rows)
         rows = np.ravel(rows) if is_column else range(rows.shape[0])
     return Lineage.of(rows)
@@ -103,7 +109,8 @@ def count_terms(words: Sentences) -> sparse.csr_array:
 def like(container: Any, rows: list[Any]) -> Any:
     """New samples or labels, in the kind of container that the old ones came in."""
     if hasattr(container, "columns"):
-        return type(container)({container.columns[0]: rows}, dtype=object)
+        library = "pandas" if hasattr(container, "iloc") else "polars"
+        return marked_table(library, container.columns[0], rows)
     if hasattr(container, "iloc"):
         return type(container)(rows, name=container.name, dtype=object)
     if not isinstance(container, np.ndarray):

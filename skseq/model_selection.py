@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from ._compute import Array
 from ._data import check_labels, check_number, list_rows, ragged
 from ._folds import fit_folds
-from ._tags import LabelNames, name_labels, rarest_types
+from ._tags import LabelNames, rarest_types
 
 __all__ = ["StratifiedSequenceKFold", "cross_val_marginals"]
 
@@ -55,7 +55,7 @@ class StratifiedSequenceKFold(BaseCrossValidator):
         check_number(self.n_splits, "n_splits", 2, integer=True)
         if self.random_state is not None and not self.shuffle:
             raise ValueError("random_state has no effect unless shuffle=True.")
-        strata, _ = rarest_types(name_labels(check_labels(y), self.label_names))
+        strata, _ = rarest_types(check_labels(y), self.label_names)
         n = len(strata)
         if self.n_splits > n:
             raise ValueError(f"Cannot make {self.n_splits} folds of {n} sentences.")

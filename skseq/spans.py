@@ -16,6 +16,7 @@ from ._tags import (
     LabelNames,
     Reading,
     check_scheme,
+    declared_names,
     join_tag,
     name_labels,
     prefix_for,
@@ -116,7 +117,7 @@ def _split_tags(tags: Any) -> list[Any]:
     labels = check_labels([tags], "[tags]")
     if (labels.codes < 0).any():
         raise ValueError(
-            f"tags[{labels.codes.argmin()}] is None; spans need every tag."
+            f"tags[{labels.codes.argmin()}] is unlabelled; spans need every tag."
         )
     require_tags(labels)
     return list(map(split_tag, tags))
@@ -192,11 +193,15 @@ def convert_scheme(
     """
     to = check_scheme(to, "to")
     given = check_labels(y)
-    labels = name_labels(given, span_names(given, label_names))
+    if not all(
+        map(split_tag, given.values)
+    ):  # or an illegal "E-PER" would pass for a type
+        label_names = declared_names(given, given, label_names, "auto")
+    labels = name_labels(given, label_names)
     require_tags(labels)
     if (labels.codes < 0).any():
         raise ValueError(
-            f"{labels.locate_value(-1)} is None, so the tags beside it cannot be known in "
+            f"{labels.locate_value(-1)} is unlabelled, so the tags beside it cannot be known in "
             "another scheme. Convert first, and remove labels afterwards."
         )
     converted = Reading(labels).rewrite(to)

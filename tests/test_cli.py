@@ -65,6 +65,18 @@ def run(tmp_path, monkeypatch, capfd, train, test):
     return run
 
 
+@pytest.mark.parametrize("make", [make_ner, make_pos])
+def test_minus_100_in_a_file_is_unlabelled(run, make):
+    X, y = make(60, random_state=0)
+    write_conll("part.txt", X, [[*row[:-1], -100] for row in y])
+    run("train --model crf part.txt -o m")
+    model, y = skseq.load("m"), [[*row[:-1], None] for row in y]
+    assert set(model.classes_) == {tag for row in y for tag in row[:-1]}
+    report = json.loads(run("evaluate m part.txt --json"))
+    score = report["micro avg"]["f1-score"] if model.scheme_ else report["accuracy"]
+    assert score == pytest.approx(model.score(X, y))
+
+
 def test_a_tagger(run, test):
     assert (
         run("train --model crf train.txt -o m --set c2=0.5 --set class_weight=balanced")

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_equal
 import skseq
 from skseq.classifiers import CNNClassifier, RetrievalClassifier
 from skseq.datasets import make_messages
-from skseq.features import TextEmbedder, TopicFeatures
+from skseq.features import TextColumn, TextEmbedder, TopicFeatures
 from skseq.generation import LanguageModel, Seq2Seq
 from skseq.text import SpanExtractor
 
@@ -26,6 +26,7 @@ each_table = pytest.mark.parametrize(
         (CNNClassifier(**QUICK), Y, "predict"),
         (RetrievalClassifier(), Y, "predict"),
         (TextEmbedder(CNNClassifier(**QUICK)), Y, "transform"),
+        (TextColumn(), None, "transform"),
         (TopicFeatures(2), None, "transform"),
         (SpanExtractor(), [[(0, len(text), "ALL")] for text in X], "predict"),
         (LanguageModel(encoder="ngram"), None, "score_samples"),

@@ -192,8 +192,10 @@ def test_every_mistake_has_its_kind(rows):
 
 
 def test_plain_labels_have_no_span_errors():
-    with pytest.raises(ValueError, match="marks no spans"):
+    with pytest.raises(ValueError, match="mark no spans"):
         span_errors([["NOUN"]], [["VERB"]])
+    with pytest.raises(ValueError, match="marks no spans"):
+        span_errors(["spam"], ["ham"])
 
 
 @pytest.mark.parametrize("least", [0.3, 0.6, 1])

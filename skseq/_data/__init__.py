@@ -10,7 +10,7 @@ from ._checks import (
     check_validation,
     draw_seed,
 )
-from ._classes import MAX_LABELS, check_class_weight, check_classes
+from ._classes import MAX_LABELS, check_class_weight, check_classes, encode_classes
 from ._column_names import RemembersColumns
 from ._columns import Columns
 from ._copies import near_copies
@@ -24,8 +24,8 @@ from ._files import (
     remove_with_drafts,
 )
 from ._history import History
-from ._labels import Label, Labels, check_labels
-from ._lineage import Lineage, mark_copies
+from ._labels import IGNORE_INDEX, IGNORED, Label, Labels, check_labels
+from ._lineage import Lineage, Marked, mark_copies, marked_table
 from ._record import Record, are_indices, are_offsets
 from ._sentences import (
     WORD,
@@ -64,6 +64,8 @@ from ._views import (
 __all__ = [
     "AFTER",
     "BEFORE",
+    "IGNORED",
+    "IGNORE_INDEX",
     "MAX_LABELS",
     "MAX_MODEL_SIZE",
     "WORD",
@@ -72,6 +74,7 @@ __all__ = [
     "Label",
     "Labels",
     "Lineage",
+    "Marked",
     "Pair",
     "Record",
     "RemembersColumns",
@@ -106,6 +109,7 @@ __all__ = [
     "check_validation",
     "drafting",
     "draw_seed",
+    "encode_classes",
     "first_characters",
     "has_token_lists",
     "join_hashes",
@@ -113,6 +117,7 @@ __all__ = [
     "locate_tokens",
     "lower_case",
     "mark_copies",
+    "marked_table",
     "near_copies",
     "parse_view",
     "ragged",

@@ -1,5 +1,6 @@
 """One label for each text, and weights for the labels."""
 
+import re
 import reprlib
 import warnings
 from collections.abc import Callable, Collection, Mapping
@@ -11,12 +12,29 @@ from sklearn.utils import column_or_1d
 
 from .._compute import Array
 from ._checks import check_number
+from ._labels import IGNORE_INDEX, IGNORED
 
 #: More is nearly always a wrong column.
 MAX_LABELS = 4096
 
 
 def check_classes(
+    y: Any, n_texts: int, name: str = "y", known: Array | None = None
+) -> tuple[Array, Array]:
+    """As `encode_classes`, for a user's labels, among which -100 may mean that there is none."""
+    classes, codes = encode_classes(y, n_texts, name, known)
+    negative = [c for c in classes.tolist() if re.match(r"-\d", str(c))]
+    is_mark = len(negative) == 1 and negative[0] in IGNORED
+    if is_mark and (known is None or negative[0] not in known):
+        i = np.argmax(classes[codes] == negative[0])
+        raise ValueError(
+            f"{name}[{i}] is {negative[0]!r}, which marks a missing label. Drop an unlabelled "
+            f"text; if {IGNORE_INDEX} is a class, give it another name."
+        )
+    return classes, codes
+
+
+def encode_classes(
     y: Any, n_texts: int, name: str = "y", known: Array | None = None
 ) -> tuple[Array, Array]:
     """The sorted classes, with the `known` ones among them, and each label's index."""

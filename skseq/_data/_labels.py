@@ -13,8 +13,9 @@ from .._compute import Array
 from ._sentences import list_rows, locate, row_offsets
 
 Label = str | int
-#: Hugging Face's data sets mark an unlabelled token with this.
-_IGNORE_INDEX = -100
+#: Hugging Face's data sets mark an unlabelled token with this. A file gives it as a string.
+IGNORE_INDEX = -100
+IGNORED = frozenset([IGNORE_INDEX, str(IGNORE_INDEX)])
 
 
 @dataclass(slots=True)
@@ -56,8 +57,8 @@ def check_labels(
     """Check label sequences.
 
     `like` gives the name and offsets of the data whose shape they must have; ``None``
-    then stands for a whole unlabelled sentence. -100 is the same as ``None``. With `sets`,
-    a token may have a collection of labels, which becomes a frozenset.
+    then stands for a whole unlabelled sentence. -100 and "-100" are the same as ``None``. With
+    `sets`, a token may have a collection of labels, which becomes a frozenset.
     """
     example = "['B-PER', 'O', 'O']"
     rows = list_rows(y, name)
@@ -87,12 +88,11 @@ def check_labels(
     except TypeError:  # one is a list or a set
         is_plain = False
     if not is_plain:  # 1.0 would pass for 1, so each label is looked at
-        flat = _check_types(list(chain.from_iterable(rows)), offsets, name, sets)
-        distinct, codes = _number([flat])
-        if _IGNORE_INDEX in distinct:
-            distinct, codes = _number(
-                [[None if v == _IGNORE_INDEX else v for v in flat]]
-            )
+        rows = [_check_types(list(chain.from_iterable(rows)), offsets, name, sets)]
+        distinct, codes = _number(rows)
+    if not IGNORED.isdisjoint(distinct):
+        flat = chain.from_iterable(rows)
+        distinct, codes = _number([[None if v in IGNORED else v for v in flat]])
     values = [v.item() if isinstance(v, np.generic) else v for v in distinct]
     labels = Labels(values, codes, offsets, name)
     for code, value in enumerate([] if sets else values):

@@ -6,11 +6,13 @@ from typing import Any
 
 from .._compute import without_collections
 from .._data import (
+    IGNORE_INDEX,
     WORD,
     StrPath,
     atomic_write,
     check_labels,
     check_sentences,
+    list_rows,
     ragged,
     read_lines,
     split_ragged,
@@ -126,6 +128,13 @@ def _check_last_column(path: StrPath, blocks: Blocks, width: int, word: int) -> 
         )
 
 
+def _refuse_none(y: list[Any]) -> None:
+    for s, row in enumerate(y):
+        if None in (labels := [None] if row is None else list(row)):
+            place = f"y[{s}]" if row is None else f"y[{s}][{labels.index(None)}]"
+            raise ValueError(f"{place} is None. Pass a mark, as in unlabelled='_'.")
+
+
 def _quote(cell: str) -> str:
     return '"{}"'.format(cell.replace('"', '""'))
 
@@ -151,15 +160,14 @@ def write_conll(
         Other keys are written in the order that the first token has them.
     y : list of lists of labels
     unlabelled : str, default=None
-        What to write for None.
+        What to write for None and -100. By default, -100 is written as it is.
     encoding : str, default="utf-8"
     """
-    sentences = check_sentences(X)
+    sentences, y = check_sentences(X), list_rows(y, "y")
     labels = check_labels(y, like=("X", sentences.offsets))
     if unlabelled is None and (labels.codes < 0).any():
-        raise ValueError(
-            f"{labels.locate_value(-1)} is None. Pass a mark, as in unlabelled='_'."
-        )
+        _refuse_none(y)
+        unlabelled = str(IGNORE_INDEX)
     if unlabelled in labels.values:
         raise ValueError(
             f"unlabelled={unlabelled!r} is also a label. Choose another mark."

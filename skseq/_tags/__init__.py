@@ -1,7 +1,7 @@
 """Tag schemes on flat arrays, shared by `spans`, `metrics` and the taggers."""
 
 from ._counts import SpanCounts, count_spans, read_scored, token_accuracy
-from ._detect import infer_scheme, resolve_scheme
+from ._detect import fitting_scheme, infer_scheme, resolve_scheme
 from ._names import LabelNames, check_label_names, name_labels
 from ._offsets import (
     Triple,
@@ -24,7 +24,13 @@ from ._schemes import (
     split_tag,
 )
 from ._strata import rarest_types
-from ._unprefixed import io_names, require_clear, span_names
+from ._unprefixed import (
+    declared_names,
+    io_names,
+    likely_names,
+    require_clear,
+    span_names,
+)
 
 __all__ = [
     "CONTINUING",
@@ -42,9 +48,12 @@ __all__ = [
     "check_spans",
     "count_matches",
     "count_spans",
+    "declared_names",
+    "fitting_scheme",
     "infer_scheme",
     "io_names",
     "join_tag",
+    "likely_names",
     "name_labels",
     "prefix_for",
     "rarest_types",

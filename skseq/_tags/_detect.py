@@ -36,6 +36,12 @@ def resolve_scheme(labels: Labels, scheme: Any) -> str | None:
     return found
 
 
+def fitting_scheme(labels: Labels) -> str | None:
+    """The scheme that every label fits, if any."""
+    found = infer_scheme(labels)
+    return None if found is None or _outliers(labels, found) else found
+
+
 def infer_scheme(labels: Labels) -> str | None:
     """The scheme that the labels fit or nearly fit, if any."""
     counts = dict(zip(labels.values, labels.counts().tolist(), strict=True))

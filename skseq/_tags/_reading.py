@@ -11,14 +11,15 @@ from ._schemes import CONTINUING, OPENING, OUTSIDE, join_tag, prefix_for, split_
 _OUTSIDE, _UNLABELLED = -1, -2
 
 
-def require_tags(labels: Labels) -> None:
-    """Refuse labels that mark no spans, such as parts of speech."""
+def require_tags(labels: Labels, advice: str = "") -> None:
+    """Refuse labels that mark no spans, such as parts of speech. `advice` ends the message."""
     for code, value in enumerate(labels.values):
         if split_tag(value) is None:
             raise ValueError(
                 f"{labels.locate_value(code)} is {value!r}, which is not a span tag such as "
                 "'B-PER' or 'O'. Map integers or home-made tags with label_names; labels "
                 "such as parts of speech mark no spans, and are scored by token accuracy."
+                + advice
             )
 
 

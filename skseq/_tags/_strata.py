@@ -7,16 +7,19 @@ import numpy as np
 from .._compute import Array
 from .._data import Labels
 from ._detect import infer_scheme
+from ._names import LabelNames, name_labels
 from ._reading import Reading
 from ._schemes import OUTSIDE
+from ._unprefixed import likely_names
 
 
-def rarest_types(labels: Labels) -> tuple[Array, list[Any]]:
+def rarest_types(labels: Labels, label_names: LabelNames) -> tuple[Array, list[Any]]:
     """Each sentence's rarest span type or, without a scheme, its rarest label.
 
     Types are numbered from the one in fewest sentences. A sentence with none comes last.
     Also returns the name for each number.
     """
+    labels = name_labels(labels, likely_names(labels, label_names))
     kinds, names = labels.codes, labels.values
     if infer_scheme(labels) is not None:
         reading = Reading(labels)

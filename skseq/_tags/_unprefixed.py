@@ -1,4 +1,9 @@
-"""Span types that come without a prefix, as ``O O PER PER O``. They are IO tags."""
+"""Span types that come without a prefix, as ``O O PER PER O``. They are IO tags.
+
+How much evidence that takes depends on the caller. `fit` wants to be sure, and otherwise asks:
+`span_names` and `require_clear`. A tool that cannot ask takes the likelier reading:
+`likely_names`. Whoever calls a span metric has said that there are spans: `declared_names`.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -14,11 +19,17 @@ def io_names(labels: Iterable[Any]) -> dict[Any, str]:
     return {label: f"I-{label}" for label in labels if label != OUTSIDE}
 
 
-def _could_be_types(labels: Labels) -> bool:
-    types = [label for label in labels.values if label != OUTSIDE]
-    return not all(map(split_tag, types)) and all(
-        isinstance(label, str) and label and split_tag(f"I-{label}") for label in types
-    )
+def _could_be_types(labels: Labels, scheme: str | None = "auto") -> bool:
+    """Whether the labels fit no scheme or, where the `scheme` is IO, at least not its prefixes."""
+    if scheme not in ("auto", "IO") or not all(
+        isinstance(label, str) and label and split_tag(f"I-{label}")
+        for label in labels.values
+    ):
+        return False
+    prefixes = {label.partition("-")[0] for label in labels.values}
+    if scheme == "IO" and prefixes.isdisjoint({"B", "I"}):
+        return True
+    return infer_scheme(labels) is None
 
 
 def _outside_share(labels: Labels) -> float:
@@ -27,29 +38,48 @@ def _outside_share(labels: Labels) -> float:
         return 0
     counts = labels.counts()
     outside = counts[labels.values.index(OUTSIDE)]
-    if (counts >= outside).sum() > 1 or infer_scheme(labels) is not None:
-        return 0
-    return float(outside / counts.sum())
+    return 0 if (counts >= outside).sum() > 1 else float(outside / counts.sum())
 
 
 def span_names(
-    labels: Labels, label_names: LabelNames, scheme: Any = "auto", *others: Labels
+    labels: Labels, label_names: LabelNames, scheme: Any = "auto"
 ) -> dict[Any, str]:
-    """The given `label_names` or, for types without a prefix, their tags and the `others`'."""
-    names, scheme = (
-        check_label_names(label_names),
-        check_scheme(scheme, also=("auto", None)),
-    )
-    if names:
+    """The given `label_names` or, for what are clearly types without a prefix, their tags."""
+    scheme = check_scheme(scheme, also=("auto", None))
+    if names := check_label_names(label_names):
         return names
-    if scheme == "IO":
-        has_prefixes = any(
-            str(label).partition("-")[0] in ("B", "I") for label in labels.values
-        )
-        are_types = _could_be_types(labels) and not has_prefixes
-    else:
-        are_types = scheme == "auto" and _outside_share(labels) >= 0.5
-    every = (label for part in (labels, *others) for label in part.values)
+    are_types = (
+        _outside_share(labels) >= 0.5
+        if scheme == "auto"
+        else _could_be_types(labels, scheme)
+    )
+    return io_names(labels.values) if are_types else {}
+
+
+def likely_names(labels: Labels, label_names: LabelNames) -> dict[Any, str]:
+    """As `span_names`, but it is enough that "O" is the commonest label."""
+    return span_names(labels, label_names, "IO" if _outside_share(labels) else None)
+
+
+def declared_names(
+    true: Labels, predicted: Labels, label_names: LabelNames, scheme: str
+) -> dict[Any, str]:
+    """As `span_names`, for two labellings that are known to mark spans. One "O" is enough."""
+    if names := check_label_names(label_names):
+        return names
+    every = true.values + predicted.values
+    # Predictions may be illegal in any way, so they decide only where the truth has no span.
+    evidence = true if set(true.values) - {OUTSIDE} else predicted
+    is_mismatch = any(
+        f"{prefix}-{label}" in predicted.values
+        for label in true.values
+        for prefix in "BI"
+    )
+    are_types = (
+        (scheme == "IO" or OUTSIDE in every)
+        and _could_be_types(evidence, scheme)
+        and not is_mismatch
+    )
     return io_names(every) if are_types else {}
 
 

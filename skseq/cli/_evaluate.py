@@ -8,6 +8,7 @@ from typing import Any
 
 from sklearn.metrics import classification_report
 
+from .._data import IGNORED
 from .._tags import trim_spans, word_spans
 from .._unwrap import innermost
 from ..metrics import span_classification_report
@@ -46,7 +47,7 @@ def evaluate(options: Namespace) -> None:
             pairs = [
                 (str(a), str(b))
                 for a, b in zip(chain(*y), chain(*predicted), strict=True)
-                if a is not None
+                if a is not None and a not in IGNORED
             ]
             report = classification_report(
                 *zip(*pairs, strict=True), zero_division=0, **style

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._compute import Array
-from .._data import check_texts, ragged
+from .._data import Marked, RemembersColumns, check_texts, marked_table, ragged
 
 
 class _TextTransformer(TransformerMixin, BaseEstimator):
@@ -18,11 +19,12 @@ class _TextTransformer(TransformerMixin, BaseEstimator):
         return tags
 
 
-class TextColumn(_TextTransformer):
+class TextColumn(RemembersColumns, _TextTransformer):
     """Turn a list of texts into the column that the random samplers want.
 
     For SMOTE, see :class:`TextEmbedder`; for sentences with tags,
-    :class:`~skseq.sampling.SequenceSampler`.
+    :class:`~skseq.sampling.SequenceSampler`. After a fit on a table, ``feature_names_in_`` has its
+    column's name, and a table with another is refused.
 
     Examples
     --------
@@ -30,18 +32,30 @@ class TextColumn(_TextTransformer):
     [['so dull'], ['fine']]
     """
 
+    # It also works without a fit.
+    _columns_ = None
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Do nothing."""
+        """Note the column's name, if `X` is a table."""
+        self._learn_columns(X)
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Any) -> Any:
         """The texts, as an object array of shape (n_texts, 1)."""
-        return ragged(check_texts(X, token_lists=True))[:, None]
+        self._check_columns(X)
+        texts = check_texts(X, token_lists=True)
+        output = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        if output != "default" and any(isinstance(text, Marked) for text in texts):
+            # The table that set_output would make has plain strings.
+            return marked_table(output, self.get_feature_names_out()[0], texts)
+        return ragged(texts)[:, None]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The column's name."""

@@ -92,16 +92,28 @@ class SpanConfusionDisplay:
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Self:
         """Plot the mistakes of a fitted tagger, Pipeline, search or SpanExtractor."""
-        names = getattr(innermost(estimator), "label_names", None)
-        return cls.from_predictions(y, estimator.predict(X), label_names=names, ax=ax)
+        predicted, last = estimator.predict(X), innermost(estimator)
+        scheme = getattr(last, "scheme_", None) or "auto"
+        names = getattr(last, "label_names", None)
+        return cls.from_predictions(
+            y, predicted, scheme=scheme, label_names=names, ax=ax
+        )
 
     @classmethod
     def from_predictions(
-        cls, y_true: Any, y_pred: Any, *, label_names: LabelNames = None, ax: Any = None
+        cls,
+        y_true: Any,
+        y_pred: Any,
+        *,
+        scheme: str = "auto",
+        label_names: LabelNames = None,
+        ax: Any = None,
     ) -> Self:
         """Plot the mistakes in these tags or spans."""
         return cls(
-            *span_confusion_matrix(y_true, y_pred, label_names=label_names)
+            *span_confusion_matrix(
+                y_true, y_pred, scheme=scheme, label_names=label_names
+            )
         ).plot(ax=ax)
 
     def plot(self, *, ax: Any = None) -> Self:

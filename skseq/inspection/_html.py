@@ -19,9 +19,9 @@ from .._tags import (
     are_spans,
     check_span,
     infer_scheme,
+    likely_names,
     name_labels,
     read_scored,
-    span_names,
 )
 
 #: A stretch of a sample, its label, and perhaps its probability.
@@ -134,7 +134,7 @@ def _tagged(
     rows: list[Any], offsets: Any, label_names: LabelNames
 ) -> list[list[_Mark]]:
     given = check_labels(rows, like=("X", offsets))
-    labels = name_labels(given, span_names(given, label_names))
+    labels = name_labels(given, likely_names(given, label_names))
     if infer_scheme(labels) is None:
         spans = [
             (t, t + 1, str(labels.values[c]))

@@ -18,12 +18,14 @@ class SpanError(NamedTuple):
     predicted: Triple | None
 
 
-def _compare_spans(y_true: Any, y_pred: Any, label_names: LabelNames) -> Comparison:
-    both = compare(y_true, y_pred, label_names)
-    if both.level not in ("spans", "characters"):
+def _compare_spans(
+    y_true: Any, y_pred: Any, label_names: LabelNames, scheme: str
+) -> Comparison:
+    both = compare(y_true, y_pred, label_names, scheme, spans_only=True)
+    if both.level == "texts":
         raise ValueError(
-            "y_true marks no spans. Map integers or home-made tags with label_names; for other "
-            "labels, use scikit-learn's confusion_matrix."
+            "y_true marks no spans: it has one label for each text. Use scikit-learn's "
+            "confusion_matrix."
         )
     return both
 
@@ -49,7 +51,7 @@ def _mistakes(both: Comparison) -> dict[str, tuple[Array, Array]]:
 
 
 def span_errors(
-    y_true: Any, y_pred: Any, *, label_names: LabelNames = None
+    y_true: Any, y_pred: Any, *, scheme: str = "auto", label_names: LabelNames = None
 ) -> dict[str, list[SpanError]]:
     """The mistakes, by kind.
 
@@ -60,6 +62,8 @@ def span_errors(
     Parameters
     ----------
     y_true, y_pred : list of lists of tags, or of spans
+    scheme : str, default="auto"
+        "IO" admits types without a prefix where neither side has an "O".
     label_names : mapping or list, default=None
         The tag that each integer or home-made label stands for.
 
@@ -72,7 +76,7 @@ def span_errors(
     >>> span_errors([["B-PER", "I-PER"]], [["B-PER", "O"]])["wrong boundary"]
     [SpanError(row=0, true=(0, 2, 'PER'), predicted=(0, 1, 'PER'))]
     """
-    both = _compare_spans(y_true, y_pred, label_names)
+    both = _compare_spans(y_true, y_pred, label_names, scheme)
 
     def describe(units: Units, i: int) -> tuple[int, Triple | None]:
         if i < 0:
@@ -94,7 +98,7 @@ def span_errors(
 
 
 def span_confusion_matrix(
-    y_true: Any, y_pred: Any, *, label_names: LabelNames = None
+    y_true: Any, y_pred: Any, *, scheme: str = "auto", label_names: LabelNames = None
 ) -> tuple[Array, list[str]]:
     """Counts of true types by predicted types, with the kinds of :func:`span_errors`.
 
@@ -113,7 +117,7 @@ def span_confusion_matrix(
     >>> types, counts.tolist()
     (['LOC', 'PER'], [[0, 0, 0, 1], [1, 0, 0, 0], [0, 0, 0, 0]])
     """
-    both = _compare_spans(y_true, y_pred, label_names)
+    both = _compare_spans(y_true, y_pred, label_names, scheme)
     counts = np.zeros((len(both.classes) + 1, len(both.classes) + 2), int)
     rows, columns = (np.append(side.kinds, -1) for side in (both.true, both.predicted))
     for name, (true, predicted) in _mistakes(both).items():

@@ -17,6 +17,7 @@ def reweighted_score(
     mix: Mapping[Any, float],
     *,
     average: str = "micro",
+    scheme: str | None = "auto",
     label_names: LabelNames = None,
 ) -> float:
     """The score to expect where the classes, or the span types, come in these shares.
@@ -32,6 +33,8 @@ def reweighted_score(
     average : {"micro", "macro"}, default="micro"
         The first is accuracy, or span F1. The second is the mean F1 of the classes that have
         a share.
+    scheme : str or None, default="auto"
+        As for a tagger, whose ``scheme_`` you can pass: a scheme scores spans, and None tokens.
     label_names : mapping or list, default=None
         The tag that each integer or home-made label stands for.
 
@@ -45,7 +48,7 @@ def reweighted_score(
         raise TypeError(
             f"mix must map each class to its share; got {reprlib.repr(mix)}."
         )
-    both, mix = compare(y_true, y_pred, label_names), dict(mix.items())
+    both, mix = compare(y_true, y_pred, label_names, scheme), dict(mix.items())
     for name, share in mix.items():
         check_number(share, f"mix[{name!r}]", 0)
     counts = np.bincount(both.true.kinds, minlength=len(both.classes))

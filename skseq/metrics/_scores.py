@@ -15,12 +15,10 @@ from .._tags import (
     check_spans,
     count_matches,
     count_spans,
-    name_labels,
-    require_tags,
     resolve_scheme,
-    span_names,
     token_accuracy,
 )
+from ._units import span_tags
 
 _AVERAGES = ("micro", "macro", "weighted")
 
@@ -56,10 +54,7 @@ def _count(
         spans = check_spans(y_true, "y_true"), check_spans(y_pred, "y_pred")
         return count_matches(*spans, check_sample_weight(sample_weight, len(y_true)))
     true, predicted, weights = _check_pair(y_true, y_pred, sample_weight)
-    names = span_names(true, label_names, scheme, predicted)
-    true, predicted = name_labels(true, names), name_labels(predicted, names)
-    require_tags(true)
-    require_tags(predicted)
+    true, predicted = span_tags(true, predicted, label_names, scheme)
     strict = resolve_scheme(true, scheme) if mode == "strict" else None
     if mode == "strict" and strict is None:
         raise ValueError("The scheme of y_true is unclear. Name it with scheme=.")
@@ -93,7 +88,8 @@ def span_precision_recall_f1_support(
     Parameters
     ----------
     y_true, y_pred : list of lists of labels
-        Span tags. Labels that mark no spans, such as parts of speech, are refused.
+        Span tags, or types without a prefix beside "O", which are read as IO. Labels that mark
+        no spans, such as parts of speech, are refused.
     average : {"micro", "macro", "weighted"} or None, default="micro"
         Pool all spans; take the mean over types; or weight that mean by support.
         None gives arrays, with one entry for each type in sorted order.
@@ -101,7 +97,8 @@ def span_precision_recall_f1_support(
         How to read an illegal sequence such as ``O I-PER`` in IOB2: conlleval starts
         a span there, and strict mode counts none.
     scheme : str, default="auto"
-        The scheme for strict mode; by default that of `y_true`.
+        The scheme for strict mode; by default that of `y_true`. "IO" also admits types without
+        a prefix where neither side has an "O".
     label_names : mapping or list, default=None
         The tag that each integer or home-made label stands for.
     sample_weight : array of shape (n_sentences,), default=None

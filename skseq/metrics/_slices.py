@@ -62,6 +62,7 @@ def slice_scores(
     train: tuple[Any, Any] | None = None,
     groups: Any = None,
     confidence: float = 0.95,
+    scheme: str | None = "auto",
     label_names: LabelNames = None,
     random_state: Any = 0,
 ) -> Slices:
@@ -89,6 +90,8 @@ def slice_scores(
     confidence : float, default=0.95
         Of the intervals. They are a Bayesian bootstrap over whole samples, with half a right
         and half a wrong one added, so that a small slice without errors does not look certain.
+    scheme : str or None, default="auto"
+        As for a tagger, whose ``scheme_`` you can pass: a scheme scores spans, and None tokens.
     label_names : mapping or list, default=None
         The tag that each integer or home-made label stands for.
     random_state : int, RandomState or None, default=0
@@ -105,7 +108,7 @@ def slice_scores(
     [('app', 0.17, 12), ('web', 1.0, 28)]
     """
     check_number(confidence, "confidence", 0, most=1)
-    both = compare(y_true, y_pred, label_names)
+    both = compare(y_true, y_pred, label_names, scheme)
     words = _check_words(X, both, "X")
     slicings = {
         "all": _by_sample(both, np.full(len(words), "all")),
@@ -114,7 +117,11 @@ def slice_scores(
     }
     if train is not None:
         X_train, y_train = train
-        learnt = compare(y_train, y_train, label_names)
+        # The training labels are read as the test labels were, whatever their share of "O".
+        learnt = compare(
+            y_train, y_train, label_names, None if both.level == "tokens" else scheme,
+            spans_only=both.level == "spans",
+        )  # fmt: skip
         known = _check_words(X_train, learnt, "X_train")
         slicings["frequency"] = _by_frequency(both, learnt)
         slicings["seen"] = (

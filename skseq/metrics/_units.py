@@ -5,15 +5,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._compute import Array, offsets_of
-from .._data import check_classes, check_labels, list_rows, ragged
+from .._data import (
+    Labels,
+    check_classes,
+    check_labels,
+    encode_classes,
+    list_rows,
+    ragged,
+)
 from .._samples import are_sequences
 from .._tags import (
     LabelNames,
     are_spans,
+    check_scheme,
     check_spans,
+    declared_names,
     infer_scheme,
     name_labels,
     read_scored,
+    require_clear,
     require_tags,
     span_names,
 )
@@ -67,8 +77,27 @@ class Comparison(NamedTuple):
         return found
 
 
-def compare(y_true: Any, y_pred: Any, label_names: LabelNames) -> Comparison:
-    """Read two labellings of any kind."""
+def span_tags(
+    true: Labels, predicted: Labels, label_names: LabelNames, scheme: str
+) -> tuple[Labels, Labels]:
+    """The tags of two labellings that must mark spans."""
+    names = declared_names(true, predicted, label_names, scheme)
+    sides = name_labels(true, names), name_labels(predicted, names)
+    for side in sides:
+        require_tags(side, " If all are span types without a prefix, pass scheme='IO'.")
+    return sides
+
+
+def compare(
+    y_true: Any,
+    y_pred: Any,
+    label_names: LabelNames,
+    scheme: str | None,
+    *,
+    spans_only: bool = False,
+) -> Comparison:
+    """Read two labellings of any kind. With `spans_only`, tokens' labels must mark spans."""
+    scheme = check_scheme(scheme, also=("auto",) if spans_only else ("auto", None))
     if not are_sequences(y_true):
         level, offsets, sides = _texts(y_true, y_pred)
     elif are_spans(
@@ -76,7 +105,7 @@ def compare(y_true: Any, y_pred: Any, label_names: LabelNames) -> Comparison:
     ):
         level, offsets, sides = _characters(y_true, y_pred)
     else:
-        level, offsets, sides = _tokens(y_true, y_pred, label_names)
+        level, offsets, sides = _tokens(y_true, y_pred, label_names, scheme, spans_only)
     used = {names[k] for names, units in sides for k in np.unique(units.kinds)}
     if len({isinstance(name, str) for name in used}) > 1:
         raise TypeError(
@@ -98,8 +127,8 @@ _Read = tuple[str, Array, list[tuple[list[Any], Units]]]
 def _texts(y_true: Any, y_pred: Any) -> _Read:
     offsets = np.arange(len(y_true) + 1)
     pairs = (
-        check_classes(y, len(y_true), n)
-        for y, n in [(y_true, "y_true"), (y_pred, "y_pred")]
+        check_classes(y_true, len(y_true), "y_true"),
+        encode_classes(y_pred, len(y_true), "y_pred"),
     )
     return (
         "texts",
@@ -125,20 +154,34 @@ def _characters(y_true: list[Any], y_pred: list[Any]) -> _Read:
     return "characters", offsets, sides
 
 
-def _tokens(y_true: list[Any], y_pred: list[Any], label_names: LabelNames) -> _Read:
+def _marks_spans(labels: Labels, label_names: LabelNames) -> bool:
+    """Whether `fit` would find a scheme. Where it would ask, so does this."""
+    tags = name_labels(labels, span_names(labels, label_names))
+    require_clear(tags)
+    return infer_scheme(tags) is not None
+
+
+def _tokens(
+    y_true: list[Any],
+    y_pred: list[Any],
+    label_names: LabelNames,
+    scheme: str | None,
+    spans_only: bool,
+) -> _Read:
     true = check_labels(y_true, "y_true")
     predicted = check_labels(y_pred, "y_pred", ("y_true", true.offsets))
-    names = span_names(true, label_names, "auto", predicted)
-    true, predicted = name_labels(true, names), name_labels(predicted, names)
     sides = []
-    if infer_scheme(true) is None:
-        for labels in true, predicted:
+    if scheme is None or (
+        scheme == "auto" and not spans_only and not _marks_spans(true, label_names)
+    ):
+        for labels in (
+            name_labels(true, label_names),
+            name_labels(predicted, label_names),
+        ):
             at = np.flatnonzero((true.codes >= 0) & (labels.codes >= 0))
             sides.append((labels.values, Units(at, at + 1, labels.codes[at])))
         return "tokens", true.offsets, sides
-    require_tags(true)
-    require_tags(predicted)
-    for reading in read_scored(true, predicted):
+    for reading in read_scored(*span_tags(true, predicted, label_names, scheme)):
         starts, stops = reading.spans()
         sides.append((reading.types, Units(starts, stops, reading.kind[starts])))
     return "spans", true.offsets, sides

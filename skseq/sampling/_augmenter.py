@@ -34,6 +34,7 @@ class Augmenter(SharesParameters, Sampler):
 
     Each text, or list of labels, that comes out remembers its original. So a neural model that
     holds samples out takes only originals, and keeps their copies out of training meanwhile.
+    For that, the column of a table comes back with pandas' dtype "category" or polars' ``Object``.
 
     Parameters
     ----------
@@ -126,9 +127,9 @@ class Augmenter(SharesParameters, Sampler):
                 samples.append(made[0])
                 labels.append(made[1])
                 origins.append(s)
-        self.sample_indices_ = np.array(origins, int)
+        self.sample_indices_ = rows = np.array(origins, int)
         if not is_tagged:
-            samples = mark_copies(samples, data.samples, self.sample_indices_)
-            return like(X, samples), _safe_indexing(y, self.sample_indices_)
-        labels = mark_copies(labels, list_rows(y, "y"), self.sample_indices_)
+            samples = mark_copies(samples, data.samples, rows, are_texts=True)
+            return like(X, samples), _safe_indexing(y, rows)
+        labels = mark_copies(labels, list_rows(y, "y"), rows, are_texts=False)
         return like(X, samples), like(y, labels)

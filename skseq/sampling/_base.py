@@ -8,8 +8,8 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 
 from .._compute import Array
 from .._folds import require_probabilities
-from .._samples import are_pairs, are_sequences
-from .._tags import LabelNames
+from .._samples import are_pairs, are_sequences, given_labels
+from .._tags import LabelNames, fitting_scheme, likely_names, name_labels
 
 
 class Sampler(BaseEstimator, ABC):
@@ -50,7 +50,11 @@ def judge_for(estimator: Any, X: Any, y: Any, label_names: LabelNames) -> Any:
         require_probabilities(estimator)
         return clone(estimator)
     if are_sequences(y):
-        return CRFTagger(label_names=label_names)
+        # Settled on all the labels, so that no part of them makes the tagger ask for a scheme.
+        labels = given_labels(y)
+        names = likely_names(labels, label_names)
+        scheme = fitting_scheme(name_labels(labels, names))
+        return CRFTagger(scheme=scheme, label_names=names)
     return (
         CNNClassifier(pairs=True, random_state=0)
         if are_pairs(X)

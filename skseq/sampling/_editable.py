@@ -19,7 +19,7 @@ from .._data import (
     split_ragged,
     split_texts,
 )
-from .._tags import OUTSIDE, LabelNames, name_labels, resolve_scheme, span_names
+from .._tags import OUTSIDE, LabelNames, likely_names, name_labels, resolve_scheme
 from ..spans import spans_to_tags, tags_to_spans
 from ._edits import Site, dictionary_sites, list_entries
 
@@ -83,7 +83,7 @@ class EditableSentences:
         sentences = check_sentences(X)
         sentences.require({WORD}, "Augmenter reads")
         given = check_labels(y, like=("X", sentences.offsets))
-        names = span_names(given, label_names)
+        names = likely_names(given, label_names)
         tags = name_labels(given, names)
         self.samples = split_ragged(sentences.tokens(), sentences.offsets)
         self.labels = [row if row is None else list(row) for row in list_rows(y, "y")]
