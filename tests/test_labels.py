@@ -42,6 +42,7 @@ def unclear():
         ("PER PER LOC O", "PER PER LOC LOC", (0.5, 0.5, 0.5, 2)),
         ("E-mail E-mail O", "E-mail O O", (0, 0, 0, 1)),
         ("E-mail mail O", "E-mail mail O", (1, 1, 1, 2)),
+        ("E-PER O", "S-PER O", (1, 1, 1, 1)),
         ("S S O M", "S S O O", (1, 0.5, 2 / 3, 2)),
         ("B E O S", "M M O S", (1, 1, 1, 2)),
     ],

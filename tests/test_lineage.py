@@ -146,3 +146,8 @@ def test_equal_texts_are_one_family(name):
     X, y = AUGMENTER.fit_resample((FLAT | TABLES)[name](TEXTS * 2), [*Y, *Y])
     Checker().fit(X, y)
     assert lineage_of(X, y).originals().tolist() == list(range(N))
+
+
+def test_a_single_family_has_no_folds():
+    X, y = Augmenter(n_copies=1).fit_resample(["a", "a"], [0, 1])
+    assert DifficultySampler().fit(X, y).shares_ == {0: 0.5, 1: 0.5}

@@ -70,15 +70,14 @@ def declared_names(
     every = true.values + predicted.values
     # Predictions may be illegal in any way, so they decide only where the truth has no span.
     evidence = true if set(true.values) - {OUTSIDE} else predicted
-    is_mismatch = any(
-        f"{prefix}-{label}" in predicted.values
-        for label in true.values
-        for prefix in "BI"
-    )
+    # If "B-PER" is predicted, a true "PER" or "E-PER" is no type of its own.
+    added = set(predicted.values) - set(true.values)
+    kinds = {(split_tag(label) or ("", label))[1] for label in true.values}
+    has_tags = any(f"{prefix}-{kind}" in added for kind in kinds for prefix in "BISU")
     are_types = (
         (scheme == "IO" or OUTSIDE in every)
         and _could_be_types(evidence, scheme)
-        and not is_mismatch
+        and not has_tags
     )
     return io_names(every) if are_types else {}
 

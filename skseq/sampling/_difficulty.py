@@ -69,10 +69,10 @@ class DifficultySampler(RowSampler):
             strata_of(y, self.label_names), return_inverse=True, return_counts=True
         )
         rng = np.random.default_rng(draw_seed(self.random_state))
-        wrong = np.zeros(len(strata))
-        if len(classes) > 1:
+        wrong, lineage = np.zeros(len(strata)), lineage_of(X, y)
+        if len(classes) > 1 and len(lineage.originals()) > 1:
             model = judge_for(self.estimator, X, y, self.label_names)
-            folds = deal(strata, lineage_of(X, y), self.cv, rng)
+            folds = deal(strata, lineage, self.cv, rng)
             for fitted, rows in fit_folds(model, X, y, cv=list(folds)):
                 verdict = judge(fitted, X, y, rows)
                 missed = ~(verdict.support > verdict.rival_support) & verdict.labelled
