@@ -5,13 +5,21 @@ The rest is index arithmetic, which torch and ONNX both follow.
 """
 
 from ._constants import POOLING, TRANSFORMER, WINDOWS, WORD_INPUTS
-from ._pieces import SEPARATOR, BertReader, Pieces, inert_config
+from ._pieces import (
+    FRAME_INPUTS,
+    SEPARATOR,
+    BertReader,
+    PairTemplate,
+    Pieces,
+    inert_config,
+)
 from ._units import BOUNDARY, SPELLERS, Stream, Units
 from ._windows import Windowing, Windows, filter_rows
 from ._words import Bag, WordReader, Words, read_distinct
 
 __all__ = [
     "BOUNDARY",
+    "FRAME_INPUTS",
     "POOLING",
     "SEPARATOR",
     "SPELLERS",
@@ -20,6 +28,7 @@ __all__ = [
     "WORD_INPUTS",
     "Bag",
     "BertReader",
+    "PairTemplate",
     "Pieces",
     "Stream",
     "Units",

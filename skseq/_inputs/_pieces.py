@@ -1,6 +1,7 @@
 """From sentences to the word pieces of a pretrained encoder."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -14,8 +15,10 @@ from .._linear import Rows
 from ._windows import Windowing
 from ._words import Bag
 
-#: Stands for the encoder's own piece between two texts. Unicode keeps it out of texts.
+#: Stands for the encoder's own pieces between two texts. Unicode keeps it out of texts.
 SEPARATOR = "\ufdd0"
+#: transformers' names for what an encoder takes.
+FRAME_INPUTS = "input_ids", "token_type_ids", "attention_mask"
 #: Keys of a configuration that say how to run an encoder, and not what it computes.
 _RUN_OPTIONS = {
     "auto_map", "chunk_size_feed_forward", "custom_pipelines", "dtype", "kernel_config",
@@ -50,8 +53,28 @@ class Pieces(NamedTuple):
     """Sentences as a `BertReader` gives them. Token t is ``ids[starts[t]:starts[t + 1]]``."""
 
     ids: Array
+    #: Each piece's segment id.
+    segments: Array
     starts: Array
     extra: Rows | None
+
+
+@dataclass(eq=False, repr=False)
+class PairTemplate(Record):
+    """How a tokenizer joins two texts, and numbers their segments.
+
+    Attributes
+    ----------
+    separator : list of int
+        The special pieces between the texts.
+    single, pair : list of int
+        The segment ids of one text and of two, with all special pieces, where each text is
+        one piece. BERT's are ``[0, 0, 0]`` and ``[0, 0, 0, 1, 1]``.
+    """
+
+    separator: list[int]
+    single: list[int]
+    pair: list[int]
 
 
 @dataclass(eq=False, repr=False)
@@ -70,6 +93,9 @@ class BertReader(Record):
         The longest sequence, with the special pieces.
     extra : Bag or None
         The tokens' other keys.
+    template : PairTemplate or None
+        Without one, as in files of format 1, a pair is one string with the text of
+        `closing` in it, and each window's second segment starts after its first such piece.
     """
 
     config: str
@@ -79,6 +105,7 @@ class BertReader(Record):
     unknown: int
     max_pieces: int
     extra: Bag | None
+    template: PairTemplate | None
 
     def __post_init__(self) -> None:
         self.config = inert_config(self.config)
@@ -87,13 +114,26 @@ class BertReader(Record):
         if not _has_sound_merges(json.loads(self.tokenizer)["model"]):
             return False
         special = self.opening + self.closing
+        separator = self.template.separator if self.template else []
         own = self._tokenizer.get_vocab(with_added_tokens=False).values()
-        positions = json.loads(self.config).get("max_position_embeddings")
+        config = json.loads(self.config)
+        positions = config.get("max_position_embeddings")
         self._tokenizer.encode("a 中 \U0010fffd")  # some faults show only on use
         return (
-            max(*own, *special, self.unknown) < self._n_pieces
+            max(*own, *special, *separator, self.unknown) < self._n_pieces
             and None not in map(self._tokenizer.id_to_token, special)
             and len(special) < self.max_pieces <= (positions or self.max_pieces)
+            and self._has_sound_template(config.get("type_vocab_size", 0))
+        )
+
+    def _has_sound_template(self, n_segments: int) -> bool:
+        if self.template is None:
+            return True
+        single, pair = self.template.single, self.template.pair
+        return (
+            len(single) == len(self.opening) + 1 + len(self.closing)
+            and len(pair) == len(single) + len(self.template.separator) + 1
+            and (n_segments <= 1 or max(single + pair) < n_segments)
         )
 
     @cached_property
@@ -122,32 +162,78 @@ class BertReader(Record):
         """Split each distinct word once."""
         extra = None if self.extra is None else self.extra.read(sentences)
         words, kinds = sentences.column(WORD).distinct()
-        between = "".join(map(self._tokenizer.id_to_token, self.closing))
-        texts = [
-            [word.replace(SEPARATOR, between).encode(errors="replace").decode()]
-            for word in words.unpack()
-        ]
-        encodings = self._tokenizer.encode_batch(
-            texts, is_pretokenized=True, add_special_tokens=False
-        )
-        pieces = [encoding.ids or [self.unknown] for encoding in encodings]
-        counts = np.fromiter(map(len, pieces), np.int64)
-        ids = np.fromiter(chain.from_iterable(pieces), np.int64)
+        ids, segments, counts = self._split(words.unpack())
         ids[ids >= self._n_pieces] = self.unknown
         chosen, offsets = take_runs(offsets_of(counts), kinds)
-        return Pieces(ids[chosen], offsets, extra)
+        return Pieces(ids[chosen], segments[chosen], offsets, extra)
+
+    def _encode(self, texts: Iterable[str]) -> list[list[int]]:
+        encodings = self._tokenizer.encode_batch(
+            [[text.encode(errors="replace").decode()] for text in texts],
+            is_pretokenized=True,
+            add_special_tokens=False,
+        )
+        return [encoding.ids for encoding in encodings]
+
+    def _split(self, words: list[str]) -> tuple[Array, Array, Array]:
+        """All pieces, their segment ids, and how many each word has: at least one."""
+        tails: dict[int, list[int]] = {}  # the segment ids after each pair's first text
+        if self.template is None:
+            closing = "".join(map(self._tokenizer.id_to_token, self.closing))
+            rows = self._encode(word.replace(SEPARATOR, closing) for word in words)
+            first = 0
+        else:
+            parts = [word.split(SEPARATOR, 1) for word in words]
+            rows = self._encode(texts[0] for texts in parts)
+            seconds = {i: texts[1] for i, texts in enumerate(parts) if texts[1:]}
+            pair = self.template.pair
+            first, *between, second = pair[
+                len(self.opening) : len(pair) - len(self.closing)
+            ]
+            for i, row in zip(seconds, self._encode(seconds.values()), strict=True):
+                rows[i] += self.template.separator + row
+                tails[i] = between + [second] * len(row)
+        rows = [row or [self.unknown] for row in rows]
+        counts = np.fromiter(map(len, rows), np.int64)
+        ids = np.fromiter(chain.from_iterable(rows), np.int64)
+        segments, ends = np.full_like(ids, first), counts.cumsum()
+        for i, tail in tails.items():
+            segments[ends[i] - len(tail) : ends[i]] = tail
+        return ids, segments, counts
 
     def fit_window(self, windowing: Windowing) -> Windowing:
         """With no more pieces in a window than the encoder takes."""
         room = self.max_pieces - len(self.opening) - len(self.closing)
         return windowing._replace(size=min(windowing.size, room))
 
-    def frame(self, ids: Array, lengths: Array) -> tuple[Array, Array]:
-        """Padded rows of pieces between the special ones, and their attention mask."""
+    def frame(self, pieces: Pieces, places: Array, lengths: Array) -> dict[str, Array]:
+        """The `FRAME_INPUTS` for windows over these pieces.
+
+        Row i is the pieces at ``places[i, :lengths[i]]``, between the special ones.
+        """
         before, after = len(self.opening), len(self.closing)
-        framed = np.pad(ids, ((0, 0), (before, after)))
-        framed[:, :before] = self.opening
         ends = before + lengths[:, None]
-        np.put_along_axis(framed, ends + np.arange(after), self.closing, axis=1)
-        mask = (np.arange(framed.shape[1]) < ends + after).astype(np.int64)
-        return framed * mask, mask
+        mask = (np.arange(before + places.shape[1] + after) < ends + after).astype(
+            np.int64
+        )
+
+        def enclose(rows: Array, opening: Any, closing: Any) -> Array:
+            rows = np.pad(rows, ((0, 0), (before, after)))
+            rows[:, :before] = opening
+            np.put_along_axis(rows, ends + np.arange(after), closing, axis=1)
+            return rows * mask
+
+        ids = enclose(pieces.ids[places], self.opening, self.closing)
+        if self.template is None:
+            is_end = np.isin(ids, self.closing[:1])
+            segments = (is_end.cumsum(axis=1) > is_end).astype(np.int64)
+        else:
+            single, pair = self.template.single, self.template.pair
+            segments = pieces.segments[places]
+            # A window closes as a pair does once it has reached the second text.
+            last = np.take_along_axis(segments, lengths[:, None] - 1, axis=1)
+            closing = np.where(
+                last == single[before], single[before + 1 :], pair[len(pair) - after :]
+            )
+            segments = enclose(segments, single[:before], closing)
+        return dict(zip(FRAME_INPUTS, (ids, segments, mask), strict=True))

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,16 @@ import torch
 from torch import Tensor, nn
 
 from .._compute import Array, offsets_of, take_runs
-from .._inputs import Bag, BertReader, Pieces, Windowing, inert_config
+from .._data import check_sentences
+from .._inputs import (
+    SEPARATOR,
+    Bag,
+    BertReader,
+    PairTemplate,
+    Pieces,
+    Windowing,
+    inert_config,
+)
 from ._device import to_device
 from ._embeddings import BagEmbedding
 from ._placed import take
@@ -20,6 +31,8 @@ from ._windows import run_on_positions
 #: whether there is any padding, and waits.
 _TAKE_BIASES = {"albert", "bert", "distilbert", "electra", "roberta", "xlm-roberta"}
 _MOST_LAYERS = 4096
+#: The longest sequence for an encoder that states no limit, such as XLNet.
+_USUAL_POSITIONS = 512
 
 
 def _transformers() -> Any:
@@ -59,14 +72,99 @@ def _parse_config(text: str) -> Any:
     return kind(**options)
 
 
+def _space_words(tokenizer: Any) -> None:
+    """Make a tokenizer split a word on its own as it would after a space.
+
+    Byte-level vocabularies keep the space in a word's first piece. transformers' own
+    ``add_prefix_space`` is ignored by some tokenizers, such as ModernBERT's.
+    """
+    from tokenizers import pre_tokenizers
+
+    alone, twice = (
+        tokenizer.encode(text, add_special_tokens=False).ids for text in ("a", "a a")
+    )
+    if twice != 2 * alone:
+        steps = [pre_tokenizers.Metaspace(" ", "always", split=False)]
+        if tokenizer.pre_tokenizer is not None:
+            steps.append(tokenizer.pre_tokenizer)
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
+
+
+def _special_pieces(tokenizer: Any, *texts: str) -> tuple[list[list[int]], list[int]]:
+    """Those before, between and after the texts; and the segment ids, one for each text."""
+    encoding = tokenizer.encode(*texts)
+    rows = zip(encoding.sequence_ids, encoding.ids, encoding.type_ids, strict=True)
+    special: list[list[int]] = [[]]
+    segments: list[int] = []
+    for text, run in groupby(rows, key=lambda row: row[0]):
+        _, ids, types = zip(*run, strict=True)
+        if text is None:
+            special[-1] += ids
+            segments += types
+        else:
+            special.append([])
+            segments.append(types[0])
+    return special, segments
+
+
+def _n_positions(model: Any) -> int:
+    """The longest sequence. RoBERTa's family counts positions from after its padding index."""
+    limit = getattr(model.config, "max_position_embeddings", None) or 0
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)
+    offset = 0 if padding is None else padding + 1
+    return limit - offset if limit > 0 else _USUAL_POSITIONS
+
+
+def _make_reader(
+    config: str, tokenizer: Any, model: Any, extra: Bag | None
+) -> BertReader:
+    backend = tokenizer.backend_tokenizer
+    backend.no_padding()
+    backend.no_truncation()
+    if extra is not None:  # a tagger, whose words come without their spaces
+        _space_words(backend)
+    (opening, closing), single = _special_pieces(backend, "a")
+    (_, separator, _), pair = _special_pieces(backend, "a", "a")
+    return BertReader(
+        config, backend.to_str(), opening, closing, tokenizer.unk_token_id or 0,
+        int(min(_n_positions(model), tokenizer.model_max_length)), extra,
+        PairTemplate(separator, single, pair),
+    )  # fmt: skip
+
+
+def _run(model: Any, frames: dict[str, Tensor]) -> Tensor:
+    """The states of a reader's frames."""
+    config, inputs = model.config, dict(frames)
+    # XLNet only compares segment ids, and so has no table of them.
+    if getattr(config, "type_vocab_size", 0) <= 1 and config.model_type != "xlnet":
+        del inputs["token_type_ids"]
+    if config.model_type in _TAKE_BIASES:
+        mask = inputs["attention_mask"]
+        inputs["attention_mask"] = (1.0 - mask[:, None, None, :].float()) * -1e9
+    return model(**inputs).last_hidden_state
+
+
+@torch.no_grad()
+def _try_encoder(model: Any, reader: BertReader) -> None:
+    """Fail unless it gives a state for each piece of a short pair."""
+    pieces = replace(reader, extra=None).read(check_sentences([[f"a{SEPARATOR}a"]]))
+    frames = reader.frame(pieces, np.arange(len(pieces.ids))[None], pieces.starts[1:])
+    states = _run(model, {key: torch.from_numpy(rows) for key, rows in frames.items()})
+    if states.shape != (*frames["input_ids"].shape, model.config.hidden_size):
+        raise ValueError("it does not give one state of hidden_size for each piece")
+
+
 def download_bert(name: str, extra: Bag | None) -> tuple[BertReader, dict[str, Tensor]]:
     """The reader and the pretrained weights of a model on the Hub or in a folder."""
     library = _transformers()
     options = {"trust_remote_code": False}
-    tokenizer = library.AutoTokenizer.from_pretrained(
-        name, add_prefix_space=True, **options
-    )
+    tokenizer = library.AutoTokenizer.from_pretrained(name, **options)
     given = library.AutoConfig.from_pretrained(name, **options)
+    if not hasattr(tokenizer, "backend_tokenizer") or given.is_encoder_decoder:
+        raise ValueError(
+            f"model_name={name!r} must be an encoder with a fast tokenizer."
+        )
     config = inert_config(json.dumps(given.to_dict()))
     with _no_progress_bar(library.utils.logging):
         model, report = library.AutoModel.from_pretrained(
@@ -78,22 +176,14 @@ def download_bert(name: str, extra: Bag | None) -> tuple[BertReader, dict[str, T
         )
     if missing := [key for key in report["missing_keys"] if "pooler" not in key]:
         raise ValueError(f"model_name={name!r} lacks weights, such as {min(missing)}.")
-    if not hasattr(tokenizer, "backend_tokenizer") or model.config.is_encoder_decoder:
+    try:
+        reader = _make_reader(config, tokenizer, model, extra)
+        _try_encoder(model, reader)
+    except Exception as error:  # each family fails in its own way
         raise ValueError(
-            f"model_name={name!r} must be an encoder with a fast tokenizer."
-        )
-    ids, special = (
-        tokenizer("a", return_special_tokens_mask=True)[key]
-        for key in ("input_ids", "special_tokens_mask")
-    )
-    opening = ids[: special.index(0)]
-    closing = ids[len(ids) - special[::-1].index(0) :]
-    # RoBERTa's family spends two of its positions on an offset.
-    positions = getattr(model.config, "max_position_embeddings", 514) - 2
-    reader = BertReader(
-        config, tokenizer.backend_tokenizer.to_str(), opening, closing,
-        tokenizer.unk_token_id or 0, int(min(positions, tokenizer.model_max_length)), extra,
-    )  # fmt: skip
+            f"model_name={name!r} is a {type(model).__name__}, which does not run as a text "
+            f"encoder ({str(error)[:200]}). Choose another, such as a BERT or a RoBERTa."
+        ) from error
     return reader, model.state_dict()
 
 
@@ -129,30 +219,23 @@ class PieceEncoder(nn.Module):
         """A reader's output, as `forward` takes it. Windows are framed on the host."""
         return pieces
 
-    def read_frames(self, ids: Tensor, mask: Tensor) -> Tensor:
-        """The states of the reader's frames. The second text of a pair is segment one."""
-        config, options = self.pretrained.config, {}
-        if getattr(config, "type_vocab_size", 0) > 1 and self._reader.closing:
-            ends = (ids == self._reader.closing[0]).long()
-            options["token_type_ids"] = (ends.cumsum(dim=1) > ends).long()
-        if config.model_type in _TAKE_BIASES or torch.jit.is_tracing():
-            mask = (1.0 - mask[:, None, None, :].float()) * -1e9
-        return self.pretrained(
-            input_ids=ids, attention_mask=mask, **options
-        ).last_hidden_state
+    def read_frames(self, frames: dict[str, Tensor]) -> Tensor:
+        """The states of the reader's frames."""
+        return _run(self.pretrained, frames)
 
     def encode(
         self, pieces: Pieces, tokens: Array, lengths: Array
     ) -> tuple[Tensor, Array]:
         """The states of these tokens' pieces, and how many each sentence has."""
         chosen, firsts = take_runs(pieces.starts, tokens)
-        ids = pieces.ids[chosen]
         counts = np.diff(firsts[offsets_of(lengths)])
         like = next(self.parameters())
 
         def run(positions: Array, sizes: Array) -> Tensor:
-            framed = self._reader.frame(ids[positions], sizes)
-            states = self.read_frames(*(to_device(part, like) for part in framed))
+            frames = self._reader.frame(pieces, chosen[positions], sizes)
+            states = self.read_frames(
+                {key: to_device(rows, like) for key, rows in frames.items()}
+            )
             return states.narrow(1, len(self._reader.opening), positions.shape[1])
 
         return run_on_positions(run, counts, self._window, like), counts

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from .._compute import Array
-from .._inputs import Windowing
+from .._inputs import FRAME_INPUTS, Windowing
 from ._bert import BertInputs, PieceEncoder
 from ._classifying import ClassifierNetwork
 from ._filters import Filters, sum_windows
@@ -81,7 +81,7 @@ def _words(feed: Feed, inputs: Any) -> Tensor:
 
 
 def _pieces(feed: Feed, inputs: PieceEncoder) -> Tensor:
-    states = inputs.read_frames(feed["input_ids"], feed["attention_mask"])
+    states = inputs.read_frames({name: feed[name] for name in FRAME_INPUTS})
     x = states.flatten(0, 1).index_select(0, feed["token_kept"])
     return (
         torch.cat([x, _bag(feed, "extra", inputs.extra)], dim=1)

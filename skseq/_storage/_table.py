@@ -334,6 +334,10 @@ RECORDS: dict[str, Record] = {
             "vectors": record("vectors") | None,
         },
     ),
+    "pair template": Record(
+        path="_inputs._pieces.PairTemplate",
+        fields={"separator": list[Count], "single": list[Count], "pair": list[Count]},
+    ),
     "bert reader": Record(
         path="_inputs._pieces.BertReader",
         fields={
@@ -344,7 +348,9 @@ RECORDS: dict[str, Record] = {
             "unknown": Count,
             "max_pieces": Size,
             "extra": record("bag") | None,
+            "template": record("pair template") | None,
         },
+        upgrades=(_adding(template=None),),
     ),
     "units": Record(
         path="_inputs._units.Units",

@@ -1,5 +1,6 @@
 """The inputs of an exported graph, which `_neural._tracing` reads by these names."""
 
+from string import ascii_letters
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import sparse
 from .._compute import Array, offsets_of, ranges, take_runs
 from .._data import WORD, Sentences, check_sentences
 from .._inputs import (
+    FRAME_INPUTS,
     BertReader,
     Pieces,
     Windowing,
@@ -20,6 +22,8 @@ from .._inputs import (
 from .._linear import Rows
 
 Feed = dict[str, Array]
+#: In tokens. Only a pretrained encoder bounds its window; another's may be huge, to mean none.
+_LONGEST_TRIAL = 1024
 
 
 def make_feed(
@@ -91,6 +95,19 @@ def made_up(
     return check_sentences(rows), features
 
 
+def full_window(reader: Any, design: dict[str, Any]) -> str:
+    """A text for `made_up` that fills one window."""
+    windowing, words = Windowing.of(design), np.array(list(ascii_letters))
+    if isinstance(reader, BertReader):
+        letters, _ = made_up(reader, design, " ".join(words))
+        counts = np.diff(reader.read(letters).starts)
+        words = words[counts == counts.min()]
+        n_words = -(-reader.fit_window(windowing).size // counts.min())
+    else:
+        n_words = min(windowing.size, _LONGEST_TRIAL)
+    return " ".join(np.resize(words, n_words))
+
+
 def vocabulary_sizes(reader: Any) -> dict[str, int]:
     """The largest index that each input may hold, where the reader's vocabularies set it."""
     if isinstance(reader, BertReader):
@@ -101,7 +118,7 @@ def vocabulary_sizes(reader: Any) -> dict[str, int]:
 
 def free_axes(feed: Feed) -> dict[str, dict[int, str]]:
     """The axes whose sizes change from call to call."""
-    padded = ("_windows", "input_ids", "attention_mask")
+    padded = ("_windows", *FRAME_INPUTS)
     return {
         name: {0: f"{name}_batch", 1: f"{name}_length"}
         if name.endswith(padded)
@@ -168,13 +185,9 @@ def _pieces(
     positions, sizes, kept = Windows.of(
         lengths, reader.fit_window(Windowing.of(design))
     ).pad()
-    ids, mask = reader.frame(pieces.ids[chosen][positions], sizes)
+    feed = reader.frame(pieces, chosen[positions], sizes)
     row, column = np.divmod(kept, positions.shape[1])
-    feed = {
-        "input_ids": ids,
-        "attention_mask": mask,
-        "token_kept": row * ids.shape[1] + len(reader.opening) + column,
-    }
+    feed["token_kept"] = row * feed["input_ids"].shape[1] + len(reader.opening) + column
     if pieces.extra is not None:  # a tagger, which reads each token's first piece
         feed["token_kept"] = feed["token_kept"][firsts[:-1]]
         feed |= _bag("extra", pieces.extra)

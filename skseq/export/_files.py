@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from .._data import MAX_MODEL_SIZE, StrPath, atomic_write, check_number
+from .._inputs import SEPARATOR
 from .._storage import Archive, read_archive
 from .._unwrap import predict_nbest, predict_spans
-from ._feeds import free_axes, made_up, make_feed
+from ._feeds import free_axes, full_window, made_up, make_feed
 from ._runtime import OnnxClassifier, OnnxTagger
 
 #: The metadata entry that holds all of the model but its network.
@@ -106,18 +107,25 @@ def _trace(fitted: Any) -> tuple[bytes, Any]:
         graph = _neural.trace(network, feed, free_axes(feed))
         # An encoder's code may fix a size or ignore the mask, so try other sizes.
         twin, session = _stand_in(fitted), _session(graph, ["CPUExecutionProvider"], 1)
-        sentences, features = made_up(
-            reader, design, "is it", "so " * 9 + "unheard-of", "a"
-        )
         twin.attach(session)
-        if is_tagger:
-            outputs = (
-                m.score(sentences, network.head.rules, "cpu")[1] for m in (twin, fitted)
-            )
-        else:
-            outputs = (m.infer(sentences, features, "cpu") for m in (twin, fitted))
-        if not np.allclose(next(outputs), next(outputs), 1e-3, 1e-3):
-            raise ValueError("its graph gives other scores")
+        short = "is it", "so " * 9 + "unheard-of", "a", f"this{SEPARATOR}that"
+        for texts in short, ("a", full_window(reader, design)):
+            sentences, features = made_up(reader, design, *texts)
+            if is_tagger:
+                rules = network.head.rules
+                outputs = [
+                    [m.score(sentences, rules, "cpu")[1] for m in (twin, fitted)]
+                ]
+            else:
+                outputs = [
+                    [
+                        m.infer(sentences, features, "cpu", vectors=vectors)
+                        for m in (twin, fitted)
+                    ]
+                    for vectors in (False, True)
+                ]
+            if not all(np.allclose(ours, own, 1e-3, 1e-3) for ours, own in outputs):
+                raise ValueError("its graph gives other scores")
     except Exception as error:  # onnxruntime's errors have no other common base
         name = type(network.encoder or network.inputs.pretrained).__name__
         raise TypeError(
