@@ -108,6 +108,11 @@ FAMILIES = {
         BERT | {"max_position_embeddings": LONGEST + 2},
         False,
     ),
+    "deberta": (
+        lambda: transformers.DebertaTokenizer(**byte_pairs(BERT_SPECIAL)),
+        BERT | {"relative_attention": True, "pos_att_type": ["p2c", "c2p"]},
+        False,
+    ),
     "deberta-v2": (
         lambda: transformers.DebertaV2Tokenizer(**unigrams(BERT_SPECIAL)),
         BERT | {
@@ -247,7 +252,7 @@ def test_pairs(family):
     encodings = [family.encode(*pair) for pair in X]
     check_calls(family, family.pairs, X, encodings)
     single = family.encode("a").sequence_ids()
-    inside = slice(single.index(0), single.index(0) + 1 - len(single))
+    inside = slice(single.index(0), -single[::-1].index(0) or None)
     pooled = [family.states(each)[inside].mean(axis=0) for each in encodings]
     assert_allclose(family.pairs.transform(X), pooled, atol=1e-4)
 
@@ -314,6 +319,17 @@ def test_an_export_that_is_wrong_only_in_a_full_window_is_refused(
     with pytest.raises(TypeError, match="BertModel cannot be exported.*other scores"):
         to_onnx(model, path := tmp_path / "model.onnx")
     assert not path.exists()
+
+
+def test_mixed_precision(family):
+    inputs = family.single.model_.on("cpu").inputs
+    pieces = family.single.model_.reader.read(check_sentences([[text(9)], [text(3)]]))
+    arguments = pieces, np.arange(2), np.ones(2, int)
+    with torch.no_grad():
+        exact, _ = inputs.encode(*arguments)
+        with torch.autocast("cpu", torch.bfloat16):
+            rounded, _ = inputs.encode(*arguments)
+    assert (rounded - exact).abs().mean() < 0.05
 
 
 def test_fine_tuning_and_saving(family, tmp_path):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -142,7 +142,13 @@ def _run(model: Any, frames: dict[str, Tensor]) -> Tensor:
     if config.model_type in _TAKE_BIASES:
         mask = inputs["attention_mask"]
         inputs["attention_mask"] = (1.0 - mask[:, None, None, :].float()) * -1e9
-    return model(**inputs).last_hidden_state
+    # The first DeBERTa masks with float32's lowest number, which overflows mixed precision.
+    with (
+        torch.autocast(inputs["input_ids"].device.type, enabled=False)
+        if config.model_type == "deberta"
+        else nullcontext()
+    ):
+        return model(**inputs).last_hidden_state
 
 
 @torch.no_grad()
