@@ -24,6 +24,7 @@ from ._files import (
     remove_with_drafts,
 )
 from ._history import History
+from ._label_counts import LabelCounts, add_counts, stands_in_for, with_earlier
 from ._labels import IGNORE_INDEX, IGNORED, Label, Labels, check_labels
 from ._lineage import Lineage, Marked, mark_copies, marked_table
 from ._record import Record, are_indices, are_offsets
@@ -72,7 +73,11 @@ __all__ = [
     "Columns",
     "History",
     "Label",
+    "LabelCounts",
     "Labels",
+    "add_counts",
+    "with_earlier",
+    "stands_in_for",
     "Lineage",
     "Marked",
     "Pair",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,14 @@ from ._lbfgs import slices_of
 #: to read. So there are few: this bounds the threads that training can use.
 _MAX_CHUNKS = 8
 _CHUNK_CELLS = 1_000_000
+
+
+class Baseline(NamedTuple):
+    """Fixed scores to which a model's own are added, so that it learns what those lack."""
+
+    transitions: Array
+    #: (n_tokens, n_states)
+    emissions: Array
 
 
 class Corpus:
@@ -99,7 +108,9 @@ class Objective:
         places: Array,
         scale: Array,
         c2: Array,
+        baseline: Baseline | None = None,
     ) -> None:
+        self._baseline = baseline
         self._corpus, self._rules, self._loss = corpus, rules, loss
         self._places, self._scale, self._c2 = places, scale, c2
         self._slices = slices_of(len(places))
@@ -118,6 +129,8 @@ class Objective:
     def __call__(self, x: Array, gradient: Array) -> float:
         corpus, (weights, chain) = self._corpus, self.expand(x)
         window, states = corpus.window, slice(corpus.n_states)
+        if baseline := self._baseline:
+            chain = chain.plus(baseline.transitions)
         if window:  # holds each token's scores, and then their gradient
             dense = window.scores(corpus.dense(weights))
 
@@ -127,6 +140,8 @@ class Objective:
             emissions = corpus.layout.score(design, weights)
             if window:
                 emissions[:, states] += dense[tokens]
+            if baseline:
+                emissions[:, states] += baseline.emissions[tokens]
             loss, by_token, by_transition = self._loss(chain, emissions, targets)
             corpus.layout.accumulate(design, by_token, sums)
             corpus.transitions(sums)[:] += by_transition

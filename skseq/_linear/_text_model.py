@@ -1,5 +1,6 @@
 """A linear classifier of texts: a support vector machine on weighted n-grams."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -8,6 +9,8 @@ from scipy import sparse
 
 from .._compute import Array, offsets_of
 from .._data import Record, Sentences
+from ._anchoring import anchor_strengths
+from ._correction import fit_correction
 from ._ngrams import Folded, Ngrams
 from ._svm import fit_svm
 
@@ -16,6 +19,8 @@ _LENGTHS = {"phrases": 1.0, "skips": 0.45, "pieces": 0.7}
 _CONSTANT, _COST = 0.3, 0.7
 #: The most weights for one kind of n-gram. Past that, the rarest n-grams are left out.
 _MOST_WEIGHTS = 2**25
+#: In `correct`: the penalty on the change of a new n-gram, and what a typical old one's adds.
+_PENALTY, _ANCHOR = 0.003, 0.006
 #: Brings the margins to about the size of log probabilities.
 MARGIN_SCALE = 4.0
 
@@ -41,12 +46,15 @@ class NgramModel(Record):
     weights: Array
     lengths: list[float]
     constant: float
+    #: Each feature's mean in the training texts, or zeros where that is not known.
+    means: Array
 
     def _is_consistent(self) -> bool:
         return (
             list(map(len, self.vocabularies)) == list(map(len, self.scales))
             and len(self.lengths) == len(self.vocabularies)
             and self.n_others >= 0
+            and len(self.means) == len(self.weights)
         )
 
     @property
@@ -55,23 +63,25 @@ class NgramModel(Record):
         return len(self.weights) - sum(map(len, self.scales)) - 1
 
     @classmethod
-    def blank(cls, n_others: int) -> Self:
+    def blank(cls, n_others: int, n_classes: int) -> Self:
         """A model that has seen nothing."""
         return cls(
             [Ngrams.blank(kind) for kind in _LENGTHS],
             [np.empty(0, np.float32) for _ in _LENGTHS],
-            np.zeros((n_others + 1, 0), np.float32),
+            np.zeros((n_others + 1, n_classes), np.float32),
             list(_LENGTHS.values()),
             _CONSTANT,
+            np.zeros(n_others + 1, np.float32),
         )
 
-    def learn(self, sentences: Sentences, n_classes: int, moved: Array) -> "NgramModel":
-        """A model that also counts these texts' n-grams, with its classes at `moved`."""
-        texts, limit = Folded.of(sentences), _MOST_WEIGHTS // n_classes
-        weights = np.zeros((len(self.weights), n_classes), np.float32)
-        weights[:, moved] = self.weights
-        vocabularies = [v.learn(texts, limit) for v in self.vocabularies]
-        return replace(self, vocabularies=vocabularies, weights=weights)
+    def with_classes(self, mixtures: Array) -> Self:
+        """The model whose classes are these mixtures of its own: (n_classes, n_new_classes)."""
+        return replace(self, weights=self.weights @ mixtures)
+
+    def learn(self, sentences: Sentences) -> Self:
+        """A model that also counts these texts' n-grams."""
+        texts, limit = Folded.of(sentences), _MOST_WEIGHTS // self.weights.shape[1]
+        return replace(self, vocabularies=[v.learn(texts, limit) for v in self.vocabularies])
 
     def count(self, sentences: Sentences, others: sparse.csr_array) -> Counted:
         """What `fit` and `scores` read."""
@@ -99,20 +109,68 @@ class NgramModel(Record):
             )
             for old, counts in zip(self.scales, counted.counts, strict=True)
         ]
-        sizes = np.array([list(map(len, self.scales)), list(map(len, scales))])
-        places = np.repeat(sizes[0].cumsum(), sizes[1] - sizes[0])
-        model = replace(
-            self, scales=scales, weights=np.insert(self.weights, places, 0, axis=0)
-        )
-        constant = sparse.csr_array(
-            np.full((len(labels), 1), self.constant, np.float32)
-        )
-        features = sparse.hstack([*model._features(counted), constant], format="csr")
+        model = self._with_scales(scales)
+        features = model._matrix(counted)
+        model.means = features[used].mean(axis=0).astype(np.float32)
         weights, targets = _merge_conflicts(labels, weights, text_ids, n_classes)
         model.weights = fit_svm(
             features, labels, _COST * weights, model.weights, seed, targets
         )
         return model
+
+    def correct(
+        self,
+        counted: Counted,
+        labels: Array,
+        weights: Array,
+        blend: Callable[[Array], Array],
+        slope: float,
+        share: float,
+    ) -> "NgramModel":
+        """Learn a few texts, mostly through the n-grams that the earlier data hardly used.
+
+        `blend` gives the logits for this model's scores, and rises by `slope` with each. The texts
+        are that `share` of all so far. The earlier texts' mean scores stay as they are.
+        """
+        # A new n-gram counts as a typical old one, which is to say a rare one.
+        model = self._with_scales(
+            [
+                np.pad(old, (0, len(ngrams) - len(old)), constant_values=_typical(old))
+                for old, ngrams in zip(self.scales, self.vocabularies, strict=True)
+            ]
+        )
+        features = model._matrix(counted)
+        change = fit_correction(
+            features, model.means, blend(features @ model.weights), labels, weights, model._penalties()
+        )
+        change[-1] -= model.means @ change / self.constant
+        model.weights += change / np.float32(slope)
+        model.means += share * (features.mean(axis=0) - model.means)
+        return model
+
+    def _penalties(self) -> Array:
+        """For the change of each feature, by how much the earlier texts used it."""
+        if self.means.any():
+            use = np.abs(self.means)
+            anchors = use / use[use > 0].mean()
+        else:
+            anchors = 2 * anchor_strengths(self.weights.var(axis=1))
+        anchors[-1] = anchors.max()  # the constant affects every text
+        return _PENALTY + _ANCHOR * anchors
+
+    def _with_scales(self, scales: list[Array]) -> "NgramModel":
+        """A copy with weights of zero for the new n-grams."""
+        sizes = np.array([list(map(len, self.scales)), list(map(len, scales))])
+        places = np.repeat(sizes[0].cumsum(), sizes[1] - sizes[0])
+        return replace(
+            self, scales=scales, weights=np.insert(self.weights, places, 0, axis=0),
+            means=np.insert(self.means, places, 0),
+        )
+
+    def _matrix(self, counted: Counted) -> sparse.csr_array:
+        """With a column for each row of `weights`."""
+        constant = np.full((counted.others.shape[0], 1), self.constant, np.float32)
+        return sparse.hstack([*self._features(counted), sparse.csr_array(constant)], format="csr")
 
     def scores(self, counted: Counted) -> Array:
         """(n_texts, n_classes): about one for the right class and minus one for the others."""
@@ -139,6 +197,10 @@ class NgramModel(Record):
                 sparse.csr_array((values, ids, starts), (counts.shape[0], len(scales)))
             )
         return [*parts, counted.others]
+
+
+def _typical(scales: Array) -> float:
+    return float(np.median(scales[scales > 0])) if scales.any() else 1.0
 
 
 def _merge_conflicts(

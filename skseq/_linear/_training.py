@@ -13,7 +13,7 @@ from ._dense import WindowVectors
 from ._encoder import Rows
 from ._layout import Design, Layout
 from ._lbfgs import LBFGS, Stopping
-from ._objective import Corpus, Objective
+from ._objective import Baseline, Corpus, Objective
 from ._weights import Weights
 
 #: Frequent features have the most curvature at the start, and lose much of it as the model
@@ -68,6 +68,7 @@ def train(
     stopping: Stopping,
     start: Weights | None,
     anchored: bool,
+    baseline: Baseline | None,
     held_out: tuple[Rows, WindowVectors | None] | None,
     report: Callable[[float, tuple[Chain, Array] | None], None],
     workers: Workers,
@@ -123,7 +124,7 @@ def train(
         anchors = _anchors(weights, attributes, free, sizes)
         base[places], weights = weights, np.zeros_like(weights)
         c2, scale = c2 + anchors, 1 / np.sqrt(scale**-2 + 2 * anchors)
-    objective = Objective(corpus, rules, loss, base, places[free], scale, c2)
+    objective = Objective(corpus, rules, loss, base, places[free], scale, c2, baseline)
     l1 = scale * np.float32(penalty.c1) if penalty.c1 else np.empty(0, np.float32)
     search = LBFGS(objective, weights[free] / scale, l1, stopping, workers)
     design = None if held_out is None else layout.arrange(held_out[0])

@@ -1,7 +1,7 @@
 """A fitted network, as arrays and plain values."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -82,15 +82,19 @@ class Model(Record):
         ):
             return workers.map(function, blocks)
 
-    def bequeath(self, network: nn.Module, moved: Array) -> None:
-        """Start a larger network from this one, whose outputs now stand at `moved`.
+    def with_outputs(self, mixtures: Array) -> Self:
+        """The model whose outputs are these mixtures of its own: (n_outputs, n_new_outputs)."""
+        mixed = {
+            name: mixtures.T @ self.weights[name]
+            for name in ("head.output.weight", "head.output.bias")
+        }
+        return replace(self, weights=self.weights | mixed)
+
+    def copy_weights_to(self, network: nn.Module) -> None:
+        """Start a network with larger vocabularies from this one.
 
         Vocabularies only grow at the end, so an old table is the top of the new one.
         """
         for name, weight in network.state_dict().items():
             place: Any = slice(len(self.weights[name])) if weight.ndim else ()
-            if "head.output" in name:
-                place = moved
-            elif name == "head.transitions":
-                place = moved[:, None], moved
             weight.numpy()[place] = self.weights[name]

@@ -80,6 +80,12 @@ class TaggerModel(Model):
         """The score of each move, legal or not."""
         return self.weights["head.transitions"]
 
+    def in_states(self, mixtures: Array, rules: Chain) -> "TaggerModel":
+        """The model of other states, each a mixture of those whose legal moves are `rules`."""
+        model = self.with_outputs(mixtures)
+        model.weights["head.transitions"] = rules.mix(self.transitions, mixtures)
+        return model
+
     def _build(self) -> TaggerNetwork:
         """For emissions alone: it does not know the legal moves."""
         n = len(self.transitions)

@@ -111,6 +111,12 @@ def _scale_offsets(fields: Fields) -> Fields:
     return fields | {"offsets": offsets * scale * max(inverse, 1) / inverse}
 
 
+def _add_means(fields: Fields) -> Fields:
+    """Version 1 of an n-gram SVM did not know its features' means."""
+    weights = conform(fields["weights"], array("float32", 2), "an n-gram SVM")
+    return fields | {"means": np.zeros(len(weights), np.float32)}
+
+
 def _is_weight(value: Any) -> bool:
     kinds = ("float32", "int64", "int32", "bool")  # an encoder may keep indices
     is_array = type(value) is np.ndarray and value.dtype in kinds
@@ -239,7 +245,9 @@ RECORDS: dict[str, Record] = {
             "weights": array("float32", 2),
             "lengths": list[Scale],
             "constant": Scale,
+            "means": array("float32"),
         },
+        upgrades=(_add_means,),
     ),
     "blend": Record(
         path="classifiers._blend.Blend",
@@ -412,6 +420,7 @@ RECORDS: dict[str, Record] = {
 _HISTORY = Attribute("history_", list[dict[str, int | float]])
 _TOKEN_LISTS = Attribute("_token_lists_", bool)
 _COLUMNS = Attribute("_columns_", list[str] | None)
+_LABEL_COUNTS = Attribute("_label_counts_", dict[Any, Number] | None)
 _THREADS = Annotated[int, Meta(ge=1, le=2**15)] | bool | None
 _CLASS_WEIGHT = Annotated[float, Meta(gt=0, le=float_info.max)]
 _TOKENIZER = satisfying("tokenizer", _is_tokenizer) | None
@@ -423,7 +432,9 @@ _TAGGER = Model(
         "states": Attribute("states_", record("states")),
         "class_weight": Attribute("class_weight_", dict[Any, _CLASS_WEIGHT] | None),
         "history": _HISTORY,
+        "label_counts": _LABEL_COUNTS,
     },
+    upgrades=(_adding(label_counts=None),),
     derived=("classes_", "scheme_", "n_iter_"),
     parameters={"n_threads": _THREADS},
 )
@@ -449,8 +460,9 @@ _CLASSIFIER = Model(
         ),
         "token_lists": _TOKEN_LISTS,
         "columns": _COLUMNS,
+        "label_counts": _LABEL_COUNTS,
     },
-    upgrades=(_adding(columns=None),),
+    upgrades=(_adding(columns=None), _adding(label_counts=None)),
     parameters={"n_threads": _THREADS, "tokenizer": _TOKENIZER},
 )
 _GENERATOR = Model(

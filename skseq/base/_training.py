@@ -64,8 +64,12 @@ class TrainingParameters(ProgressParameters):
         epochs old. Without `X_val`, True holds out a tenth of the samples (at most
         1,000), together with their near-copies; "auto" does so from 20,000 samples.
     patience : int, default=10
-    warm_start : bool, default=False
-        Go on from the last fit, with its layers, adding new words and labels.
+    warm_start : bool or "fine_tune", default=False
+        Go on from the last fit, with its layers, adding new words and labels. A network that
+        trains on a small batch forgets its earlier data. So with True, a tagger or classifier
+        trains it only if the batch has half as many examples of each label as that data had.
+        Its linear path alone learns a smaller batch; without one, the batch is refused.
+        "fine_tune" trains the network on any batch, as the generators always do.
     checkpoint_dir : str or path, default=None
         Save the state there after each epoch. The same fit, run again after an
         interruption, goes on from there. The file is removed at the end.
@@ -92,7 +96,7 @@ class TrainingParameters(ProgressParameters):
     l2: float = 0.0
     early_stopping: bool | str = "auto"
     patience: int = 10
-    warm_start: bool = False
+    warm_start: bool | str = False
     checkpoint_dir: StrPath | None = None
     device: str = "auto"
     mixed_precision: bool = False
@@ -108,6 +112,7 @@ class TrainingParameters(ProgressParameters):
         resolve_device(self.device)
         check_choice(self.optimizer, "optimizer", OPTIMIZERS)
         check_choice(self.early_stopping, "early_stopping", ["auto", True, False])
+        check_choice(self.warm_start, "warm_start", [False, True, "fine_tune"])
         check_sizes(self, "window", "batch_size", "patience")
         for name in "dense_size", "max_epochs":
             if getattr(self, name) is not None:
@@ -121,7 +126,24 @@ class TrainingParameters(ProgressParameters):
             check_share(getattr(self, name), name)
 
     def _continues(self) -> bool:
-        return self.warm_start and hasattr(self, "model_")
+        return bool(self.warm_start) and hasattr(self, "model_")
+
+    def _keeps_network(self, small_batch: bool) -> bool:
+        """Whether a tagger or classifier leaves its network alone, so as not to forget."""
+        own: Any = self
+        if not small_batch or self.warm_start == "fine_tune":
+            return False
+        if getattr(self, "linear_", None) is not None and own.linear_weight:
+            return True
+        advice = (
+            "and pass warm_start='fine_tune', since this model does not record that data's size."
+            if own._label_counts_ is None
+            else "or pass warm_start='fine_tune' if only the new data matters."
+        )
+        raise ValueError(
+            f"Trained on this batch alone, {type(self).__name__} would forget its earlier data. "
+            f"Mix in a random half or more of that data, {advice}"
+        )
 
     def _stops_early(self, lineage: Lineage) -> bool:
         """Whether to hold samples out for early stopping, where there is no `X_val`."""

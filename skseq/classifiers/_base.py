@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._compute import Array
-from .._data import Text, check_class_weight, check_classes, check_sample_weight
+from .._data import LabelCounts, add_counts, with_earlier, Text, check_class_weight, check_classes, check_sample_weight
 from ..base import TextParameters
 from ._examples import Examples
 
@@ -68,20 +68,31 @@ class BaseClassifier(TextParameters, ClassifierMixin, BaseEstimator, ABC):
 
     def _learn_examples(
         self, X: Any, y: Any, sample_weight: Any, known: Array | None = None
-    ) -> Examples:
-        """The checked training data. Sets the classes, which include the `known` ones."""
+    ) -> tuple[Examples, Array]:
+        """The checked and merged training data, and the row where each example first stood.
+
+        Sets the classes, their counts and their weights. A warm start passes the `known` classes,
+        and goes by all data so far.
+        """
         texts = self._learn_texts(X)
         self.classes_, labels = check_classes(y, len(texts), known=known)
         weights = check_sample_weight(sample_weight, len(texts))
-        self.class_weight_ = self._class_weights(
-            np.bincount(labels, weights, len(self.classes_))
-        )
-        weights *= self.class_weight_[labels]
+        examples, rows = Examples(texts, labels, weights).merged()
+        counts = examples.by_class(self.classes_)
+        seen = add_counts(counts, {} if known is None else self._label_counts_)
+        totals = with_earlier(examples.by_class(self.classes_, examples.weights), counts, seen)
+        class_weights = self._class_weights(np.array(list(totals.values())))
+        if seen is None and self.class_weight == "balanced":
+            class_weights[np.isin(self.classes_, known)] = self.class_weight_
+        self.class_weight_: Array = class_weights
+        self._label_counts_: LabelCounts | None = seen
+        weights = examples.weights * class_weights[examples.labels]
         if not weights.any():
             raise ValueError(
                 "class_weight is zero for every text; one must be positive."
             )
-        return Examples(texts, labels, weights)
+        used = np.flatnonzero(weights)
+        return examples._replace(weights=weights).take(used), rows[used]
 
     def _class_weights(self, totals: Array) -> Array:
         classes = self.classes_.tolist()

@@ -12,6 +12,8 @@ from .._linear import MARGIN_SCALE
 
 #: How far the share, and the logarithms of the sharpness and of the shift's scale, tend to stray.
 _SPREAD = np.array([0.1, 0.4, 0.2])
+#: About how far a text's right class scores above the others.
+_USUAL_LEAD = 4.0
 
 
 class ClassShift(NamedTuple):
@@ -59,6 +61,16 @@ class Blend(Record):
         if linear is not None:
             scores += self.share * (self.margin_scale * linear - scores)
         return self.sharpness * (scores + self.offsets)
+
+    def with_classes(self, mixtures: Array, known: Array) -> "Blend":
+        """For more classes, of which the `known` ones keep their offsets.
+
+        A new class's scores are the mean of the known ones'. Its offset takes the right class's
+        lead out of that mean, so that it starts where any wrong class stands.
+        """
+        offsets = self.offsets @ mixtures - _USUAL_LEAD / len(known)
+        offsets[known] = self.offsets
+        return replace(self, offsets=offsets)
 
     def shifted(self, shift: ClassShift) -> "Blend":
         """With the offsets of these class weights."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._compute import Array
-from .._data import Pair, Text
+from .._data import LabelCounts, Pair, Text
 from .._inputs import SEPARATOR
 
 
@@ -29,6 +29,16 @@ class Examples(NamedTuple):
             self.labels[chosen],
             self.weights[chosen],
         )
+
+    def by_class(self, classes: Array, weights: Array | None = None) -> LabelCounts:
+        """The number of examples of each class, or their total weight."""
+        counts = np.bincount(self.labels, weights, len(classes)).astype(float)
+        return dict(zip(classes.tolist(), counts.tolist(), strict=True))
+
+    def accuracy(self, scores: Array) -> float:
+        """That of these scores for the texts, with their weights."""
+        hits = scores.argmax(axis=1) == self.labels
+        return float(hits @ self.weights / (self.weights.sum() or 1))
 
     def text_ids(self) -> Array:
         """A number for each example, which it shares with those of the same text."""

@@ -19,15 +19,12 @@ def fit_ngrams(
     expansion: sparse.csr_array,
     roles: Roles,
     text_ids: Array,
-    moved: Array,
     seed: int,
 ) -> tuple[NgramModel, Array]:
     """The n-gram path, and its scores for the held-out texts as if it had not seen them."""
     if start is None:
-        start, moved = NgramModel.blank(expansion.shape[1]), moved[:0]
-    start = start.learn(
-        tokens.take(np.flatnonzero(roles.late)), len(roles.offsets), moved
-    )
+        start = NgramModel.blank(expansion.shape[1], len(roles.offsets))
+    start = start.learn(tokens.take(np.flatnonzero(roles.late)))
     counted = start.count(tokens, expansion)
     model = start.fit(counted, roles.labels, roles.early, text_ids, seed)
     scores = model.scores(counted)[roles.held]

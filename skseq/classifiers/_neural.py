@@ -1,6 +1,7 @@
 """What the neural classifiers share."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple, Self
@@ -23,6 +24,7 @@ from .._data import (
     check_tokenizer,
     check_validation,
     drafting,
+    stands_in_for,
 )
 from .._inputs import POOLING
 from .._linear import NgramModel
@@ -33,7 +35,7 @@ from ._examples import Examples
 from ._expansion import expand, fit_expansion, may_give, typical_length
 from ._fitting import HeldOut, fit_ngrams
 from ._pairs import PairLimits, for_network, for_ngrams
-from ._roles import Roles
+from ._roles import Roles, split_weights
 
 #: The share of the epochs for which some texts sit out, to calibrate the probabilities.
 _PROBATION = 0.7
@@ -201,14 +203,16 @@ class NeuralClassifier(
         self._check_parameters()
         check_validation(X_val, y_val)
         known = self.classes_ if self._continues() else None
+        earlier = self._label_counts_ if self._continues() else {}
         with drafting(self) as draft:
-            examples, _ = draft._learn_examples(X, y, sample_weight, known).merged()
+            examples, _ = draft._learn_examples(X, y, sample_weight, known)
             given = None if X_val is None else draft._validation(X_val, y_val)
-            moved = np.searchsorted(
-                draft.classes_, draft.classes_[:0] if known is None else known
-            )
+            if known is not None:
+                draft._add_classes(known, self.class_weight_)
+            small_batch = not stands_in_for(examples.by_class(draft.classes_), earlier)
+            fit = draft._correct if draft._keeps_network(small_batch) else draft._fit
             with History(type(self).__name__, self.verbose) as history:
-                draft._fit(examples, given, moved, history)
+                fit(examples, given, history)
             draft.history_ = history.entries
             draft._derive_attributes()
         return self
@@ -235,9 +239,36 @@ class NeuralClassifier(
             tokens = for_ngrams(tokens, self._pair_limits_)
         return _Read(tokens, units, expansion)
 
-    def _fit(
-        self, examples: Examples, given: Examples | None, moved: Array, history: History
-    ) -> None:
+    def _add_classes(self, known: Array, known_weights: Array) -> None:
+        """Start each new class as the mean of the `known` ones, so that it never beats them all."""
+        mixtures = np.full((len(known), len(self.classes_)), 1 / len(known), np.float32)
+        places = np.searchsorted(self.classes_, known)
+        mixtures[:, places] = np.eye(len(known))
+        self.model_: Any = self.model_.with_outputs(mixtures)
+        self.linear_: NgramModel | None = self.linear_ and self.linear_.with_classes(mixtures)
+        self._blend_: Blend = self._blend_.with_classes(mixtures, places)
+
+    def _correct(self, examples: Examples, given: Examples | None, history: History) -> None:
+        """Let the n-gram path alone learn the texts."""
+        assert self.linear_ is not None
+        read, blend = self._read(examples.texts), self._presumed_blend(len(examples.texts))
+        network = self._infer(examples.texts, self._network_scores)
+        start = self.linear_.learn(read.tokens)
+        self._blend_, self.linear_ = blend, start.correct(
+            start.count(read.tokens, read.expansion),
+            examples.labels,
+            split_weights(examples, len(self.classes_))[0],
+            lambda linear: blend(network, linear),
+            blend.sharpness * blend.share * blend.margin_scale,
+            len(examples.texts) / sum(counts.values()) if (counts := self._label_counts_) else 0,
+        )
+        logs = special.log_softmax(self._infer(examples.texts, self._scores), axis=1)
+        loss = -logs[np.arange(len(logs)), examples.labels].mean()
+        history.note(
+            float(loss), given and given.accuracy(self._infer(given.texts, self._scores))
+        )
+
+    def _fit(self, examples: Examples, given: Examples | None, history: History) -> None:
         from .. import _neural
 
         n_classes, continues = len(self.classes_), self._continues()
@@ -269,10 +300,10 @@ class NeuralClassifier(
             network = _neural.ClassifierNetwork(reader, design, n_classes)
             network.load_state_dict(pretrained, strict=False)
             if continues:
-                self.model_.bequeath(network, moved)
+                self.model_.copy_weights_to(network)
 
             start, linear = self.linear_ if continues else None, None
-            self.linear_: NgramModel | None = None
+            self.linear_ = None
             if self.linear_weight:
                 self.linear_, linear = fit_ngrams(
                     start,
@@ -280,14 +311,13 @@ class NeuralClassifier(
                     read.expansion,
                     roles,
                     examples.text_ids(),
-                    moved,
                     seed,
                 )
             data = _neural.Texts.read(reader, read.units, read.expansion)
-            self._blend_: Blend = self._train(
+            self._blend_ = self._train(
                 network.to(device), data, roles, linear, presumed, history, seed
             )
-        self.model_: Any = _neural.ClassifierModel.of(reader, design, network)
+        self.model_ = _neural.ClassifierModel.of(reader, design, network)
         self.model_.note_words(learnt)
 
     def _fit_expansion(self, examples: Examples, seed: int) -> None:
@@ -378,9 +408,19 @@ class NeuralClassifier(
             else held.presumed
         )
 
-    def _infer(self, X: Any, *, vectors: bool = False) -> Array:
-        """The texts' blended scores, or their vectors."""
-        texts = self._check_input(X)
+    def _network_scores(self, read: _Read) -> Array:
+        return self.model_.infer(read.units, read.expansion, self.device)
+
+    def _vectors(self, read: _Read) -> Array:
+        return self.model_.infer(read.units, read.expansion, self.device, vectors=True)
+
+    def _scores(self, read: _Read) -> Array:
+        model = self.linear_
+        linear = model and model.scores(model.count(read.tokens, read.expansion))
+        return self._blend_(self._network_scores(read), linear)
+
+    def _infer(self, texts: list[Any], compute: Callable[[_Read], Array]) -> Array:
+        """Read the checked texts block by block, and join what `compute` gives for each."""
 
         def infer(bounds: tuple[int, int]) -> Array:
             read = self._read(
@@ -391,18 +431,7 @@ class NeuralClassifier(
                     f"expansion gave {read.expansion.shape[1]} features, but "
                     f"{self._n_expansion_features()} in training. It must always give the same."
                 )
-            output = self.model_.infer(
-                read.units, read.expansion, self.device, vectors=vectors
-            )
-            if vectors:
-                return output
-            model = self.linear_
-            linear = (
-                None
-                if model is None
-                else model.scores(model.count(read.tokens, read.expansion))
-            )
-            return self._blend_(output, linear)
+            return compute(read)
 
         # A character of Chinese is a whole token, and so counts for more than a letter.
         lengths = [
@@ -429,7 +458,7 @@ class NeuralClassifier(
         ndarray of shape (n_texts, n_classes)
             With columns in the order of ``classes_``.
         """
-        return special.softmax(self._infer(X), axis=1)
+        return special.softmax(self._infer(self._check_input(X), self._scores), axis=1)
 
     def decision_function(self, X: Any) -> Array:
         """The scores whose softmax is `predict_proba`.
@@ -443,7 +472,7 @@ class NeuralClassifier(
         ndarray of shape (n_texts, n_classes)
             With two classes, the log odds of the second, of shape (n_texts,).
         """
-        scores = self._infer(X)
+        scores = self._infer(self._check_input(X), self._scores)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def transform(self, X: Any) -> Array:
@@ -457,4 +486,4 @@ class NeuralClassifier(
         -------
         float32 ndarray of shape (n_texts, width)
         """
-        return self._infer(X, vectors=True)
+        return self._infer(self._check_input(X), self._vectors)

@@ -87,7 +87,7 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        examples, rows = self._learn_examples(X, y, sample_weight).merged()
+        examples, rows = self._learn_examples(X, y, sample_weight)
         self.index_ = Index.build(
             self._split(examples.texts), float(self.k1), float(self.b)
         )

@@ -55,7 +55,7 @@ class Roles(NamedTuple):
             share=float(share),
             insist=True,
         )
-        weights, offsets = _divide(examples, n_classes)
+        weights, offsets = split_weights(examples, n_classes)
         early = np.zeros_like(weights)
         early[rest] = weights[rest]
         rejoin = rejoin and len(held) > 0
@@ -69,14 +69,14 @@ class Roles(NamedTuple):
         cls, examples: Examples, given: Examples, n_classes: int
     ) -> "Roles":
         """The caller gave texts for validation."""
-        weights, offsets = _divide(examples, n_classes)
+        weights, offsets = split_weights(examples, n_classes)
         weights = np.append(weights, np.zeros(len(given.texts)))
         labels = np.append(examples.labels, given.labels)
         held = np.arange(len(examples.texts), len(labels))
         return cls(labels, weights, weights, held, given.weights, False, offsets)
 
 
-def _divide(examples: Examples, n_classes: int) -> tuple[Array, Array]:
+def split_weights(examples: Examples, n_classes: int) -> tuple[Array, Array]:
     """Split each weight into its class's geometric mean, and the rest for the loss.
 
     A model that fits its training texts hardly feels their weights. So what a whole class

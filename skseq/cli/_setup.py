@@ -55,7 +55,7 @@ def make_model(
                 f"A {type(last).__name__} cannot be continued. Train it "
                 "afresh on all the data."
             )
-        last.warm_start = True
+        last.warm_start = last.warm_start or True
         return model
     if "type" not in table:
         check_keys(difflib.get_close_matches("type", table), ["type"], "a key of model")

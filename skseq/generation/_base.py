@@ -124,7 +124,7 @@ class BaseGenerator(TrainingParameters, RemembersColumns, BaseEstimator, ABC):
         with self._seeded(seed) as device:
             network = network_kind(units, design)
             if self._continues():
-                self.model_.bequeath(network, np.arange(len(self.model_.reader)))
+                self.model_.copy_weights_to(network)
             yield network.to(device), seed
         self.model_: Any = kind.of(units, design, network)
 

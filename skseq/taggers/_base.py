@@ -21,9 +21,13 @@ from .._chain import (
 )
 from .._compute import Array, Workers, split_by_size, without_collections
 from .._data import (
+    LabelCounts,
     Labels,
     Lineage,
     Sentences,
+    add_counts,
+    with_earlier,
+    stands_in_for,
     check_labels,
     check_number,
     check_sample_weight,
@@ -37,7 +41,7 @@ from .._data import (
 from .._tags import LabelNames, count_spans, token_accuracy
 from ..base import ProgressParameters
 from ..spans import Span, make_spans
-from ._class_weight import resolve_class_weight, state_bonuses
+from ._class_weight import count_kinds, resolve_class_weight, state_bonuses
 from ._progress import Progress
 from ._states import StateSpace
 from ._targets import learn_states, make_targets
@@ -172,12 +176,10 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             _check_truth(states, truth)
 
         with drafting(self) as draft:
-            draft._set_labels(
-                states, resolve_class_weight(self.class_weight, states, targets)
-            )
+            small_batch = draft._learn_labels(states, targets)
             validate = draft._validator(truth)
             with Progress(
-                type(self).__name__, self.verbose, held_out, validate, Lineage.of(y)
+                type(self).__name__, self.verbose, held_out, validate, Lineage.of(y), small_batch
             ) as progress:
                 draft._fit(sentences, targets, progress)
             draft.history_, draft.n_iter_ = progress.entries, len(progress.entries)
@@ -192,11 +194,33 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
 
         return validate
 
+    def _learn_labels(self, states: StateSpace, targets: Targets) -> bool:
+        """Set the states, counts and class weights. A warm start goes by all data so far.
+
+        Returns whether the batch is too small to stand in for the earlier data.
+        """
+        used = targets.weights > 0
+        counts = count_kinds(states, targets, used)
+        totals = count_kinds(states, targets, targets.weights)
+        earlier = self._label_counts_ if self._continues() else {}
+        seen = add_counts(counts, earlier)
+        weights = resolve_class_weight(
+            self.class_weight, states, with_earlier(totals, counts, seen)
+        )
+        if seen is None and weights and self.class_weight == "balanced":
+            weights |= self.class_weight_ or {}
+        self._set_labels(states, weights, seen)
+        return not stands_in_for(counts, earlier)
+
     def _set_labels(
-        self, states: StateSpace, class_weight: dict[Any, float] | None
+        self,
+        states: StateSpace,
+        class_weight: dict[Any, float] | None = None,
+        label_counts: LabelCounts | None = None,
     ) -> None:
         self.states_: StateSpace = states
-        self.class_weight_ = class_weight
+        self.class_weight_: dict[Any, float] | None = class_weight
+        self._label_counts_: LabelCounts | None = label_counts
         self.history_: list[dict[str, float]] = []
         BaseTagger._derive_attributes(self)
 

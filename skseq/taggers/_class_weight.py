@@ -13,7 +13,7 @@ import numpy as np
 
 from .._chain import Targets
 from .._compute import Array
-from .._data import check_class_weight
+from .._data import LabelCounts, check_class_weight
 from .._tags import OUTSIDE, split_tag
 from ._states import StateSpace
 
@@ -22,10 +22,22 @@ from ._states import StateSpace
 _POWER, _HEAVIEST = 0.6, 30.0
 
 
+def count_kinds(states: StateSpace, targets: Targets, weights: Array) -> LabelCounts:
+    """The spans of each type and the tokens of "O", or of each label, with these weights."""
+    by_token = np.repeat(weights, np.diff(targets.offsets))
+    by_row = np.bincount(targets.rows, by_token, len(targets.masks))
+    counts = dict.fromkeys(sorted(set(states.kinds)), 0.0)
+    for kind, count in zip(
+        states.kinds, by_row @ targets.shares(len(states)) * states.first, strict=True
+    ):
+        counts[kind] += float(count)
+    return counts
+
+
 def resolve_class_weight(
-    class_weight: Any, states: StateSpace, targets: Targets
+    class_weight: Any, states: StateSpace, counts: LabelCounts
 ) -> dict[Any, float] | None:
-    """The weight of each span type and "O", or of each label."""
+    """The weight of each span type and "O", or of each label, given their counts."""
     kinds = sorted(set(states.kinds))
 
     def is_no_type(key: Any) -> bool:
@@ -38,12 +50,6 @@ def resolve_class_weight(
     if isinstance(class_weight, Mapping):
         return {kind: float(class_weight.get(kind, 1)) for kind in kinds}
 
-    by_row = np.bincount(targets.rows, targets.token_weights, len(targets.masks))
-    counts = dict.fromkeys(kinds, 0.0)
-    for kind, count in zip(
-        states.kinds, by_row @ targets.shares(len(states)) * states.first, strict=True
-    ):
-        counts[kind] += float(count)
     most = max(counts.values())
     return {
         kind: min((most / count) ** _POWER, _HEAVIEST) if count else 1.0

@@ -168,7 +168,7 @@ class CRFTagger(LinearTagger):
         )
         encoder = Encoder([], "characters", [], Strings.pack(source.attributes))
         tagger = cls(templates=None, scheme=None, **parameters)
-        tagger._set_labels(states, None)
+        tagger._set_labels(states)
         tagger._adopt(LinearModel(encoder.select(attributes), weights, states))
         tagger.loss_ = np.nan
         return tagger

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._chain import Chain, Targets
-from .._compute import Array
+from .._compute import Array, split_by_size
 from .._data import Sentences, check_choice, check_share
 from .._inputs import Bag
+from .._linear import Baseline
 from ..base import InputParameters
 from ._crf import CRFTagger
 from ._neural import NeuralTagger
@@ -73,7 +74,7 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
         reader, inputs = self._word_inputs(sentences, bags, widths)
         return reader, {"inputs": inputs, "encoder": encoder}, {}
 
-    def _fit_beside(self, sentences: Sentences, targets: Targets, reader: Any) -> None:
+    def _fit_beside(self, sentences: Sentences, targets: Targets, reader: Any, *, residual: bool = False) -> None:
         weight: Any = self.linear_weight
         if weight == "auto":
             weight = bool(self.crf) * (0.6 if reader.vectors is None else 0.4)
@@ -82,10 +83,24 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
             linear = linear or CRFTagger(
                 embeddings=reader.vectors, max_vectors=self.max_vectors, warm_start=True
             )
-            linear.set_params(n_threads=self.n_threads)._set_labels(self.states_, None)
-            linear._fit(sentences, targets, Progress.silent())
+            linear.set_params(n_threads=self.n_threads)._set_labels(self.states_)
+            baseline = self._baseline(sentences, weight) if residual else None
+            linear._fit(sentences, targets, Progress.silent(), baseline)
         self.linear_: CRFTagger | None = linear if weight else None
         self.linear_weight_ = float(weight)
+
+    def _baseline(self, sentences: Sentences, linear_weight: float) -> Baseline:
+        """The network's scores, on the scale of the linear path's."""
+        ranges = split_by_size(sentences.offsets, self._block_limit())
+        parts = self._run_blocks(
+            lambda bounds: self.model_.score(
+                sentences.part(*bounds), self.states_.rules, self.device
+            )[1],
+            ranges,
+        )
+        ratio = np.float32((1 - linear_weight) / linear_weight)
+        emissions = np.concatenate(parts)[:, : len(self.states_)]
+        return Baseline(ratio * self.model_.transitions, ratio * emissions)
 
     def _is_consistent(self) -> bool:
         linear = self.linear_

@@ -26,6 +26,7 @@ from .._data import (
     read_vectors,
 )
 from .._linear import (
+    Baseline,
     Encoder,
     Features,
     Penalty,
@@ -105,6 +106,7 @@ class Job(NamedTuple):
     held_window: WindowVectors | None
     #: Whether the penalties pull towards the earlier weights.
     anchored: bool
+    baseline: Baseline | None
 
 
 def _window(
@@ -263,7 +265,7 @@ class LinearTagger(TakesVectors, BaseTagger):
         sentences.require(set(self.model_.encoder.required))
         return self.model_.encoder
 
-    def _fit(self, sentences: Sentences, targets: Targets, progress: Progress) -> None:
+    def _fit(self, sentences: Sentences, targets: Targets, progress: Progress, baseline: Baseline | None = None) -> None:
         settings, states = self._settings(), self.states_
         ranges = split_by_size(targets.offsets, max(512, 2**17 // states.rules.width))
         vectors = self._read_vectors(sentences)
@@ -279,7 +281,7 @@ class LinearTagger(TakesVectors, BaseTagger):
             window, held_window = (
                 _window(vectors, context, s) for s in (sentences, progress.held_out)
             )
-            job = Job(blocks, encoder, settings, window, held_window, anchored)
+            job = Job(blocks, encoder, settings, window, held_window, anchored, baseline)
             weights, attributes = self._train(job, progress, workers)
         self._adopt(
             LinearModel(
@@ -313,7 +315,7 @@ class LinearTagger(TakesVectors, BaseTagger):
     ) -> tuple[Weights, Array]:
         """The weights, and the attributes that they refer to; sets ``loss_``."""
         held_out = progress.held_out
-        blocks, encoder, settings, window, held_window, anchored = job
+        blocks, encoder, settings, window, held_window, anchored, baseline = job
 
         def report(value: float, scores: tuple[Chain, Array] | None) -> None:
             if held_out is not None and scores is not None:
@@ -336,6 +338,7 @@ class LinearTagger(TakesVectors, BaseTagger):
             stopping=pick(Stopping),
             start=self._start(self.states_) if self._continues() else None,
             anchored=anchored,
+            baseline=baseline,
             held_out=None
             if held_out is None
             else (encoder.encode(held_out), held_window),

@@ -12,6 +12,7 @@ from .._data import WORD, Sentences, check_choice, check_sizes
 from ..base import TrainingParameters
 from ._base import BaseTagger
 from ._progress import Progress
+from ._states import StateSpace
 from ._targets import cut_long_sentences
 
 
@@ -46,8 +47,10 @@ class NeuralTagger(TrainingParameters, BaseTagger):
     ) -> tuple[Any, dict[str, Any], dict[str, Any]]:
         """A blank reader, the design of the inputs and encoder, and pretrained weights."""
 
-    def _fit_beside(self, sentences: Sentences, targets: Targets, reader: Any) -> None:
-        """Fit whatever `_blend` needs."""
+    def _fit_beside(
+        self, sentences: Sentences, targets: Targets, reader: Any, *, residual: bool = False
+    ) -> None:
+        """Fit whatever `_blend` needs: on its own, or to mend the fitted network's errors."""
 
     def _blend(
         self, chain: Chain, emissions: Array, sentences: Sentences
@@ -105,6 +108,18 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         from .. import _neural
 
         sentences.require({WORD}, "a neural tagger reads")
+        if self._continues():
+            old = self._weight_states_
+            self.model_: Any = self.model_.in_states(old.mixtures_in(self.states_), old.rules)
+        self._weight_states_: StateSpace = self.states_
+        if self._keeps_network(progress.small_batch):
+            self._fit_beside(sentences, targets, self.model_.reader, residual=True)
+            own: Any = self
+            held_out = progress.held_out
+            progress.record(
+                own.linear_.loss_, None if held_out is None else self._scores(held_out)
+            )
+            return
         pretrained: dict[str, Any] = {}
         seed = self._draw_seed()
         with self._seeded(seed) as device:
@@ -125,12 +140,9 @@ class NeuralTagger(TrainingParameters, BaseTagger):
             network = _neural.TaggerNetwork(reader, design, self.states_.rules)
             network.load_state_dict(pretrained, strict=False)
             if self._continues():
-                self.model_.bequeath(
-                    network, self._weight_states_.positions_in(self.states_)
-                )
+                self.model_.copy_weights_to(network)
             self._train(network.to(device), reader, sentences, targets, progress, seed)
-        self.model_: Any = _neural.TaggerModel.of(reader, design, network)
-        self._weight_states_ = self.states_
+        self.model_ = _neural.TaggerModel.of(reader, design, network)
 
     def _set_aside(
         self, sentences: Sentences, targets: Targets, progress: Progress

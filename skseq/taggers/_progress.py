@@ -16,6 +16,8 @@ class Progress(History):
         Those sentences. A trainer passes their scores to `record`.
     lineage : Lineage
         That of the training sentences, for a trainer that holds some out itself.
+    small_batch : bool
+        Whether this is a warm start on too little to stand in for the earlier data.
     """
 
     def __init__(
@@ -25,9 +27,11 @@ class Progress(History):
         held_out: Sentences | None,
         validate: Callable[[Chain, Array], float],
         lineage: Lineage,
+        small_batch: bool = False,
     ) -> None:
         super().__init__(title, verbose)
         self.lineage = lineage
+        self.small_batch = small_batch
         self.held_out = held_out
         self.validate = validate
 
