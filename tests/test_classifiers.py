@@ -202,7 +202,27 @@ def test_balanced_weights_leave_the_common_class_alone(corpus, n_common, n_rare,
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-@pytest.mark.parametrize("counts", [(50, 50), (75, 25), (1, 3)])
+def test_balanced_weights_leave_several_common_classes_alone(corpus, seed):
+    X, y = read_csv(corpus("ag_news/test.csv"), text_column=2, label_column=0)
+    X, y, rng = np.array(X, object), np.array(y), np.random.default_rng(seed)
+    is_rare = y == y[0]
+    common, rare = (rng.permutation(np.flatnonzero(m)) for m in (~is_rare, is_rare))
+    rows = np.append(common[:500], rare[:3])
+    model = CNNClassifier(class_weight="balanced", random_state=seed, device="cpu")
+    assert np.mean(model.fit(X[rows], y[rows]).predict(X[common[500:]]) == y[0]) < 0.05
+
+
+def test_an_offset_is_cut_to_the_held_out_texts_that_it_may_take():
+    network = np.stack([np.linspace(0.01, 10, 1000), np.zeros(1000)], axis=1)
+    labels, counts = np.zeros(1000, int), np.array([5000, 25])
+    for offset, expected in (8, 1), (0.5, 0.5):
+        blend = Blend(0, np.array([0, offset], float), sharpness=3)
+        found = blend.capped(network, None, labels, counts).offsets
+        assert found == pytest.approx([0, expected], abs=0.02)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("counts", [(50, 50), (75, 25), (99, 1), (1, 3)])
 def test_conflicting_copies_get_about_their_shares(counts, seed):
     X, y = make_messages(300, random_state=0)
     labels = np.repeat(["billing", "repair"], counts).tolist()
@@ -212,7 +232,9 @@ def test_conflicting_copies_get_about_their_shares(counts, seed):
         zip(model.classes_, model.predict_proba(["what about that"])[0], strict=True)
     )
     share = chances["billing"] / (chances["billing"] + chances["repair"])
-    assert share == pytest.approx(counts[0] / sum(counts), abs=0.2)
+    assert share == pytest.approx(
+        counts[0] / sum(counts), abs=0.03 if sum(counts) > 8 else 0.2
+    )
     assert chances["billing"] + chances["repair"] > 0.8
 
 
@@ -274,8 +296,8 @@ def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("linear_weight", [0, 0.9])
-def test_warm_start_adds_words_and_classes(linear_weight):
-    model = small(linear_weight=linear_weight, warm_start=True).fit(*TRAIN)
+def test_fine_tuning_adds_words_and_classes(linear_weight):
+    model = small(linear_weight=linear_weight, warm_start="fine_tune").fit(*TRAIN)
     known, X = model.predict(TEST[0]), ["grüezi", "grüezi mitenand", *TRAIN[0][:8]]
     y = ["a greeting"] * 2 + TRAIN[1][:8]
     model.set_params(max_epochs=1, learning_rate=1e-9).fit(X, y)

@@ -536,9 +536,11 @@ class TestEveryTagger:
             tuple(tags): p * np.prod([factor[span[2]] for span in tags_to_spans(tags)])
             for tags, p in plain.predict_nbest(X, 100)[0]
         }
+        # Two fits on a GPU differ a little, since sums come in any order there.
+        tolerance = 1e-2 if getattr(tagger, "device", None) == "cuda" else 1e-4
         for tags, p in tagger.predict_nbest(X, 100)[0]:
             assert p == pytest.approx(
-                expected[tuple(tags)] / sum(expected.values()), rel=1e-4
+                expected[tuple(tags)] / sum(expected.values()), rel=tolerance
             )
 
     @pytest.mark.parametrize(

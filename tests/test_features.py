@@ -36,6 +36,7 @@ def test_views_are_pythons_slices_and_lower_case(words):
         ("McDonald's", ["XxXx'x", "XxXxxxxx'x", "mcdonald's"]),
         ("Ｂ２０年", ["XdC", "XddC", "ｂ00年"]),
         ("三十𠀀😀", ["nC😀", "nnC😀", "三十𠀀😀"]),
+        ("北京两洞", ["C", "CCCC", "北京两洞"]),  # numbers since Unicode 15.1
         ("İÉ", ["X", "XX", "ié"]),
     ],
 )

@@ -426,8 +426,10 @@ tagger.fit(*data)
     assert not left.exists()
 
 
-def test_warm_start_keeps_what_was_learned(train, test):
-    tagger = BiLSTMCRFTagger(**QUICK | {"max_epochs": 20}, warm_start=True).fit(*train)
+def test_fine_tuning_starts_from_what_was_learned(train, test):
+    tagger = BiLSTMCRFTagger(**QUICK | {"max_epochs": 20}, warm_start="fine_tune").fit(
+        *train
+    )
     before = list(tagger.predict(test[0]))
     X, y = [["we", "drank", "Früh", "."]] * 20, [["O", "O", "B-DRINK", "O"]] * 20
     tagger.set_params(learning_rate=1e-9, max_epochs=1).fit(X, y)

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _unless_disk_fails(write: Callable[..., None]) -> Callable[..., None]:
@@ -17,7 +15,9 @@ def _unless_disk_fails(write: Callable[..., None]) -> Callable[..., None]:
     return attempt
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](
+    function: Function, **options: Any
+) -> Function:
     """Compile on first use, without the GIL, and cache the result on disk.
 
     Kernels allocate nothing: callers pass outputs and scratch space in. That lets
@@ -41,12 +41,12 @@ def kernel(function: Function, **options: Any) -> Function:
     return compiled
 
 
-def inline_kernel(function: Function) -> Function:
+def inline_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A step of an inner loop, for which passing the arrays would cost more than the work."""
     return kernel(function, forceinline=True)
 
 
-def reduction_kernel(function: Function) -> Function:
+def reduction_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose sums may be reordered, so that they vectorise.
 
     Full ``fastmath`` is never used: minus infinity marks what is forbidden.

@@ -7,15 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import joblib
 import numpy as np
 
 from ._arrays import Array
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @cache
@@ -63,14 +60,14 @@ class Workers:
             self._n_threads = available_threads()
         return min(self._n_threads or 1, n_items) - 1
 
-    def _submit(
+    def _submit[Result](
         self, function: Callable[..., Result], *arguments: Any
     ) -> Future[Result]:
         if self._pool is None:
             self._pool = ThreadPoolExecutor(self._n_threads, "skseq")
         return self._pool.submit(function, *arguments)
 
-    def stream(
+    def stream[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
         """Results in order, computed only a little ahead of their use."""
@@ -85,7 +82,7 @@ class Workers:
         while pending:
             yield pending.popleft().result()
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> list[Result]:
         """All results in order, or the first item's error.

@@ -3,13 +3,10 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-
-Estimator = TypeVar("Estimator")
 
 
 @contextmanager
-def drafting(estimator: Estimator) -> Iterator[Estimator]:
+def drafting[Estimator](estimator: Estimator) -> Iterator[Estimator]:
     """A shallow copy to fit. The estimator takes its attributes over only if nothing fails."""
     draft = copy.copy(estimator)
     yield draft

@@ -34,7 +34,9 @@ def with_earlier(
     if seen is None:
         return totals
     mean = sum(totals.values()) / sum(batch.values())
-    return {label: totals[label] + mean * (seen[label] - batch[label]) for label in totals}
+    return {
+        label: totals[label] + mean * (seen[label] - batch[label]) for label in totals
+    }
 
 
 def add_counts(batch: LabelCounts, earlier: LabelCounts | None) -> LabelCounts | None:

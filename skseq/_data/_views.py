@@ -15,6 +15,13 @@ _EDGES = np.frombuffer(b"<s>\0</s>\0", np.uint8)
 
 _LOWER, _NORM, _SHAPE = range(3)
 _MAPPED = 0x20000  # later code points are ideographs, or have no case and no shape
+#: Their shapes in Unicode 14, which saved models rely on. Later versions changed them, and would
+#: also make a number of the 京 in 北京.
+_PINNED_SHAPES = {
+    "C": "两京俩倆拐洞皕秭鈎钩\u10fc\ua7f2\ua7f3\ua7f4\uab69"
+    "\U00012038\U00012039\U00012079\U00012226\U0001222b\U0001230b\U0001230d\U00012399",
+    "x": "\u0295",
+}
 _FORMS = {
     None: (-1, False),
     "lower": (_LOWER, False),
@@ -63,6 +70,8 @@ def _mappings() -> Array:
         [np.uint32(ord(symbol)) for symbol in "dnXxC"],
         codes,
     )
+    for symbol, pinned in _PINNED_SHAPES.items():
+        shape[list(map(ord, pinned))] = ord(symbol)
     return np.stack([lower, np.where(is_digit, np.uint32(ord("0")), lower), shape])
 
 

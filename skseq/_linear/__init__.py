@@ -14,17 +14,17 @@ from ._dense import VectorContext, WindowVectors
 from ._encoder import Encoder, Rows
 from ._lbfgs import Stopping
 from ._ngrams import Folded, Ngrams
-from ._svm import fit_svm
 from ._objective import Baseline
+from ._svm import fit_svm
 from ._templates import BIAS, Templates
 from ._text_model import MARGIN_SCALE, NgramModel
 from ._training import Features, Penalty, train
 from ._weights import Weights
 
 __all__ = [
-    "Baseline",
     "BIAS",
     "MARGIN_SCALE",
+    "Baseline",
     "Encoder",
     "Features",
     "Folded",

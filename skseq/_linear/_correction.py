@@ -40,7 +40,11 @@ def fit_correction(
         return value, effect(slopes).ravel()
 
     found = optimize.minimize(
-        objective, np.zeros(scores.size), jac=True, method="L-BFGS-B", options={"maxiter": 200}
+        objective,
+        np.zeros(scores.size),
+        jac=True,
+        method="L-BFGS-B",
+        options={"maxiter": 200},
     )
     coefficients = found.x.reshape(scores.shape)
     change = spread @ coefficients - np.outer(spread_means, coefficients.sum(axis=0))

@@ -81,7 +81,9 @@ class NgramModel(Record):
     def learn(self, sentences: Sentences) -> Self:
         """A model that also counts these texts' n-grams."""
         texts, limit = Folded.of(sentences), _MOST_WEIGHTS // self.weights.shape[1]
-        return replace(self, vocabularies=[v.learn(texts, limit) for v in self.vocabularies])
+        return replace(
+            self, vocabularies=[v.learn(texts, limit) for v in self.vocabularies]
+        )
 
     def count(self, sentences: Sentences, others: sparse.csr_array) -> Counted:
         """What `fit` and `scores` read."""
@@ -141,7 +143,12 @@ class NgramModel(Record):
         )
         features = model._matrix(counted)
         change = fit_correction(
-            features, model.means, blend(features @ model.weights), labels, weights, model._penalties()
+            features,
+            model.means,
+            blend(features @ model.weights),
+            labels,
+            weights,
+            model._penalties(),
         )
         change[-1] -= model.means @ change / self.constant
         model.weights += change / np.float32(slope)
@@ -163,14 +170,18 @@ class NgramModel(Record):
         sizes = np.array([list(map(len, self.scales)), list(map(len, scales))])
         places = np.repeat(sizes[0].cumsum(), sizes[1] - sizes[0])
         return replace(
-            self, scales=scales, weights=np.insert(self.weights, places, 0, axis=0),
+            self,
+            scales=scales,
+            weights=np.insert(self.weights, places, 0, axis=0),
             means=np.insert(self.means, places, 0),
         )
 
     def _matrix(self, counted: Counted) -> sparse.csr_array:
         """With a column for each row of `weights`."""
         constant = np.full((counted.others.shape[0], 1), self.constant, np.float32)
-        return sparse.hstack([*self._features(counted), sparse.csr_array(constant)], format="csr")
+        return sparse.hstack(
+            [*self._features(counted), sparse.csr_array(constant)], format="csr"
+        )
 
     def scores(self, counted: Counted) -> Array:
         """(n_texts, n_classes): about one for the right class and minus one for the others."""

@@ -119,7 +119,7 @@ def train(
 
     base = aligned_empty(corpus.size)
     base.fill(0)
-    c2 = np.float32([penalty.c2])
+    c2 = np.array([penalty.c2], np.float32)
     if anchored:
         anchors = _anchors(weights, attributes, free, sizes)
         base[places], weights = weights, np.zeros_like(weights)

@@ -5,15 +5,13 @@ import multiprocessing
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import torch
 from torch import Tensor, distributed, nn
 
 from .._compute import Array
-
-Value = TypeVar("Value")
 
 
 def local_rank() -> int | None:
@@ -49,7 +47,7 @@ class Ranks:
             atexit.register(_leave)
         return cls(distributed.get_rank(), distributed.get_world_size())
 
-    def from_first(self, find: Callable[[], Value]) -> Value:
+    def from_first[Value](self, find: Callable[[], Value]) -> Value:
         """What the first process finds, for all of them."""
         box: list[Any] = [None if self.rank else find()]
         if self.size > 1:

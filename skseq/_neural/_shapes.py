@@ -17,7 +17,7 @@ _CALLS_PER_WEIGHT = 1000
 _LARGEST_TABLE = 2**28
 _ELEMENTWISE = {
     "abs", "add", "div", "floordiv", "mod", "mul", "neg", "normal", "pow", "rdiv", "remainder",
-    "rpow", "sin", "sub",
+    "rpow", "sin", "sub", "uniform", "kaiming_uniform",
 }  # fmt: skip
 
 

@@ -87,7 +87,7 @@ def _build_sparse(
 
 
 def _split_random_state(generator: np.random.RandomState) -> list[Any]:
-    return list(generator.get_state()[1:])  # type: ignore[index]
+    return list(generator.get_state()[1:])
 
 
 def _build_random_state(

@@ -557,6 +557,7 @@ MODELS: dict[str, Model] = {
         },
         parameters={"column": str, "output": Literal["column", "counts"]},
     ),
+    "text column": Model(fields={"columns": _COLUMNS}),
     "token features": Model(
         fields={
             "templates": Attribute("templates_", list[str]),
@@ -607,7 +608,7 @@ ESTIMATORS: dict[str, str | None] = {
     "skseq.text.SpanExtractor": "span extractor",
     "skseq.text.WordSegmenter": "word segmenter",
     "skseq.features.Gazetteer": "gazetteer",
-    "skseq.features.TextColumn": None,
+    "skseq.features.TextColumn": "text column",
     "skseq.features.TextEmbedder": "text embedder",
     "skseq.features.TokenFeatures": "token features",
     "skseq.features.TopicFeatures": "topic features",

@@ -10,7 +10,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._compute import Array
-from .._data import LabelCounts, add_counts, with_earlier, Text, check_class_weight, check_classes, check_sample_weight
+from .._data import (
+    LabelCounts,
+    Text,
+    add_counts,
+    check_class_weight,
+    check_classes,
+    check_sample_weight,
+    with_earlier,
+)
 from ..base import TextParameters
 from ._examples import Examples
 
@@ -80,9 +88,11 @@ class BaseClassifier(TextParameters, ClassifierMixin, BaseEstimator, ABC):
         examples, rows = Examples(texts, labels, weights).merged()
         counts = examples.by_class(self.classes_)
         seen = add_counts(counts, {} if known is None else self._label_counts_)
-        totals = with_earlier(examples.by_class(self.classes_, examples.weights), counts, seen)
+        totals = with_earlier(
+            examples.by_class(self.classes_, examples.weights), counts, seen
+        )
         class_weights = self._class_weights(np.array(list(totals.values())))
-        if seen is None and self.class_weight == "balanced":
+        if known is not None and seen is None and self.class_weight == "balanced":
             class_weights[np.isin(self.classes_, known)] = self.class_weight_
         self.class_weight_: Array = class_weights
         self._label_counts_: LabelCounts | None = seen

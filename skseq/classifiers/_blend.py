@@ -72,9 +72,36 @@ class Blend(Record):
         offsets[known] = self.offsets
         return replace(self, offsets=offsets)
 
+    def reweighted(self, old: Array, new: Array, label_smoothing: float) -> "Blend":
+        """With what a change of the class weights does to the offsets."""
+
+        def offsets(weights: Array) -> Array:
+            logs = np.log(np.maximum(weights, 1e-9))
+            return self.shifted(ClassShift(logs - logs.min(), label_smoothing)).offsets
+
+        return replace(self, offsets=self.offsets + offsets(new) - offsets(old))
+
     def shifted(self, shift: ClassShift) -> "Blend":
         """With the offsets of these class weights."""
         return replace(self, offsets=shift.offsets(self.share, self.margin_scale))
+
+    def capped(
+        self, network: Array, linear: Array | None, labels: Array, counts: Array
+    ) -> "Blend":
+        """With each offset cut to where its class takes few held-out texts from the others.
+
+        The fewer training texts a class has (`counts`), the less its scores can be trusted. With
+        three it may take 1.5%, with ten 5% and with a hundred 25%; or half its share, if more.
+        """
+        scores, offsets = self(network, linear) / self.sharpness, self.offsets.copy()
+        budgets = np.maximum(counts / (counts + 100), counts / counts.sum()) / 2
+        for label in np.flatnonzero(offsets > 0):
+            others = scores[labels != label]
+            gaps = np.delete(others, label, axis=1).max(axis=1) - others[:, label]
+            gaps = gaps[gaps > -offsets[label]] + offsets[label]
+            if len(gaps):
+                offsets[label] = min(offsets[label], np.quantile(gaps, budgets[label]))
+        return replace(self, offsets=offsets)
 
     def calibrated(
         self,

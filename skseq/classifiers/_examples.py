@@ -45,6 +45,15 @@ class Examples(NamedTuple):
         numbers: dict[str, int] = {}
         return np.array([numbers.setdefault(_key(t), len(numbers)) for t in self.texts])
 
+    def disputed(self, least: float) -> tuple[Array, Array]:
+        """The examples whose text has several labels, and at least that many times the usual
+        weight of a text; and each one's share of that text's weight."""
+        ids = self.text_ids()
+        totals = np.bincount(ids, self.weights)
+        is_disputed = (np.bincount(ids) > 1) & (totals >= least * np.median(totals))
+        chosen = np.flatnonzero(is_disputed[ids])
+        return chosen, self.weights[chosen] / totals[ids[chosen]]
+
     def merged(self) -> tuple["Examples", Array]:
         """Sorted, with copies as one example of their total weight, and none of weight zero.
 

@@ -60,9 +60,12 @@ class HeldOut:
     def calibrate(self, scores: Array) -> Blend:
         """The blend that suits these scores of the network."""
         labels, weights = self.roles.labels[self.roles.held], self.roles.importance
-        return self.presumed.calibrated(
+        blend = self.presumed.calibrated(
             self.shift, scores, self.linear, labels, weights, fit_share=self.fits_share
         )
+        trained = self.roles.labels[self.roles.late > 0]
+        counts = np.bincount(trained, minlength=len(blend.offsets))
+        return blend.capped(scores, self.linear, labels, counts)
 
     def accuracy(self) -> float:
         """That of the calibrated blend, with the texts' weights."""

@@ -39,6 +39,10 @@ from ._roles import Roles, split_weights
 
 #: The share of the epochs for which some texts sit out, to calibrate the probabilities.
 _PROBATION = 0.7
+#: From this many copies on, the shares of a text's labels are evidence of its probabilities.
+_MANY_COPIES = 8
+#: Calibration may leave the n-gram path no share, through which it could correct nothing.
+_LEAST_SHARE = 0.001
 
 
 class _Read(NamedTuple):
@@ -210,7 +214,11 @@ class NeuralClassifier(
             if known is not None:
                 draft._add_classes(known, self.class_weight_)
             small_batch = not stands_in_for(examples.by_class(draft.classes_), earlier)
-            fit = draft._correct if draft._keeps_network(small_batch) else draft._fit
+            fit = (
+                draft._fit_small_batch
+                if draft._keeps_network(small_batch)
+                else draft._fit
+            )
             with History(type(self).__name__, self.verbose) as history:
                 fit(examples, given, history)
             draft.history_ = history.entries
@@ -245,30 +253,49 @@ class NeuralClassifier(
         places = np.searchsorted(self.classes_, known)
         mixtures[:, places] = np.eye(len(known))
         self.model_: Any = self.model_.with_outputs(mixtures)
-        self.linear_: NgramModel | None = self.linear_ and self.linear_.with_classes(mixtures)
-        self._blend_: Blend = self._blend_.with_classes(mixtures, places)
+        self.linear_: NgramModel | None = self.linear_ and self.linear_.with_classes(
+            mixtures
+        )
+        blend = self._blend_.reweighted(
+            known_weights, self.class_weight_[places], self.label_smoothing
+        )
+        self._blend_: Blend = blend.with_classes(mixtures, places)
 
-    def _correct(self, examples: Examples, given: Examples | None, history: History) -> None:
-        """Let the n-gram path alone learn the texts."""
+    def _fit_small_batch(
+        self, examples: Examples, given: Examples | None, history: History
+    ) -> None:
+        counts = self._label_counts_
+        share = len(examples.texts) / sum(counts.values()) if counts else 0
+        self._blend_ = self._presumed_blend(len(examples.texts))
+        weights = split_weights(examples, len(self.classes_))[0]
+        self._correct(examples._replace(weights=weights), share)
+        logs = special.log_softmax(self._infer(examples.texts, self._scores), axis=1)
+        history.note(
+            -logs[np.arange(len(logs)), examples.labels].mean(),
+            given and given.accuracy(self._infer(given.texts, self._scores)),
+        )
+
+    def _correct(self, examples: Examples, share: float) -> None:
+        """Let the n-gram path alone learn these texts, which add that `share` to its data."""
         assert self.linear_ is not None
-        read, blend = self._read(examples.texts), self._presumed_blend(len(examples.texts))
+        blend = self._blend_ = replace(
+            self._blend_, share=max(self._blend_.share, _LEAST_SHARE)
+        )
+        read = self._read(examples.texts)
         network = self._infer(examples.texts, self._network_scores)
         start = self.linear_.learn(read.tokens)
-        self._blend_, self.linear_ = blend, start.correct(
+        self.linear_ = start.correct(
             start.count(read.tokens, read.expansion),
             examples.labels,
-            split_weights(examples, len(self.classes_))[0],
+            examples.weights,
             lambda linear: blend(network, linear),
             blend.sharpness * blend.share * blend.margin_scale,
-            len(examples.texts) / sum(counts.values()) if (counts := self._label_counts_) else 0,
-        )
-        logs = special.log_softmax(self._infer(examples.texts, self._scores), axis=1)
-        loss = -logs[np.arange(len(logs)), examples.labels].mean()
-        history.note(
-            float(loss), given and given.accuracy(self._infer(given.texts, self._scores))
+            share,
         )
 
-    def _fit(self, examples: Examples, given: Examples | None, history: History) -> None:
+    def _fit(
+        self, examples: Examples, given: Examples | None, history: History
+    ) -> None:
         from .. import _neural
 
         n_classes, continues = len(self.classes_), self._continues()
@@ -319,6 +346,10 @@ class NeuralClassifier(
             )
         self.model_ = _neural.ClassifierModel.of(reader, design, network)
         self.model_.note_words(learnt)
+        # Calibration suits new texts, and so flattens the shares of a text's several labels.
+        chosen, shares = examples.disputed(_MANY_COPIES)
+        if len(chosen) and self.linear_ is not None:
+            self._correct(examples.take(chosen)._replace(weights=shares), 0)
 
     def _fit_expansion(self, examples: Examples, seed: int) -> None:
         self.expansion_, self._expansion_length_ = None, 1.0
@@ -416,7 +447,9 @@ class NeuralClassifier(
 
     def _scores(self, read: _Read) -> Array:
         model = self.linear_
-        linear = model and model.scores(model.count(read.tokens, read.expansion))
+        linear = (
+            model.scores(model.count(read.tokens, read.expansion)) if model else None
+        )
         return self._blend_(self._network_scores(read), linear)
 
     def _infer(self, texts: list[Any], compute: Callable[[_Read], Array]) -> Array:

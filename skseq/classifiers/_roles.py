@@ -8,6 +8,10 @@ from .._compute import Array
 from .._data import WORD, Lineage, Sentences
 from ._examples import Examples
 
+#: Both paths give a rare class less than its share, since new texts have few of its words. This
+#: much of the classes' log ratio is given back.
+_RARITY_BONUS = 0.15
+
 
 class Roles(NamedTuple):
     """The part of each text in a fit; validation texts stand after the training ones.
@@ -22,7 +26,8 @@ class Roles(NamedTuple):
         The weight of each held-out text in a score.
     rejoin : bool
     offsets : float array
-        The logarithm of each class's typical weight, over that of the commonest class.
+        The logarithm of each class's typical weight, over that of the commonest class, and a
+        little more for a rare class.
     """
 
     labels: Array
@@ -85,5 +90,7 @@ def split_weights(examples: Examples, n_classes: int) -> tuple[Array, Array]:
     logs = np.log(examples.weights)
     counts = np.bincount(examples.labels, minlength=n_classes)
     means = np.bincount(examples.labels, logs, n_classes) / np.maximum(counts, 1)
-    offsets = np.where(counts > 0, means - means[counts.argmax()], 0)
+    totals = means + np.log(np.maximum(counts, 1))
+    offsets = means - _RARITY_BONUS * totals
+    offsets = np.where(counts > 0, offsets - offsets[counts.argmax()], 0)
     return np.exp(logs - means[examples.labels]), offsets

@@ -85,6 +85,6 @@ def make_messages(
 
     X, y = [], rng.choice(list(words), n_texts, p=shares / shares.sum()).tolist()
     for label in y:
-        other = rng.choice(list(words)) if rng.random() < 0.1 else label
+        other = str(rng.choice(list(words))) if rng.random() < 0.1 else label
         X.append(rng.choice(frames.split("|")).format(mention(label), mention(other)))
     return X, y

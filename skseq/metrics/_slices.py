@@ -183,7 +183,7 @@ def _by_frequency(both: Comparison, learnt: Comparison) -> _Slicing:
     counts = dict(zip(learnt.classes, np.bincount(learnt.true.kinds), strict=True))
     tops = [0, 9, 29, 99, 299, 999, 9999]
     names = ["0", *(f"{a + 1}-{b}" for a, b in pairwise(tops)), "10000+"]
-    codes = np.searchsorted(tops, [counts.get(name, 0) for name in both.classes])
+    codes = np.searchsorted(tops, [int(counts.get(name, 0)) for name in both.classes])
     return names, lambda units: codes[units.kinds]
 
 

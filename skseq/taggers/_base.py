@@ -26,8 +26,6 @@ from .._data import (
     Lineage,
     Sentences,
     add_counts,
-    with_earlier,
-    stands_in_for,
     check_labels,
     check_number,
     check_sample_weight,
@@ -37,6 +35,8 @@ from .._data import (
     list_rows,
     ragged,
     split_ragged,
+    stands_in_for,
+    with_earlier,
 )
 from .._tags import LabelNames, count_spans, token_accuracy
 from ..base import ProgressParameters
@@ -179,7 +179,12 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             small_batch = draft._learn_labels(states, targets)
             validate = draft._validator(truth)
             with Progress(
-                type(self).__name__, self.verbose, held_out, validate, Lineage.of(y), small_batch
+                type(self).__name__,
+                self.verbose,
+                held_out,
+                validate,
+                Lineage.of(y),
+                small_batch,
             ) as progress:
                 draft._fit(sentences, targets, progress)
             draft.history_, draft.n_iter_ = progress.entries, len(progress.entries)

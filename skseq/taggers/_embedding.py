@@ -74,7 +74,14 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
         reader, inputs = self._word_inputs(sentences, bags, widths)
         return reader, {"inputs": inputs, "encoder": encoder}, {}
 
-    def _fit_beside(self, sentences: Sentences, targets: Targets, reader: Any, *, residual: bool = False) -> None:
+    def _fit_beside(
+        self,
+        sentences: Sentences,
+        targets: Targets,
+        reader: Any,
+        *,
+        residual: bool = False,
+    ) -> None:
         weight: Any = self.linear_weight
         if weight == "auto":
             weight = bool(self.crf) * (0.6 if reader.vectors is None else 0.4)

@@ -265,7 +265,13 @@ class LinearTagger(TakesVectors, BaseTagger):
         sentences.require(set(self.model_.encoder.required))
         return self.model_.encoder
 
-    def _fit(self, sentences: Sentences, targets: Targets, progress: Progress, baseline: Baseline | None = None) -> None:
+    def _fit(
+        self,
+        sentences: Sentences,
+        targets: Targets,
+        progress: Progress,
+        baseline: Baseline | None = None,
+    ) -> None:
         settings, states = self._settings(), self.states_
         ranges = split_by_size(targets.offsets, max(512, 2**17 // states.rules.width))
         vectors = self._read_vectors(sentences)
@@ -281,7 +287,9 @@ class LinearTagger(TakesVectors, BaseTagger):
             window, held_window = (
                 _window(vectors, context, s) for s in (sentences, progress.held_out)
             )
-            job = Job(blocks, encoder, settings, window, held_window, anchored, baseline)
+            job = Job(
+                blocks, encoder, settings, window, held_window, anchored, baseline
+            )
             weights, attributes = self._train(job, progress, workers)
         self._adopt(
             LinearModel(

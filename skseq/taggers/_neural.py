@@ -12,7 +12,6 @@ from .._data import WORD, Sentences, check_choice, check_sizes
 from ..base import TrainingParameters
 from ._base import BaseTagger
 from ._progress import Progress
-from ._states import StateSpace
 from ._targets import cut_long_sentences
 
 
@@ -48,7 +47,12 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         """A blank reader, the design of the inputs and encoder, and pretrained weights."""
 
     def _fit_beside(
-        self, sentences: Sentences, targets: Targets, reader: Any, *, residual: bool = False
+        self,
+        sentences: Sentences,
+        targets: Targets,
+        reader: Any,
+        *,
+        residual: bool = False,
     ) -> None:
         """Fit whatever `_blend` needs: on its own, or to mend the fitted network's errors."""
 
@@ -110,8 +114,10 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         sentences.require({WORD}, "a neural tagger reads")
         if self._continues():
             old = self._weight_states_
-            self.model_: Any = self.model_.in_states(old.mixtures_in(self.states_), old.rules)
-        self._weight_states_: StateSpace = self.states_
+            self.model_: Any = self.model_.in_states(
+                old.mixtures_in(self.states_), old.rules
+            )
+        self._weight_states_ = self.states_
         if self._keeps_network(progress.small_batch):
             self._fit_beside(sentences, targets, self.model_.reader, residual=True)
             own: Any = self

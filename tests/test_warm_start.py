@@ -1,0 +1,195 @@
+"""A warm start learns its batch, and keeps what the earlier data taught."""
+
+import copy
+from itertools import compress
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize, sparse, special
+
+import skseq
+from skseq._data import add_counts, stands_in_for
+from skseq._linear._correction import fit_correction
+from skseq.classifiers import CNNClassifier
+from skseq.datasets import make_messages, make_ner
+from skseq.io import read_conll
+from skseq.taggers import BertCRFTagger, BiLSTMCRFTagger, CRFTagger, MEMMTagger
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*are illegal in")
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
+SMALL = {"embedding_dim": 16, "max_epochs": 3, "random_state": 0, "warm_start": True}
+DRINKS = [["we", "drank", "Früh", "."]] * 2, [["O", "O", "B-DRINK", "O"]] * 2
+GREETINGS = ["grüezi", "grüezi mitenand", "hoi zäme"], ["a greeting"] * 3
+
+
+def divide(X, y, is_new):
+    """The samples that are not new, and those that are."""
+    new = np.array(list(map(is_new, y)))
+    return [(list(compress(X, m)), list(compress(y, m))) for m in (~new, new)]
+
+
+@pytest.mark.parametrize(
+    "tagger",
+    [
+        CRFTagger(warm_start=True),
+        MEMMTagger(warm_start=True),
+        BiLSTMCRFTagger(**SMALL, hidden_size=32, device="cpu"),
+    ],
+    ids=lambda tagger: type(tagger).__name__,
+)
+def test_a_new_type_costs_under_a_point(corpus, tagger):
+    (old, new), (test, _) = (
+        divide(*read_conll(corpus(f"conll2003/eng.{name}")), lambda t: "I-MISC" in t)
+        for name in ("train", "testa")
+    )
+    before = tagger.fit(old[0][::8], old[1][::8]).score(*test)
+    for size in 2, 20:
+        batch = new[0][:size], new[1][:size]
+        warm = copy.deepcopy(tagger).fit(*batch)
+        assert warm.score(*batch) > 0.95
+        assert warm.score(*test) > before - 0.01
+
+
+def test_a_new_class_costs_under_a_point(corpus):
+    lines = corpus("trec/train_5500.label").read_text("latin-1").splitlines()
+    tags, X = zip(*(line.split(" ", 1) for line in lines), strict=True)
+    old, new = divide(X, [tag.split(":")[0] for tag in tags], lambda c: c == "NUM")
+    model = CNNClassifier(**SMALL, device="cpu").fit(old[0][:2500], old[1][:2500])
+    test, batch = (old[0][2500:], old[1][2500:]), (new[0][:20], new[1][:20])
+    before = model.score(*test)
+    assert model.fit(*batch).score(*batch) == 1
+    assert model.score(*test) > before - 0.01
+    assert model.score(new[0][20:], new[1][20:]) > 0.2
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_small_batch_leaves_a_taggers_network_alone(device, train, test, tmp_path):
+    tagger = BiLSTMCRFTagger(**SMALL, hidden_size=16, device=device).fit(*train)
+    skseq.save(tagger, tmp_path / "model")
+    warm = skseq.load(tmp_path / "model").fit(*DRINKS, X_val=test[0], y_val=test[1])
+    assert warm.predict(DRINKS[0])[0] == DRINKS[1][0]
+    assert warm.history_[-1]["val_score"] == pytest.approx(warm.score(*test))
+    assert warm.score(*test) >= tagger.score(*test) - 0.01
+    for name, weight in tagger.model_.weights.items():
+        assert name.startswith("head.") or np.array_equal(
+            warm.model_.weights[name], weight
+        )
+    assert warm.fit(*train).n_iter_ == SMALL["max_epochs"]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_classifier_keeps_one_small_batch_through_the_next(device, tmp_path):
+    train, test = make_messages(300, random_state=0), make_messages(200, random_state=1)
+    model = CNNClassifier(**SMALL, device=device).fit(*train)
+    vectors, before = model.transform(test[0]), model.score(*test)
+    skseq.save(model.fit(*GREETINGS), tmp_path / "model")
+    model = skseq.load(tmp_path / "model")
+    model.fit(
+        ["adieu", "adieu mitenand"], ["a farewell"] * 2, X_val=test[0], y_val=test[1]
+    )
+    assert model.predict(["adieu", *GREETINGS[0]]).tolist() == [
+        "a farewell",
+        *GREETINGS[1],
+    ]
+    assert model.history_[-1]["val_score"] == pytest.approx(model.score(*test))
+    assert model.score(*test) >= before - 0.01
+    assert_allclose(model.transform(test[0]), vectors, atol=1e-5)
+
+
+def test_without_a_linear_path_a_small_batch_is_refused(train, tiny_bert):
+    quick = {"max_epochs": 1, "device": "cpu", "warm_start": True}
+    for model, data, batch in [
+        (BertCRFTagger(model_name=tiny_bert, **quick), train, DRINKS),
+        (BiLSTMCRFTagger(linear_weight=0, **quick), train, DRINKS),
+        (
+            CNNClassifier(linear_weight=0, **quick),
+            make_messages(90, random_state=0),
+            GREETINGS,
+        ),
+    ]:
+        n_classes = len(model.fit(*data).classes_)
+        with pytest.raises(ValueError, match="forget.*half or more"):
+            model.fit(*batch)
+        assert len(model.classes_) == n_classes
+        mixed = (new + list(old[::2]) for new, old in zip(batch, data, strict=True))
+        assert len(copy.deepcopy(model).fit(*mixed).classes_) > n_classes
+        assert (
+            len(model.set_params(warm_start="fine_tune").fit(*batch).classes_)
+            > n_classes
+        )
+
+
+def test_balanced_goes_by_all_data_so_far():
+    for model, make in (CRFTagger(), make_ner), (CNNClassifier(**SMALL), make_messages):
+        model.set_params(class_weight="balanced", warm_start=True)
+        (X, y), (more_X, more_y) = make(200, random_state=0), make(10, random_state=1)
+        more_X = [text + text[:1] for text in more_X]  # no copies of the earlier ones
+        together = copy.deepcopy(model).fit(X + more_X, y + more_y).class_weight_
+        assert model.fit(X, y).fit(more_X, more_y).class_weight_ == pytest.approx(
+            together, rel=0.02
+        )
+
+
+def test_a_changed_class_weight_takes_effect_on_a_small_batch():
+    (X, y), (test, _) = (
+        make_messages(300, random_state=0),
+        make_messages(50, random_state=1),
+    )
+    model = CNNClassifier(**SMALL, device="cpu").fit(X, y)
+    plain, heavy = (
+        copy.deepcopy(model).set_params(class_weight=weights).fit(X[:2], y[:2])
+        for weights in (None, {model.classes_[-1]: 5})
+    )
+    assert (heavy.predict_proba(test)[:, -1] > plain.predict_proba(test)[:, -1]).all()
+
+
+def test_other_words_with_the_same_labels_are_other_data(train, test):
+    tagger = CRFTagger(warm_start=True).fit(*train)
+    before = tagger.score(*test)
+    tagger.fit(
+        [[f"未{len(word)}{word[::-1]}知" for word in row] for row in train[0]], train[1]
+    )
+    assert tagger.score(*test) > before - 0.1
+    assert any(key[0] == f"word[0]:{train[0][0][0]}" for key in tagger.state_features_)
+
+
+def test_a_random_half_stands_in_for_the_data_and_a_tenth_does_not():
+    rng = np.random.default_rng(0)
+    earlier = {"O": 5000.0, "PER": 300.0, "rare": 3.0}
+    for _ in range(100):
+        half, tenth = (
+            {label: float(rng.binomial(n, share)) for label, n in earlier.items()}
+            for share in (0.5, 0.1)
+        )
+        assert stands_in_for(half, earlier)
+        assert not stands_in_for(tenth, earlier)
+        assert add_counts(half, earlier) == earlier
+        assert add_counts(tenth, earlier)["O"] == 5000 + tenth["O"]
+    assert not stands_in_for(earlier | {"PER": 0.0}, earlier)
+    assert not stands_in_for(earlier, None)
+
+
+def test_a_correction_is_the_optimum_of_its_dense_objective():
+    rng = np.random.default_rng(0)
+    features = sparse.random_array((6, 9), density=0.4, rng=rng, format="csr")
+    means, penalties, weights = (
+        rng.random(9) / 5,
+        rng.random(9) + 0.1,
+        rng.random(6) + 1,
+    )
+    scores, labels = rng.normal(size=(6, 3)), rng.integers(3, size=6)
+
+    def cost(flat):
+        change = flat.reshape(9, 3)
+        logs = special.log_softmax(
+            scores + (features.toarray() - means) @ change, axis=1
+        )
+        return (
+            penalties @ np.square(change).sum(axis=1) / 2
+            - weights @ logs[range(6), labels]
+        )
+
+    found = fit_correction(features, means, scores, labels, weights, penalties)
+    assert_allclose(found.ravel(), optimize.minimize(cost, np.zeros(27)).x, atol=2e-3)
