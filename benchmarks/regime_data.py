@@ -23,13 +23,6 @@ class Regime(NamedTuple):
     noise: float
 
 
-def split(data: Texts, n_test: int = 2000) -> tuple[Texts, Texts]:
-    """A pool to draw from, and test texts. Each text stands once."""
-    rows = list({text: row for row, text in enumerate(data[0])}.values())
-    order = np.random.default_rng(0).permutation(rows)
-    return take(data, order[n_test:]), take(data, order[:n_test])
-
-
 def draw_texts(pool: Texts, regime: Regime, seed: int) -> Texts:
     """The seed also chooses the rare classes. A class that runs out gives what it has."""
     rng, (classes, labels) = (

@@ -7,24 +7,26 @@ classifier's peer is the better of a linear SVM and logistic regression in that 
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from itertools import chain, groupby, product
 from typing import Any
 
-import corpora
 import numpy as np
-import texts
+from corpora import CORPORA
 from imblearn.over_sampling import RandomOverSampler
-from joblib import Parallel, delayed
+from joblib import cpu_count
 from peers import CRFSUITE, featurize
-from regime_data import Corpus, Regime, draw_sentences, draw_texts, split
+from regime_data import Corpus, Regime, draw_sentences, draw_texts
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, log_loss
 from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn_crfsuite import CRF
 from text_peers import svm
+from texts import UNTUNED
+from threadpoolctl import threadpool_limits
 from timing import table
 
 from skseq.classifiers import CNNClassifier
@@ -34,22 +36,14 @@ from skseq.spans import convert_scheme
 from skseq.taggers import CRFTagger
 
 SIZES = 20, 100, 500, 5000
-#: For each corpus, a pool to draw from and the test data. No default was chosen on the first three.
-TEXTS: dict[str, Callable[[], tuple[Corpus, Corpus]]] = {
-    "MR": lambda: split(texts.movie_reviews()),
-    "AG News": lambda: split(texts.ag_news()),
-    "waimai": lambda: split(texts.waimai()),
-    "THUCNews": lambda: (texts.thucnews("train"), split(texts.thucnews("test"))[1]),
-}
-SENTENCES: dict[str, Callable[[], tuple[Corpus, Corpus]]] = {
-    "CoNLL-2003": lambda: (corpora.conll2003("train"), corpora.conll2003("test")),
-    "Resume": lambda: (corpora.resume("train"), corpora.resume("test")),
-}
+SENTENCES = {name: CORPORA[name] for name in ("CoNLL-2003", "Resume")}
 
 
 @cache
 def load(corpus: str) -> tuple[Corpus, Corpus]:
-    return (TEXTS | SENTENCES)[corpus]()
+    """A pool to draw from, and the test data."""
+    read = (UNTUNED | SENTENCES)[corpus]
+    return read("train"), read("test")
 
 
 def _remedied(data: Corpus, regime: Regime, seed: int) -> tuple[Corpus, str | None]:
@@ -115,9 +109,10 @@ def tag(corpus: str, regime: Regime, seed: int) -> list[float]:
     ]
 
 
+@threadpool_limits.wrap(1)
 def measure(corpus: str, regime: Regime) -> list[float]:
     """A cell: our score, the peer's, our log loss and the peer's."""
-    run = classify if corpus in TEXTS else tag
+    run = classify if corpus in UNTUNED else tag
     loss, peer_loss, score, *peers = np.mean(
         [run(corpus, regime, s) for s in range(3)], axis=0
     )
@@ -145,15 +140,18 @@ def _figures(values: Any) -> list[str]:
 def report(names: list[str], grid: list[Regime]) -> None:
     """Print each cell, then the means for each size and skew."""
     cells = list(product(grid, names))
-    results = Parallel(-1)(delayed(measure)(name, regime) for regime, name in cells)
-    measured = list(zip(cells, results, strict=True))
-    columns = ["F1: skseq / peer", "Log loss"]
-    table(
-        ["Corpus", *map(str.title, Regime._fields), *columns],
-        ([name, *regime, *_figures(result)] for (regime, name), result in measured),
-    )
+    columns, measured = ["F1: skseq / peer", "Log loss"], []
+
+    def by_cell() -> Iterator[list[Any]]:
+        with ProcessPoolExecutor(cpu_count()) as pool:
+            jobs = [pool.submit(measure, name, regime) for regime, name in cells]
+            for (regime, name), job in zip(cells, jobs, strict=True):
+                measured.append((regime, job.result()))
+                yield [name, *regime, *_figures(job.result())]
+
+    table(["Corpus", *map(str.title, Regime._fields), *columns], by_cell())
     rows = []
-    for key, group in groupby(measured, lambda entry: entry[0][0][:2]):
+    for key, group in groupby(measured, lambda entry: entry[0][:2]):
         values = np.array([result for _, result in group])
         gaps = values[:, 0] - values[:, 1]
         behind = f"{np.sum(gaps < -2)} of {len(gaps)}"
@@ -165,11 +163,11 @@ def report(names: list[str], grid: list[Regime]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", nargs="*", choices=[*TEXTS, *SENTENCES])
+    parser.add_argument("corpora", nargs="*", choices=[*UNTUNED, *SENTENCES])
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
     options = parser.parse_args()
     for kind, skews in (
-        (TEXTS, ["even", "tenth", "three"]),
+        (UNTUNED, ["even", "tenth", "three"]),
         (SENTENCES, ["even", "three"]),
     ):
         if chosen := [name for name in options.corpora or kind if name in kind]:

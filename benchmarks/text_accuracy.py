@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from text_peers import svm
-from texts import TEXTS
+from texts import TEXTS, UNTUNED
 from timing import table
 
 from skseq.classifiers import (
@@ -16,11 +16,12 @@ from skseq.classifiers import (
     RetrievalClassifier,
 )
 
+CORPORA = TEXTS | UNTUNED
 #: For each run: the classifier, and its corpora.
 RUNS: dict[str, tuple[Any, list[str]]] = {
-    "svm": (svm(), list(TEXTS)),
+    "svm": (svm(), list(CORPORA)),
     "retrieval": (RetrievalClassifier(), list(TEXTS)),
-    "cnn": (CNNClassifier(), list(TEXTS)),
+    "cnn": (CNNClassifier(), list(CORPORA)),
     "lstm": (LSTMClassifier(), list(TEXTS)),
     "attention": (AttentionClassifier(), list(TEXTS)),
     "cnn-vectors": (CNNClassifier(), ["TREC-6", "SST-2"]),
@@ -40,9 +41,9 @@ def calibration_error(model: Any, X: list[str], y: list[str]) -> float:
 
 def measure(model: Any, corpus: str, seed: int) -> list[float]:
     """The accuracy, the calibration error, and the accuracy of the network alone."""
-    is_neural, test = hasattr(model, "random_state"), TEXTS[corpus]("test")
+    is_neural, test = hasattr(model, "random_state"), CORPORA[corpus]("test")
     model.set_params(**{"random_state": seed} if is_neural else {}).fit(
-        *TEXTS[corpus]("train")
+        *CORPORA[corpus]("train")
     )
     figures = [100 * model.score(*test), np.nan, np.nan]
     if hasattr(model, "predict_proba"):

@@ -111,3 +111,19 @@ TEXTS: dict[str, Callable[[str], Texts]] = {
     "Banking77": banking77,
     "THUCNews": thucnews,
 }
+
+
+def _part(read: Callable[[], Texts], split: str) -> Texts:
+    """A random 2,000 texts are for testing. Each text stands once."""
+    data = read()
+    rows = list({text: row for row, text in enumerate(data[0])}.values())
+    order = np.random.default_rng(0).permutation(rows)
+    return take(data, order[:2000] if split == "test" else order[2000:])
+
+
+#: No default is chosen on these.
+UNTUNED: dict[str, Callable[[str], Texts]] = {
+    "MR": partial(_part, movie_reviews),
+    "AG News": partial(_part, ag_news),
+    "waimai": partial(_part, waimai),
+}

@@ -1,6 +1,6 @@
 """The steps of a neural classifier's fit that depend on which texts are held out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -63,9 +63,17 @@ class HeldOut:
         blend = self.presumed.calibrated(
             self.shift, scores, self.linear, labels, weights, fit_share=self.fits_share
         )
+        return blend.capped(scores, self.linear, labels, self._counts())
+
+    def uncalibrated(self) -> Blend:
+        """The blend where nothing is held out. A class of few texts gets less of its offset."""
+        counts, offsets = self._counts(), self.presumed.offsets
+        damped = np.minimum(offsets, offsets * counts / (counts + 0.5))
+        return replace(self.presumed, offsets=damped)
+
+    def _counts(self) -> Array:
         trained = self.roles.labels[self.roles.late > 0]
-        counts = np.bincount(trained, minlength=len(blend.offsets))
-        return blend.capped(scores, self.linear, labels, counts)
+        return np.bincount(trained, minlength=len(self.roles.offsets))
 
     def accuracy(self) -> float:
         """That of the calibrated blend, with the texts' weights."""

@@ -436,7 +436,7 @@ class NeuralClassifier(
         return (
             held.calibrate(np.array(observed[probation - 1]))
             if probation
-            else held.presumed
+            else held.uncalibrated()
         )
 
     def _network_scores(self, read: _Read) -> Array:
