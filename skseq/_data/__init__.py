@@ -23,6 +23,7 @@ from ._files import (
     read_lines,
     remove_with_drafts,
 )
+from ._gensim import import_gensim
 from ._history import History
 from ._label_counts import LabelCounts, add_counts, stands_in_for, with_earlier
 from ._labels import IGNORE_INDEX, IGNORED, Label, Labels, check_labels
@@ -115,6 +116,7 @@ __all__ = [
     "encode_classes",
     "first_characters",
     "has_token_lists",
+    "import_gensim",
     "join_hashes",
     "list_rows",
     "locate_tokens",

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._compute import Array
+from ._gensim import import_gensim
 from ._record import Record, are_indices
 from ._strings import Strings
 from ._table import Table
@@ -131,10 +132,9 @@ def _entries(source: Any) -> Iterator[tuple[str, Any]]:
         path = Path(source)
         if not path.name.lower().endswith((".bin", ".bin.gz")):
             return _text_entries(path)
-        from gensim.models import KeyedVectors
-
+        keyed = import_gensim("A binary file of vectors").models.KeyedVectors
         try:
-            source = KeyedVectors.load_word2vec_format(path, binary=True)
+            source = keyed.load_word2vec_format(path, binary=True)
         except (ValueError, EOFError) as error:
             raise ValueError(
                 f"{path} is not in word2vec's binary format ({error}). For fastText, use the "

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from .._compute import Array, offsets_of, reduction_kernel
+from .._data import import_gensim
 
 #: In training, and for a new model's texts.
 ROUNDS = 12
@@ -61,6 +62,7 @@ def learn_topics(
 
     `corpus` has a length, and gives an array of rows (word, count) for each text.
     """
+    import_gensim("Learning topics")
     from gensim.models import LdaModel
     from gensim.utils import FakeDict
 
