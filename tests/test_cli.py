@@ -18,7 +18,7 @@ from test_text import WORDS, raw
 import skseq
 from skseq._data import split_ragged
 from skseq._formats import _streaming, stream_columns
-from skseq.classifiers import RetrievalClassifier
+from skseq.classifiers import CNNClassifier, RetrievalClassifier
 from skseq.cli import _streams, main
 from skseq.datasets import make_messages, make_ner, make_pos
 from skseq.export import to_onnx
@@ -223,6 +223,17 @@ def test_other_libraries_estimators_from_json(run):
         Path("a.json").write_text(json.dumps(config))
         run("train a.json -o m --validation texts.csv")
         assert len(run("predict m texts.csv").splitlines()) == 200
+
+
+def test_continuing_keeps_integer_labels_and_forgets_fine_tune(run):
+    model = CNNClassifier(max_epochs=2, warm_start="fine_tune", device="cpu")
+    skseq.save(model.fit([f"w{n} x{n % 2}" for n in range(30)], [0, 1] * 15), "m")
+    Path("more.csv").write_text("text,label\nhello there,2\nhi there,2\n")
+    run("train more.csv --continue-from m -o n")
+    assert skseq.load("n").classes_.tolist() == [0, 1, 2]
+    assert skseq.load("n").warm_start is True
+    run("train more.csv --continue-from m -o n --set warm_start=fine_tune")
+    assert skseq.load("n").warm_start == "fine_tune"
 
 
 def test_continuing(run, test):

@@ -113,3 +113,8 @@ def test_label_names():
 def test_impossible_spans(spans):
     with pytest.raises(ValueError, match="overlap|empty or lies outside"):
         spans_to_tags(spans, 3)
+
+
+def test_an_email_label_among_iob_tags_is_named():
+    with pytest.raises(ValueError, match="IOB.*'E-mail'"):
+        detect_scheme([["B-PER", "I-PER", "O", "E-mail"]] * 5)

@@ -4,6 +4,7 @@ import copy
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse, special
@@ -13,8 +14,9 @@ from skseq._data import add_counts, stands_in_for
 from skseq._linear._correction import fit_correction
 from skseq.classifiers import CNNClassifier
 from skseq.datasets import make_messages, make_ner
-from skseq.io import read_conll
+from skseq.io import read_conll, read_csv
 from skseq.taggers import BertCRFTagger, BiLSTMCRFTagger, CRFTagger, MEMMTagger
+from skseq.text import SpanExtractor
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*are illegal in")
 
@@ -192,3 +194,50 @@ def test_a_correction_is_the_optimum_of_its_dense_objective():
 
     found = fit_correction(features, means, scores, labels, weights, penalties)
     assert_allclose(found.ravel(), optimize.minimize(cost, np.zeros(27)).x, atol=2e-3)
+
+
+def test_turning_weights_on_does_not_flood(corpus):
+    X, y = read_csv(corpus("thucnews_titles/dev.txt"), text_column=0, label_column=1)
+    order = np.random.default_rng(0).permutation(len(X))
+    old, rare = divide(
+        [X[i] for i in order], [y[i] for i in order], lambda c: c == y[0]
+    )
+    model = CNNClassifier(**SMALL, device="cpu")
+    model.fit(old[0][:600] + rare[0][:3], old[1][:600] + rare[1][:3])
+    model.set_params(class_weight="balanced").fit(old[0][600:620], old[1][600:620])
+    assert np.mean(model.predict(old[0][-1000:]) == y[0]) < 0.06
+
+
+def test_a_new_type_does_not_flood_a_balanced_tagger(corpus):
+    X, y = read_conll(corpus("conll2003/eng.train"))
+    tagger = CRFTagger(class_weight="balanced", warm_start=True).fit(X[::10], y[::10])
+    before = tagger.score(X[5::10], y[5::10])
+    for _ in range(2):
+        tagger.fit(DRINKS[0], [["O", "O", "I-DRINK", "O"]] * 2)
+        assert tagger.predict(DRINKS[0])[0][2] == "I-DRINK"
+        assert tagger.score(X[5::10], y[5::10]) > before - 0.01
+
+
+def test_a_batch_of_one_disputed_text_gets_its_shares():
+    model = CNNClassifier(**SMALL, device="cpu").fit(
+        *make_messages(300, random_state=0)
+    )
+    model.fit(["what about that"] * 100, np.repeat(model.classes_[:2], [10, 90]))
+    assert model.predict_proba(["what about that"])[0, :2] == pytest.approx(
+        [0.1, 0.9], abs=0.03
+    )
+
+
+def test_a_list_leaves_the_column_names():
+    X, y = make_messages(50, random_state=0)
+    model = CNNClassifier(**SMALL, device="cpu").fit(pd.DataFrame({"title": X}), y)
+    assert model.fit(*GREETINGS).feature_names_in_.tolist() == ["title"]
+
+
+def test_an_extractor_unlearns_a_span_from_a_text_without_any():
+    texts = [f"{name} lives here" for name in ("Ada", "Bob", "Eve")]
+    model = SpanExtractor(CRFTagger(warm_start=True)).fit(texts, [[(0, 3, "PER")]] * 3)
+    assert model.predict(["Who lives here"])[0]
+    assert not model.fit(["Who lives here"] * 3, [[]] * 3).predict(["Who lives here"])[
+        0
+    ]

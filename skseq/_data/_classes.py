@@ -58,8 +58,8 @@ def encode_classes(
         labels = _check_values(labels, name)
     if known is not None and isinstance(known[0], str) != isinstance(labels[0], str):
         raise TypeError(
-            f"{name}[0] is {labels[0]!r}, but the model's labels are like {known[0]!r}. Use "
-            "labels of that type."
+            f"{name}[0] is {labels[:1].tolist()[0]!r}, but the model's labels are like "
+            f"{known[:1].tolist()[0]!r}. Use labels of that type."
         )
     classes = np.unique(labels if known is None else np.append(known, labels))
     if len(classes) > MAX_LABELS:

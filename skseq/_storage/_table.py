@@ -256,8 +256,9 @@ RECORDS: dict[str, Record] = {
             "offsets": array("float64"),
             "inverse_temperature": Attribute("sharpness", Positive),
             "margin_scale": Scale,
+            "limits": array("float64") | None,
         },
-        upgrades=(_scale_offsets,),
+        upgrades=(_scale_offsets, _adding(limits=None)),
     ),
     "pair limits": Record(
         path="classifiers._pairs.PairLimits",

@@ -90,7 +90,9 @@ def _closest(labels: Labels, inner: str) -> tuple[str, int]:
     faults = {s: int((reading.illegal(s) & is_tag).sum()) for s in candidates}
     # A scheme that has every prefix gets the benefit of the doubt, but one mistyped
     # prefix must not turn a whole corpus into another scheme.
-    used = {parts[0] for parts in map(split_tag, labels.values) if parts}
+    # Nor must a label such as "E-mail", which ends a type that nothing begins.
+    tags = set(filter(None, map(split_tag, labels.values)))
+    used = {p for p, kind in tags if p not in "MEL" or ("B", kind) in tags}
     best = min(faults, key=lambda s: faults[s] * (1 if used <= prefixes_of(s) else 3))
     return best, faults[best]
 

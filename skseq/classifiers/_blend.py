@@ -14,6 +14,10 @@ from .._linear import MARGIN_SCALE
 _SPREAD = np.array([0.1, 0.4, 0.2])
 #: About how far a text's right class scores above the others.
 _USUAL_LEAD = 4.0
+#: What an offset may grow to without held-out texts to check it on.
+_SAFE_RISE = 1.0
+#: More than any offset.
+_NO_LIMIT = 100.0
 
 
 class ClassShift(NamedTuple):
@@ -50,6 +54,11 @@ class Blend(Record):
     sharpness: float = 1.0
     #: Brings a support vector machine's margins to about the size of log probabilities.
     margin_scale: float = MARGIN_SCALE
+    #: The largest offset that the held-out texts allow each class, if there were any.
+    limits: Array | None = None
+
+    def _is_consistent(self) -> bool:
+        return self.limits is None or len(self.limits) == len(self.offsets)
 
     @classmethod
     def presumed(cls, share: float, n_classes: int) -> "Blend":
@@ -70,7 +79,14 @@ class Blend(Record):
         """
         offsets = self.offsets @ mixtures - _USUAL_LEAD / len(known)
         offsets[known] = self.offsets
-        return replace(self, offsets=offsets)
+        limits = offsets + _SAFE_RISE
+        limits[known] = self._limits()
+        return replace(self, offsets=offsets, limits=limits)
+
+    def _limits(self) -> Array:
+        if self.limits is None:
+            return np.maximum(self.offsets, _SAFE_RISE)
+        return self.limits
 
     def reweighted(self, old: Array, new: Array, label_smoothing: float) -> "Blend":
         """With what a change of the class weights does to the offsets."""
@@ -79,7 +95,8 @@ class Blend(Record):
             logs = np.log(np.maximum(weights, 1e-9))
             return self.shifted(ClassShift(logs - logs.min(), label_smoothing)).offsets
 
-        return replace(self, offsets=self.offsets + offsets(new) - offsets(old))
+        moved = self.offsets + offsets(new) - offsets(old)
+        return replace(self, offsets=np.minimum(moved, self._limits()))
 
     def shifted(self, shift: ClassShift) -> "Blend":
         """With the offsets of these class weights."""
@@ -93,15 +110,17 @@ class Blend(Record):
         The fewer training texts a class has (`counts`), the less its scores can be trusted. With
         three it may take 1.5%, with ten 5% and with a hundred 25%; or half its share, if more.
         """
-        scores, offsets = self(network, linear) / self.sharpness, self.offsets.copy()
+        if len(counts) == 1:
+            return self
+        scores = self(network, linear) / self.sharpness
+        second, best = np.split(np.partition(scores, -2)[:, -2:], 2, axis=1)
+        gaps = np.where(scores == best, second, best) - (scores - self.offsets)
         budgets = np.maximum(counts / (counts + 100), counts / counts.sum()) / 2
-        for label in np.flatnonzero(offsets > 0):
-            others = scores[labels != label]
-            gaps = np.delete(others, label, axis=1).max(axis=1) - others[:, label]
-            gaps = gaps[gaps > -offsets[label]] + offsets[label]
-            if len(gaps):
-                offsets[label] = min(offsets[label], np.quantile(gaps, budgets[label]))
-        return replace(self, offsets=offsets)
+        limits = np.full(len(counts), _NO_LIMIT)
+        for label, own in enumerate(gaps.T):
+            if len(own := own[(labels != label) & (own > 0)]):
+                limits[label] = min(np.quantile(own, budgets[label]), _NO_LIMIT)
+        return replace(self, offsets=np.minimum(self.offsets, limits), limits=limits)
 
     def calibrated(
         self,

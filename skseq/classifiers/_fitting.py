@@ -69,7 +69,7 @@ class HeldOut:
         """The blend where nothing is held out. A class of few texts gets less of its offset."""
         counts, offsets = self._counts(), self.presumed.offsets
         damped = np.minimum(offsets, offsets * counts / (counts + 0.5))
-        return replace(self.presumed, offsets=damped)
+        return replace(self.presumed, offsets=damped, limits=None)
 
     def _counts(self) -> Array:
         trained = self.roles.labels[self.roles.late > 0]

@@ -149,12 +149,14 @@ class NeuralClassifier(
             self._check_columns(X)
         else:
             self._pair_limits_ = PairLimits() if self.pairs else None
-        if not self.pairs:
-            return super()._learn_texts(X)
-        self._token_lists_ = False
-        self._learn_columns(X)
-        check_tokenizer(self.tokenizer)
-        return check_pairs(X)
+        columns = self._columns_ if self._continues() else None
+        if self.pairs:
+            self._token_lists_ = False
+            self._learn_columns(X)
+            check_tokenizer(self.tokenizer)
+        texts = check_pairs(X) if self.pairs else super()._learn_texts(X)
+        self._columns_ = self._columns_ or columns
+        return texts
 
     def _check_texts(self, X: Any, name: str = "X") -> list[Any]:
         if not self._pairs_:
@@ -268,6 +270,8 @@ class NeuralClassifier(
         share = len(examples.texts) / sum(counts.values()) if counts else 0
         self._blend_ = self._presumed_blend(len(examples.texts))
         weights = split_weights(examples, len(self.classes_))[0]
+        chosen, shares = examples.disputed(0)
+        weights[chosen] = shares
         self._correct(examples._replace(weights=weights), share)
         logs = special.log_softmax(self._infer(examples.texts, self._scores), axis=1)
         history.note(

@@ -55,7 +55,9 @@ def make_model(
                 f"A {type(last).__name__} cannot be continued. Train it "
                 "afresh on all the data."
             )
-        last.warm_start = last.warm_start or True
+        # "fine_tune" holds for the run that asks for it, and not for later ones.
+        is_asked = any(key.endswith("warm_start") for key in parameters | settings)
+        last.warm_start = (is_asked and last.warm_start) or True
         return model
     if "type" not in table:
         check_keys(difflib.get_close_matches("type", table), ["type"], "a key of model")

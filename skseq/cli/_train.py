@@ -111,10 +111,10 @@ def _run(
     elif verbose:
         show_progress(model)
 
-    X, y = read_labelled(str(path), task, given, data)
+    X, y = _as_known(model, *read_labelled(str(path), task, given, data))
     extra = {}
     if validation is not None:
-        held = read_labelled(str(validation), task, given, data)
+        held = _as_known(model, *read_labelled(str(validation), task, given, data))
         extra = {
             name: part
             for name, part in zip(["X_val", "y_val"], held, strict=True)
@@ -131,6 +131,21 @@ def _run(
         say(f"Validation score {model.score(*held):.4f}")
     save(model, output, trusted=trusted)
     say(f"Saved {output}")
+
+
+def _as_known(model: Any, X: Any, y: Any) -> tuple[Any, Any]:
+    """The data, with integers for a file's labels if the model goes on from a fit on integers."""
+    classes = getattr(innermost(model), "classes_", None)
+    if y is None or classes is None or classes.dtype.kind not in "iu":
+        return X, y
+
+    def convert(label: Any) -> Any:
+        if isinstance(label, list):
+            return list(map(convert, label))
+        is_integer = isinstance(label, str) and label.removeprefix("-").isdecimal()
+        return int(label) if is_integer else label
+
+    return X, list(map(convert, y))
 
 
 def _check_output(output: str | None, inputs: list[Any]) -> Path:

@@ -41,7 +41,12 @@ from .._data import (
 from .._tags import LabelNames, count_spans, token_accuracy
 from ..base import ProgressParameters
 from ..spans import Span, make_spans
-from ._class_weight import count_kinds, resolve_class_weight, state_bonuses
+from ._class_weight import (
+    count_kinds,
+    limit_weights,
+    resolve_class_weight,
+    state_bonuses,
+)
 from ._progress import Progress
 from ._states import StateSpace
 from ._targets import learn_states, make_targets
@@ -212,10 +217,15 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         weights = resolve_class_weight(
             self.class_weight, states, with_earlier(totals, counts, seen)
         )
-        if seen is None and weights and self.class_weight == "balanced":
-            weights |= self.class_weight_ or {}
+        small_batch = not stands_in_for(counts, earlier)
+        if small_batch and weights and self.class_weight == "balanced":
+            if seen is None:
+                weights |= self.class_weight_ or {}
+            weights = limit_weights(
+                weights, self.class_weight_, set(self.states_.kinds)
+            )
         self._set_labels(states, weights, seen)
-        return not stands_in_for(counts, earlier)
+        return small_batch
 
     def _set_labels(
         self,

@@ -6,6 +6,7 @@ again. Weighting the loss instead does little once a model fits its training dat
 weighting each token of a span makes long spans run away.
 """
 
+import statistics
 from collections.abc import Mapping
 from typing import Any
 
@@ -54,6 +55,23 @@ def resolve_class_weight(
     return {
         kind: min((most / count) ** _POWER, _HEAVIEST) if count else 1.0
         for kind, count in counts.items()
+    }
+
+
+def limit_weights(
+    weights: dict[Any, float], earlier: dict[Any, float] | None, known: set[Any]
+) -> dict[Any, float]:
+    """Keep a small batch from giving a kind more than the `known` kinds' typical weight.
+
+    A new kind's scores start as the mean of theirs, and such a batch has too few counterexamples
+    to lower them. With more weight it would win wherever they are unsure. An `earlier` weight may
+    stay.
+    """
+    typical = statistics.geometric_mean(weights[kind] for kind in sorted(known))
+    allowed = earlier or {kind: weights[kind] for kind in known}
+    return {
+        kind: min(weight, max(typical, allowed.get(kind, 0)))
+        for kind, weight in weights.items()
     }
 
 

@@ -125,7 +125,8 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         check_tokenizer(self.tokenizer)
         tagger = tagger_to_fit(self)
         sentences, tags, adjustments = self._tag(tagger, X, y, "")
-        if not any(tag != "O" for row in tags for tag in row):
+        continues = hasattr(tagger, "classes_") and hasattr(self, "tagger_")
+        if not continues and not any(tag != "O" for row in tags for tag in row):
             raise ValueError("y has no span to learn from.")
         options = {} if sample_weight is None else {"sample_weight": sample_weight}
         if X_val is not None or y_val is not None:

@@ -179,6 +179,7 @@ class WordSegmenter(SharesParameters, BaseEstimator):
             by_word = np.pad(
                 by_word, (0, len(lexicon.keys) - len(by_word)), constant_values=-1
             )
+            by_word[np.isin(lexicon.keys, self._lexicon_.keys)] = -1
         return lexicon, (by_word, by_token)
 
     def predict(self, X: Any) -> Array:
