@@ -14,9 +14,9 @@ from skseq._data import add_counts, stands_in_for
 from skseq._linear._correction import fit_correction
 from skseq.classifiers import CNNClassifier
 from skseq.datasets import make_messages, make_ner
-from skseq.io import read_conll, read_csv
+from skseq.io import read_conll, read_csv, read_segmented
 from skseq.taggers import BertCRFTagger, BiLSTMCRFTagger, CRFTagger, MEMMTagger
-from skseq.text import SpanExtractor
+from skseq.text import SpanExtractor, WordSegmenter
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*are illegal in")
 
@@ -241,3 +241,10 @@ def test_an_extractor_unlearns_a_span_from_a_text_without_any():
     assert not model.fit(["Who lives here"] * 3, [[]] * 3).predict(["Who lives here"])[
         0
     ]
+
+
+def test_a_foreign_sentence_costs_a_segmenter_under_a_point(corpus):
+    words = read_segmented(corpus("sighan_pku/pku_test_gold.utf8"))
+    model = WordSegmenter(CRFTagger(warm_start=True)).fit(words[:1000])
+    before = model.score(words[1500:])
+    assert model.fit([["New", "York", "is", "big"]]).score(words[1500:]) > before - 0.01

@@ -8,12 +8,14 @@ import numpy as np
 
 from .._chain import Chain, Loss, Targets, pad
 from .._compute import Array, Workers, aligned_empty, kernel, offsets_of
+from .._data import Strings
 from ._anchoring import anchor_strengths
 from ._dense import WindowVectors
 from ._encoder import Rows
 from ._layout import Design, Layout
 from ._lbfgs import LBFGS, Stopping
 from ._objective import Baseline, Corpus, Objective
+from ._templates import BIAS
 from ._weights import Weights
 
 #: Frequent features have the most curvature at the start, and lose much of it as the model
@@ -60,7 +62,7 @@ class Trained(NamedTuple):
 def train(
     blocks: list[tuple[Rows, Targets]],
     window: WindowVectors | None,
-    n_attributes: int,
+    names: Strings,
     rules: Chain,
     loss: Loss,
     features: Features,
@@ -80,7 +82,7 @@ def train(
     is higher for the weights that the earlier data relied on.
     `report` gets each iteration's objective, and the scores of the `held_out` rows.
     """
-    n_states = rules.n_states
+    n_states, n_attributes = rules.n_states, len(names)
     starts, states = _candidates(blocks, n_attributes, n_states, features, start)
     layout = Layout(starts, states, n_states)
 
@@ -121,7 +123,7 @@ def train(
     base.fill(0)
     c2 = np.array([penalty.c2], np.float32)
     if anchored:
-        anchors = _anchors(weights, attributes, free, sizes)
+        anchors = _anchors(weights, attributes, names, free, sizes)
         base[places], weights = weights, np.zeros_like(weights)
         c2, scale = c2 + anchors, 1 / np.sqrt(scale**-2 + 2 * anchors)
     objective = Objective(corpus, rules, loss, base, places[free], scale, c2, baseline)
@@ -149,14 +151,19 @@ def train(
     return Trained(*fitted, float(value), converged)
 
 
-def _anchors(weights: Array, attributes: Array, free: Array, sizes: Array) -> Array:
+def _anchors(
+    weights: Array, attributes: Array, names: Strings, free: Array, sizes: Array
+) -> Array:
     """The extra penalty of each `free` weight. The first weights belong to the `attributes`."""
     squares = np.ones(len(weights), np.float32)
     squares[np.flatnonzero(free)[: len(sizes)]] = sizes
     n = len(attributes)
     by_attribute = anchor_strengths(
-        np.bincount(attributes, weights[:n] ** 2 * squares[:n])
+        np.bincount(attributes, weights[:n] ** 2 * squares[:n], len(names))
     )
+    # The bias affects every token, however little weight the other features have left it.
+    is_bias = names.hashes()[0] == Strings.pack([BIAS]).hashes()[0]
+    by_attribute[is_bias] = by_attribute.max(initial=0)
     anchors = np.full(
         len(weights), _SHARED_ANCHOR * by_attribute.max(initial=0), np.float32
     )

@@ -338,7 +338,7 @@ class LinearTagger(TakesVectors, BaseTagger):
         trained = train(
             blocks,
             window=window,
-            n_attributes=len(encoder.names),
+            names=encoder.names,
             rules=self.states_.rules,
             loss=self._loss(),
             features=pick(Features),
