@@ -128,7 +128,8 @@ def test_unseen_words_use_their_vectors_also_after_loading(tagger, keyed, tmp_pa
     assert loaded.score(X[100:200], y[100:200]) < 0.7  # past max_vectors
     assert loaded.predict([[]])[0] == []
 
-    loaded.set_params(warm_start=True).fit(
+    has_linear_path = getattr(loaded, "linear_weight", 1)
+    loaded.set_params(warm_start=True if has_linear_path else "fine_tune").fit(
         X[:20], [["even"], ["new"]] * 10, X_val=X[:4], y_val=y[:4]
     )
     assert loaded.predict(X[20:21])[0] == ["even"]

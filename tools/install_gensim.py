@@ -36,7 +36,15 @@ def fetch_source(folder: Path) -> Path:
 def update_c_files(source: Path) -> None:
     for suffix, options in (".c", []), (".cpp", ["--cplus"]):
         files = [f for f in source.rglob("*.pyx") if f.with_suffix(suffix).exists()]
-        run("cython", "-3", "-Xshow_performance_hints=False", "-I", source, *options, *files)
+        run(
+            "cython",
+            "-3",
+            "-Xshow_performance_hints=False",
+            "-I",
+            source,
+            *options,
+            *files,
+        )
     fastss = source / "gensim/similarities/fastss.c"
     for old, new in _FASTSS_EDITS.items():
         fastss.write_text(fastss.read_text().replace(old, new))

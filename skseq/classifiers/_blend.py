@@ -108,7 +108,8 @@ class Blend(Record):
         """With each offset cut to where its class takes few held-out texts from the others.
 
         The fewer training texts a class has (`counts`), the less its scores can be trusted. With
-        three it may take 1.5%, with ten 5% and with a hundred 25%; or half its share, if more.
+        three it may take 1.5%, with ten 5% and with a hundred 25%; or half its share, if more. A
+        class with half as many texts as the commonest is not rare, and may take all.
         """
         if len(counts) == 1:
             return self
@@ -116,9 +117,11 @@ class Blend(Record):
         second, best = np.split(np.partition(scores, -2)[:, -2:], 2, axis=1)
         gaps = np.where(scores == best, second, best) - (scores - self.offsets)
         budgets = np.maximum(counts / (counts + 100), counts / counts.sum()) / 2
+        budgets = np.maximum(budgets, np.minimum(2 * counts / counts.max(), 1) ** 4)
         limits = np.full(len(counts), _NO_LIMIT)
         for label, own in enumerate(gaps.T):
-            if len(own := own[(labels != label) & (own > 0)]):
+            own = own[(labels != label) & (own > 0)]
+            if len(own) and budgets[label] < 1:
                 limits[label] = min(np.quantile(own, budgets[label]), _NO_LIMIT)
         return replace(self, offsets=np.minimum(self.offsets, limits), limits=limits)
 
