@@ -17,6 +17,7 @@ _FASTSS_EDITS = {
     "define CYTHON_USE_PYLONG_INTERNALS 1": "define CYTHON_USE_PYLONG_INTERNALS 0",
     "if (tb) {\n#if CYTHON_COMPILING_IN_PYPY": "if (tb) {\n#if 1",
     "_PyUnicode_FastCopyCharacters": "PyUnicode_CopyCharacters",
+    "_PyUnicode_Ready((PyObject *)(op))": "0",
     "is_little, !is_unsigned);": "is_little, !is_unsigned, 1);",
 }
 
