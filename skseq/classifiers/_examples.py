@@ -35,11 +35,6 @@ class Examples(NamedTuple):
         counts = np.bincount(self.labels, weights, len(classes)).astype(float)
         return dict(zip(classes.tolist(), counts.tolist(), strict=True))
 
-    def accuracy(self, scores: Array) -> float:
-        """That of these scores for the texts, with their weights."""
-        hits = scores.argmax(axis=1) == self.labels
-        return float(hits @ self.weights / (self.weights.sum() or 1))
-
     def text_ids(self) -> Array:
         """A number for each example, which it shares with those of the same text."""
         numbers: dict[str, int] = {}

@@ -33,6 +33,12 @@ def fit_ngrams(
     return model, scores
 
 
+def weighted_accuracy(scores: Array, labels: Array, weights: Array) -> float:
+    """The share of the weight whose label scores highest; zero if there is no weight."""
+    hits = scores.argmax(axis=1) == labels
+    return float(hits @ weights / (weights.sum() or 1))
+
+
 @dataclass
 class HeldOut:
     """What the held-out texts say of a network in training."""
@@ -78,8 +84,5 @@ class HeldOut:
     def accuracy(self) -> float:
         """That of the calibrated blend, with the texts' weights."""
         scores, roles = self.scores(), self.roles
-        hits = (
-            self.calibrate(scores)(scores, self.linear).argmax(axis=1)
-            == roles.labels[roles.held]
-        )
-        return float(hits @ roles.importance / (roles.importance.sum() or 1))
+        blended = self.calibrate(scores)(scores, self.linear)
+        return weighted_accuracy(blended, roles.labels[roles.held], roles.importance)

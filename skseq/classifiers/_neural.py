@@ -33,7 +33,7 @@ from ._base import BaseClassifier
 from ._blend import Blend, ClassShift
 from ._examples import Examples
 from ._expansion import expand, fit_expansion, may_give, typical_length
-from ._fitting import HeldOut, fit_ngrams
+from ._fitting import HeldOut, fit_ngrams, weighted_accuracy
 from ._pairs import PairLimits, for_network, for_ngrams
 from ._roles import Roles, split_weights
 
@@ -276,7 +276,10 @@ class NeuralClassifier(
         logs = special.log_softmax(self._infer(examples.texts, self._scores), axis=1)
         history.note(
             -logs[np.arange(len(logs)), examples.labels].mean(),
-            given and given.accuracy(self._infer(given.texts, self._scores)),
+            given
+            and weighted_accuracy(
+                self._infer(given.texts, self._scores), given.labels, given.weights
+            ),
         )
 
     def _correct(self, examples: Examples, share: float) -> None:

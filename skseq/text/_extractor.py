@@ -27,7 +27,7 @@ from .._data import (
 from .._tags import Triple, check_spans, count_matches, trim_spans
 from .._unwrap import fit_through, given_to, predict_spans
 from ..spans import Span, make_spans, spans_to_tags
-from ._inner import ends_in_tagger, tagger_to_fit
+from ._inner import ends_in_tagger, starts_warm, tagger_to_fit
 
 #: Characters to tokenize at a time.
 _BLOCK = 2**21
@@ -125,7 +125,7 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         check_tokenizer(self.tokenizer)
         tagger = tagger_to_fit(self)
         sentences, tags, adjustments = self._tag(tagger, X, y, "")
-        continues = hasattr(tagger, "classes_") and hasattr(self, "tagger_")
+        continues = starts_warm(self, tagger)
         if not continues and not any(tag != "O" for row in tags for tag in row):
             raise ValueError("y has no span to learn from.")
         options = {} if sample_weight is None else {"sample_weight": sample_weight}

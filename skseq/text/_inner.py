@@ -18,6 +18,11 @@ def ends_in_tagger(model: Any, suits: Callable[[BaseTagger], bool]) -> bool:
     return hasattr(type(last), "predict")
 
 
+def starts_warm(owner: Any, tagger: Any) -> bool:
+    """Whether this result of `tagger_to_fit` goes on from the owner's last fit."""
+    return hasattr(tagger, "classes_") and hasattr(owner, "tagger_")
+
+
 def tagger_to_fit(owner: Any) -> Any:
     """A clone of the owner's `tagger`, or a copy of the fitted one if it starts warm."""
     if owner.tagger is None:

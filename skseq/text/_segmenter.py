@@ -28,7 +28,7 @@ from .._data import (
 )
 from .._tags import count_matches, word_spans
 from .._unwrap import fit_through, given_to, unwrap
-from ._inner import ends_in_tagger, tagger_to_fit
+from ._inner import ends_in_tagger, starts_warm, tagger_to_fit
 from ._lexicon import Lexicon
 from ._runs import Runs
 
@@ -135,7 +135,7 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         if not len(data.words):
             raise ValueError("X has no word to learn from.")
         dictionary = _lexicon_of(_check_words(self.dictionary, "dictionary"))[0]
-        continues = hasattr(tagger, "classes_") and hasattr(self, "tagger_")
+        continues = starts_warm(self, tagger)
         lexicon, hidden = self._learn_lexicon(data, continues)
         options = {} if sample_weight is None else {"sample_weight": sample_weight}
         if X_val is not None:
