@@ -1,7 +1,6 @@
 """Fast scikit-learn estimators for tagging sequences and classifying short texts."""
 
-from ._partitions import predict_partitions
-from ._unwrap import predict_nbest, predict_spans
+from ._meta import predict_nbest, predict_partitions, predict_spans
 from .io import load, save
 
 __version__ = "0.1.0"

@@ -9,17 +9,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from ._compute import Array, split_by_size
-from ._data import (
-    Sentences,
-    check_choice,
-    check_number,
-    check_strings,
-    draw_seed,
-    locate_tokens,
-)
-from ._samples import count_terms, read_words
-from ._unwrap import given_to, innermost, predict_nbest
+from ._data import Sentences, check_strings, locate_tokens
+from ._meta import count_terms, given_to, innermost, predict_nbest, read_words
+from ._utils import Array, check_choice, check_number, draw_seed, split_by_size
 
 __all__ = ["query"]
 

@@ -3,9 +3,9 @@
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
-from ._compute import Array
-from ._data import Sentences, check_choice, ragged
-from ._linear import Encoder
+from ._data import Sentences, ragged
+from ._features import AttributeVectorizer
+from ._utils import Array, check_choice
 from .taggers import CRFTagger
 
 __all__ = ["CRF"]
@@ -74,11 +74,11 @@ class CRF(CRFTagger):
             X_val, y_val = X_dev, y_dev
         return super().fit(X, y, sample_weight=sample_weight, X_val=X_val, y_val=y_val)
 
-    def _new_encoder(self, sentences: Sentences) -> Encoder:
-        encoder = super()._new_encoder(sentences)
+    def _new_vectorizer(self, sentences: Sentences) -> AttributeVectorizer:
+        vectorizer = super()._new_vectorizer(sentences)
         if self.templates is not None:
-            return encoder
-        return replace(encoder, strings="characters", required=[])
+            return vectorizer
+        return replace(vectorizer, strings="characters", required=[])
 
     def _warn_unconverged(self) -> None:
         """sklearn-crfsuite's users stop early on purpose."""
@@ -103,9 +103,9 @@ class CRF(CRFTagger):
     @property
     def attributes_(self) -> list[str]:
         """The attributes that have a weight."""
-        return self.model_.encoder.names.unpack()
+        return self.model_.vectorizer.names.unpack()
 
     @property
     def num_attributes_(self) -> int:
         """How many attributes have a weight."""
-        return len(self.model_.encoder.names)
+        return len(self.model_.vectorizer.names)

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
-from ._compute import Array
-from ._data import check_labels, check_number, list_rows, ragged
-from ._folds import fit_folds
-from ._tags import LabelNames, rarest_types
+from ._data import check_labels, list_rows, ragged
+from ._meta import fit_folds
+from ._utils import Array, check_number
+from .spans._tags import LabelNames, rarest_types
 
 __all__ = ["StratifiedSequenceKFold", "cross_val_marginals"]
 

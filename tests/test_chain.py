@@ -21,7 +21,7 @@ from skseq._chain import (
     segment_probabilities,
     viterbi,
 )
-from skseq._compute import offsets_of
+from skseq._utils import offsets_of
 
 SHAPES = [(1, 3), (2, 7), (3, 1), (3, 5), (5, 4), (16, 2), (17, 3), (35, 2)]
 

@@ -14,11 +14,11 @@ from sklearn.preprocessing import FunctionTransformer
 from test_neural import OneDevice
 
 import skseq
-from skseq._data import History
 from skseq._inputs import Windowing
 from skseq._neural import ClassifierNetwork, Texts
 from skseq._neural._filters import _BestWindows, window_sums
 from skseq._neural._pooling import Pooling, Runs
+from skseq._utils import History
 from skseq.classifiers import (
     AttentionClassifier,
     BertClassifier,

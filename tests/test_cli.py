@@ -17,12 +17,12 @@ from test_text import WORDS, raw
 
 import skseq
 from skseq._data import split_ragged
-from skseq._formats import _streaming, stream_columns
 from skseq.classifiers import CNNClassifier, RetrievalClassifier
 from skseq.cli import _streams, main
 from skseq.datasets import make_messages, make_ner, make_pos
 from skseq.export import to_onnx
 from skseq.io import read_conll, read_jsonl, write_conll
+from skseq.io._formats import _streaming, stream_columns
 from skseq.metrics import span_classification_report
 
 COMMAND = [sys.executable, "-m", "skseq"]

@@ -18,8 +18,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from skseq import _neural
 from skseq._chain import Chain, Targets, crf_loss, pad, viterbi
-from skseq._compute import offsets_of
 from skseq._neural import CRFLoss, PlacedTargets, _crf, _device, best_paths
+from skseq._utils import offsets_of
 from skseq.classifiers import (
     AttentionClassifier,
     BertClassifier,

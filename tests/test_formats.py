@@ -39,9 +39,9 @@ from skops import io as skops
 
 import skseq
 from skseq import _inputs
-from skseq._data import Record
-from skseq._storage import _table
-from skseq._storage._trust import name_of
+from skseq._utils import Record
+from skseq.io._storage import _table
+from skseq.io._storage._trust import name_of
 from skseq.taggers import CRFTagger
 from skseq.text import Adjustment, SpanExtractor
 
@@ -92,7 +92,7 @@ def test_retuned_constants_leave_saved_models_alone(stored, monkeypatch):
             monkeypatch.setitem(options, key, 2 * value)
     monkeypatch.setitem(_inputs.POOLING, "pooling_size", 3)
     for name, value in {
-        "_data._vectors._FORMS": ("word",),
+        "_features._vectors._FORMS": ("word",),
         "_inputs._units._LONGEST": 2,
         "_linear._text_model._CONSTANT": 9,
         "_linear._text_model._LENGTHS": {"words": 9},
@@ -181,7 +181,7 @@ class TestTheTable:
                 "._blend_", "._mixture_"
             )
             path.write_text(text, "utf-8")
-        table = tmp_path / "skseq" / "_storage" / "_table.py"
+        table = tmp_path / "skseq" / "io" / "_storage" / "_table.py"
         text = table.read_text("utf-8").replace("_blend.Blend", "_blend.Mixture")
         text = text.replace('"_blend_"', '"_mixture_"').replace(
             '"margin_scale": Scale', '"margin_scale": Attribute("gain", Scale)'

@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 
 from skseq import _neural
 from skseq._data import Lineage, check_texts, ragged
-from skseq._samples import lineage_of
+from skseq._meta._samples import lineage_of
 from skseq.classifiers import CNNClassifier
 from skseq.features import TextColumn
 from skseq.sampling import (

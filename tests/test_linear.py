@@ -9,10 +9,10 @@ from pycrfsuite import ItemSequence
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet
 
-from skseq._compute import Workers
 from skseq._data import check_sentences
-from skseq._linear._extras import read_extras
+from skseq._features._extras import read_extras
 from skseq._linear._lbfgs import LBFGS, Stopping
+from skseq._utils import Workers
 from skseq.datasets import make_ner
 from skseq.taggers import CRFTagger, MEMMTagger
 

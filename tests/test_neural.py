@@ -17,17 +17,17 @@ from torch.utils._pytree import tree_leaves
 
 import skseq
 from skseq._chain import Chain, Targets, forward_backward, pad
-from skseq._compute import offsets_of
 from skseq._data import Lineage, check_sentences
+from skseq._data._holdout import _near_copies
 from skseq._inputs import TRANSFORMER, Windowing
 from skseq._neural import PlacedTargets, TaggerNetwork, choose_holdout
 from skseq._neural._dropout import Dropout
 from skseq._neural._encoders import Recurrent, build_encoder
 from skseq._neural._heads import ChainHead
-from skseq._neural._holdout import _near_copies
 from skseq._neural._pooling import Runs
 from skseq._neural._row_adam import RowAdam
 from skseq._neural._windows import run_in_windows, run_on_words
+from skseq._utils import offsets_of
 from skseq.datasets import make_ner
 from skseq.features import Gazetteer
 from skseq.spans import convert_scheme

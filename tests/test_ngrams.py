@@ -12,9 +12,10 @@ from sklearn.base import clone
 from sklearn.svm import LinearSVC
 
 from skseq._data import Strings, split_ragged, split_texts, tokenize
-from skseq._linear import Index, _bm25, _svm, fit_svm
-from skseq._linear._bm25 import KINDS
-from skseq._linear._ngrams import Folded, Ngrams
+from skseq._features import Index, _bm25
+from skseq._features._bm25 import KINDS
+from skseq._features._ngrams import Folded, Ngrams
+from skseq._linear import _svm, fit_svm
 from skseq.classifiers import RetrievalClassifier
 from skseq.datasets import make_messages
 

@@ -16,8 +16,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import skseq
-from skseq._compute import offsets_of
 from skseq._data import Columns, Strings, check_sentences
+from skseq._utils import offsets_of
 from skseq.classifiers import RetrievalClassifier
 from skseq.datasets import make_messages, make_ner, make_pos
 from skseq.features import Gazetteer

@@ -4,8 +4,8 @@ import time
 import joblib
 import pytest
 
-from skseq._compute import Workers
-from skseq._compute._threads import available_threads
+from skseq._utils import Workers
+from skseq._utils._threads import available_threads
 
 
 def test_a_parallel_searchs_workers_share_the_cores(monkeypatch):

@@ -10,8 +10,8 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 import skseq
-from skseq._data import Strings, read_vectors
-from skseq._linear import VectorContext
+from skseq._data import Strings
+from skseq._features import VectorContext, read_vectors
 from skseq.taggers import BiLSTMCRFTagger, CRFTagger, MEMMTagger
 
 GLOVE = "the 1 -1\n北京 -1 1\n. . . 1 1\n00 -1 -1\nthe 5 5\n"

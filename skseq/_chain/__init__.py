@@ -11,25 +11,9 @@ Conventions, for K states and a width W, which is K rounded up to whole SIMD vec
 - A loss is a weighted sum over sentences, not a mean.
 """
 
-from ._forward_backward import Posterior, forward_backward, segment_probabilities
+from ._forward_backward import forward_backward, segment_probabilities
 from ._local import DIRECTIONS, memm_loss, normalize_locally
 from ._loss import Loss, Targets, crf_loss
 from ._nbest import nbest
 from ._scores import Chain, pad
 from ._viterbi import viterbi
-
-__all__ = [
-    "DIRECTIONS",
-    "Chain",
-    "Loss",
-    "Posterior",
-    "Targets",
-    "crf_loss",
-    "forward_backward",
-    "memm_loss",
-    "nbest",
-    "normalize_locally",
-    "pad",
-    "segment_probabilities",
-    "viterbi",
-]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compute import LANES, Array, aligned_empty, kernel, longest_run, simd
+from .._utils import LANES, Array, aligned_empty, kernel, longest_run, simd
 from ._scores import Chain, four_sources, log_sum, relative_scores, weighted_rows
 
 # A term that underflows is below 1e-36, and it changes the result by its own size times

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._compute import LANES, Array, aligned_empty, kernel, simd
+from .._utils import LANES, Array, aligned_empty, kernel, simd
 from ._loss import Targets, subtract_admitted
 from ._scores import Chain, log_sum, relative_scores, weighted_rows
 

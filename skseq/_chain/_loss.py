@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._compute import Array, kernel, offsets_of, take_runs
+from .._utils import Array, kernel, offsets_of, take_runs
 from ._forward_backward import forward_backward
 from ._scores import Chain
 

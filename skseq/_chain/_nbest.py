@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._compute import Array, aligned_empty, kernel, longest_run
+from .._utils import Array, aligned_empty, kernel, longest_run
 from ._scores import Chain
 from ._viterbi import backtrack, best_paths
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._compute import (
+from .._utils import (
     LANES,
     Array,
     aligned_empty,

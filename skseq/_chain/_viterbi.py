@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._compute import (
+from .._utils import (
     LANES,
     Array,
     aligned_empty,

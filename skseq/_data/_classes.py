@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from .._compute import Array
-from ._checks import check_number
+from .._utils import Array, check_number
 from ._labels import IGNORE_INDEX, IGNORED
 
 #: More is nearly always a wrong column.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any
 
-from .._compute import Array, take_runs
+from .._utils import Array, take_runs
 from ._sentences import WORD, Sentences
 from ._strings import Strings
 

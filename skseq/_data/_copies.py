@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._compute import Array, kernel, offsets_of, ranges, split_by_size
+from .._utils import Array, kernel, offsets_of, ranges, split_by_size
 
 #: Candidate pairs in memory at once.
 _PAIRS = 2**23

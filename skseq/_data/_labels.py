@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._compute import Array
+from .._utils import Array
 from ._sentences import list_rows, locate, row_offsets
 
 Label = str | int

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compute import Array
+from .._utils import Array
 from ._sentences import ragged
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._compute import Array, offsets_of, take_runs
+from .._utils import Array, offsets_of, take_runs
 from ._strings import Strings
 
 #: The key of a token's text.

@@ -7,9 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from .._compute import Array, kernel, offsets_of
-from ._record import Record, are_offsets
-from ._table import Table
+from .._utils import Array, Record, are_offsets, kernel, offsets_of
+from ._hash_index import HashIndex
 
 _POWERS = np.array([pow(0xD6E8FEB86659FD93, n, 2**64) for n in range(9)], np.uint64)
 
@@ -80,7 +79,7 @@ class Strings(Record):
 
     def distinct(self) -> tuple["Strings", Array]:
         """The distinct strings in order of appearance, and each one's index among them."""
-        ids, firsts = Table(len(self) // 4).add(self.hashes()[0])
+        ids, firsts = HashIndex(len(self) // 4).add(self.hashes()[0])
         return self.take(firsts), ids
 
     def join(self, pieces: Array) -> "Strings":

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._compute import offsets_of
+from .._utils import offsets_of
 from ._lineage import Marked
 from ._sentences import Sentences, split_ragged
 from ._strings import Strings

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compute import Array, kernel
+from .._utils import Array, kernel
 from ._strings import Strings
 from ._views import decode_character
 

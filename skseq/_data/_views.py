@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compute import Array, inline_kernel, kernel
+from .._utils import Array, inline_kernel, kernel
 from ._strings import Strings
 
 #: The rows of `apply_views` that stand for the places before and after a sentence.

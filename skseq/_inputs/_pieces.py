@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._compute import Array, offsets_of, take_runs
-from .._data import WORD, Record, Sentences
-from .._linear import Rows
+from .._data import WORD, Sentences
+from .._features import SparseRows
+from .._utils import Array, Record, offsets_of, take_runs
 from ._windows import Windowing
 from ._words import Bag
 
@@ -56,7 +56,7 @@ class Pieces(NamedTuple):
     #: Each piece's segment id.
     segments: Array
     starts: Array
-    extra: Rows | None
+    extra: SparseRows | None
 
 
 @dataclass(eq=False, repr=False)

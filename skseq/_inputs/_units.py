@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compute import Array, offsets_of, take_runs
-from .._data import Record, Strings, Text, split_ragged, tokenize
+from .._data import Strings, Text, split_ragged, tokenize
+from .._utils import Array, Record, offsets_of, take_runs
 
 #: The unit that ends a text, and stands before its start.
 BOUNDARY = 0

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compute import Array, offsets_of, ranges
+from .._utils import Array, offsets_of, ranges
 
 
 class Windowing(NamedTuple):

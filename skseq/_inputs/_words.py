@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._compute import Array, Workers, take_runs
-from .._data import WORD, Record, Sentences, Strings, Table, Vectors
-from .._linear import Encoder, Rows
+from .._data import WORD, HashIndex, Sentences, Strings
+from .._features import AttributeVectorizer, SparseRows, Vectors
+from .._utils import Array, Record, Workers, take_runs
 
 
 @dataclass(eq=False, repr=False)
@@ -17,7 +17,7 @@ class Bag(Record):
 
     Attributes
     ----------
-    encoder : Encoder
+    vectorizer : AttributeVectorizer
     own_keys : bool
         Whether the tokens' extra keys join the attributes of the templates.
     counts : float array
@@ -26,21 +26,25 @@ class Bag(Record):
         What its values are divided by, so that none in training exceeds one.
     """
 
-    encoder: Encoder
+    vectorizer: AttributeVectorizer
     own_keys: bool
     counts: Array
     scales: Array
 
     def _is_consistent(self) -> bool:
-        return len(self.encoder.names) == len(self.counts) == len(self.scales) and bool(
-            (self.scales >= 1).all()
-        )
+        return len(self.vectorizer.names) == len(self.counts) == len(
+            self.scales
+        ) and bool((self.scales >= 1).all())
 
     @classmethod
     def blank(cls, templates: list[str], required: list[str] | None = None) -> Self:
         """A bag that has seen nothing. With `required` keys, it reads the tokens' own."""
-        encoder = Encoder(templates, "word", required or [], Strings.pack())
-        return cls(encoder, required is not None, np.zeros(0), np.ones(0, np.float32))
+        vectorizer = AttributeVectorizer(
+            templates, "word", required or [], Strings.pack()
+        )
+        return cls(
+            vectorizer, required is not None, np.zeros(0), np.ones(0, np.float32)
+        )
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -54,18 +58,18 @@ class Bag(Record):
 
     def learn(self, sentences: Sentences) -> "Bag":
         """A bag that also knows these sentences' attributes, numbered after its own."""
-        encoder, (rows,) = self.encoder.learn([self._view(sentences)], Workers(1))
-        counts = np.bincount(rows.ids, minlength=len(encoder.names)).astype(float)
+        vectorizer, (rows,) = self.vectorizer.learn([self._view(sentences)], Workers(1))
+        counts = np.bincount(rows.ids, minlength=len(vectorizer.names)).astype(float)
         counts[: len(self)] += self.counts
         scales = np.ones(len(counts), np.float32)
         if len(rows.values):
             np.maximum.at(scales, rows.ids, np.abs(rows.values))
         scales[: len(self)] = self.scales
-        return Bag(encoder, self.own_keys, counts, scales)
+        return Bag(vectorizer, self.own_keys, counts, scales)
 
-    def read(self, sentences: Sentences) -> Rows:
+    def read(self, sentences: Sentences) -> SparseRows:
         """Each token's attributes, with scaled values."""
-        rows = self.encoder.encode(self._view(sentences))
+        rows = self.vectorizer.encode(self._view(sentences))
         if not len(rows.values):
             return rows
         values = rows.values / np.append(self.scales, np.float32(1))[rows.ids]
@@ -75,7 +79,7 @@ class Bag(Record):
 class Words(NamedTuple):
     """Sentences as a `WordReader` gives them."""
 
-    bags: dict[str, Rows]
+    bags: dict[str, SparseRows]
     #: Each token's index among the distinct words.
     kinds: Array
     #: For each distinct word: its vector's row, and its run of `characters`.
@@ -112,8 +116,8 @@ class WordReader(Record):
         return has_words and self._table.size == len(self.alphabet)
 
     @cached_property
-    def _table(self) -> Table:
-        return Table.of(self.alphabet.astype(np.uint64))
+    def _table(self) -> HashIndex:
+        return HashIndex.of(self.alphabet.astype(np.uint64))
 
     def learn(self, sentences: Sentences) -> "WordReader":
         """A reader that also knows these sentences."""

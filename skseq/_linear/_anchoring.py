@@ -8,7 +8,7 @@ length tells how common and how useful it was.
 
 import numpy as np
 
-from .._compute import Array
+from .._utils import Array
 
 #: The penalty grows a little faster than the squared length, which levels off for the commonest
 #: features.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import optimize, sparse, special
 
-from .._compute import Array
+from .._utils import Array
 
 
 def fit_correction(

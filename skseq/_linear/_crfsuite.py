@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._chain import Targets
-from .._compute import Array
-from .._data import StrPath, split_ragged
-from ._encoder import Rows
+from .._data import split_ragged
+from .._features import SparseRows
+from .._utils import Array, StrPath
 from ._weights import Weights
 
 _FEATURE = np.dtype(
@@ -69,7 +69,7 @@ def read_crfsuite_model(path: StrPath) -> CRFsuiteModel:
 
 
 def train_with_crfsuite(
-    blocks: list[tuple[Rows, Targets]],
+    blocks: list[tuple[SparseRows, Targets]],
     n_states: int,
     parameters: dict[str, Any],
     seed: int,

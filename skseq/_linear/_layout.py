@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compute import LANES, Array, aligned_empty, kernel, padded_width, simd
-from ._encoder import Rows
+from .._features import SparseRows
+from .._utils import LANES, Array, aligned_empty, kernel, padded_width, simd
 
 _HEAD = np.dtype([("place", "u4"), ("is_row", "u1"), ("count", "u1"), ("state", "u2")])
 
@@ -79,7 +79,7 @@ class Layout:
         buffer[self.places] = weights
         return buffer
 
-    def arrange(self, rows: Rows) -> Design:
+    def arrange(self, rows: SparseRows) -> Design:
         """Sort attributes into rows and singles, leaving out what has no weight."""
         heads = np.empty(len(rows.ids), _HEAD)
         n_rows, n_singles, weighted = _find_heads(

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .._compute import Array, Workers, reduction_kernel
+from .._utils import Array, Workers, reduction_kernel
 
 #: Takes a point and an array to fill with the gradient; returns the value.
 Function = Callable[[Array, Array], float]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._chain import Chain, Loss, Targets
-from .._compute import (
+from .._features import WindowVectors
+from .._utils import (
     Array,
     Workers,
     aligned_empty,
@@ -15,7 +16,6 @@ from .._compute import (
     padded_width,
     reduction_kernel,
 )
-from ._dense import WindowVectors
 from ._layout import Design, Layout
 from ._lbfgs import slices_of
 

@@ -8,7 +8,7 @@ can also start from earlier weights, which scikit-learn's LinearSVC cannot.
 import numpy as np
 from scipy import sparse
 
-from .._compute import Array, reduction_kernel
+from .._utils import Array, reduction_kernel
 
 _TOLERANCE, _MOST_PASSES = 0.05, 50
 

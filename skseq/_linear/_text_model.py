@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from .._compute import Array, offsets_of
-from .._data import Record, Sentences
+from .._data import Sentences
+from .._features import Folded, Ngrams
+from .._utils import Array, Record, offsets_of
 from ._anchoring import anchor_strengths
 from ._correction import fit_correction
-from ._ngrams import Folded, Ngrams
 from ._svm import fit_svm
 
 #: The length of a text's vector of each kind, and the value of its constant feature.

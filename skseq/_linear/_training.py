@@ -7,15 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._chain import Chain, Loss, Targets, pad
-from .._compute import Array, Workers, aligned_empty, kernel, offsets_of
 from .._data import Strings
+from .._features import BIAS, SparseRows, WindowVectors
+from .._utils import Array, Workers, aligned_empty, kernel, offsets_of
 from ._anchoring import anchor_strengths
-from ._dense import WindowVectors
-from ._encoder import Rows
 from ._layout import Design, Layout
 from ._lbfgs import LBFGS, Stopping
 from ._objective import Baseline, Corpus, Objective
-from ._templates import BIAS
 from ._weights import Weights
 
 #: Frequent features have the most curvature at the start, and lose much of it as the model
@@ -60,7 +58,7 @@ class Trained(NamedTuple):
 
 
 def train(
-    blocks: list[tuple[Rows, Targets]],
+    blocks: list[tuple[SparseRows, Targets]],
     window: WindowVectors | None,
     names: Strings,
     rules: Chain,
@@ -71,7 +69,7 @@ def train(
     start: Weights | None,
     anchored: bool,
     baseline: Baseline | None,
-    held_out: tuple[Rows, WindowVectors | None] | None,
+    held_out: tuple[SparseRows, WindowVectors | None] | None,
     report: Callable[[float, tuple[Chain, Array] | None], None],
     workers: Workers,
 ) -> Trained:
@@ -172,7 +170,7 @@ def _anchors(
 
 
 def _candidates(
-    blocks: list[tuple[Rows, Targets]],
+    blocks: list[tuple[SparseRows, Targets]],
     n_attributes: int,
     n_states: int,
     features: Features,

@@ -7,10 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from .._chain import Chain
-from .._compute import Array, offsets_of
-from .._data import Record, are_indices, are_offsets
-from ._dense import WindowVectors
-from ._encoder import Rows
+from .._features import SparseRows, WindowVectors
+from .._utils import Array, Record, are_indices, are_offsets, offsets_of
 from ._layout import Layout
 
 
@@ -83,7 +81,7 @@ class Weights(Record):
         layout = Layout(self.starts, self.states, len(self.transitions))
         return layout, layout.buffer(self.values)
 
-    def emissions(self, rows: Rows, window: WindowVectors | None = None) -> Array:
+    def emissions(self, rows: SparseRows, window: WindowVectors | None = None) -> Array:
         """Each token's weights, summed and padded for the chain."""
         layout, buffer = self._laid_out
         emissions = layout.score(layout.arrange(rows), buffer)

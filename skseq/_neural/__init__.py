@@ -10,7 +10,6 @@ from ._checkpoint import Checkpoint
 from ._classifying import ClassifierModel, ClassifierNetwork, Texts
 from ._crf import CRFLoss, PlacedTargets, best_paths, kernels_work
 from ._device import advising, resolve_device, seeded, using_threads
-from ._holdout import choose_holdout
 from ._language import LanguageNetwork, LanguageNetworkModel, stream_batches
 from ._ranks import Ranks
 from ._tagging import TaggerModel, TaggerNetwork
@@ -36,7 +35,6 @@ __all__ = [
     "Texts",
     "advising",
     "best_paths",
-    "choose_holdout",
     "download_bert",
     "kernels_work",
     "length_batches",

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array, offsets_of, take_runs
 from .._data import check_sentences
 from .._inputs import (
     SEPARATOR,
@@ -22,6 +21,7 @@ from .._inputs import (
     Windowing,
     inert_config,
 )
+from .._utils import Array, offsets_of, take_runs
 from ._device import to_device
 from ._embeddings import BagEmbedding
 from ._placed import take

@@ -8,7 +8,7 @@ from typing import Any
 import joblib
 import torch
 
-from .._data import StrPath, atomic_write, remove_with_drafts
+from .._utils import StrPath, atomic_write, remove_with_drafts
 
 
 class Checkpoint:

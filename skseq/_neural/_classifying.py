@@ -10,9 +10,9 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from .._compute import Array, take_runs
-from .._data import WORD, Sentences, Strings, Table
+from .._data import WORD, HashIndex, Sentences, Strings
 from .._inputs import BertReader, Windowing, read_distinct
+from .._utils import Array, take_runs
 from ._bert import PieceEncoder
 from ._device import on_host, to_device, to_host
 from ._embeddings import WordInputs
@@ -248,9 +248,9 @@ class ClassifierModel(Model):
         return to_host(text if vectors else network.head(text))
 
     @cached_property
-    def _stored(self) -> tuple[Table, list[Tensor]]:
+    def _stored(self) -> tuple[HashIndex, list[Tensor]]:
         assert self.common is not None
-        return Table.of(self.common.hashes()[0]), self._multiply(self.common)
+        return HashIndex.of(self.common.hashes()[0]), self._multiply(self.common)
 
     def _multiply(self, words: Strings) -> list[Tensor]:
         network, every = self.on("cpu"), np.arange(len(words))

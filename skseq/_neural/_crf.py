@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .._chain import Chain, Targets, crf_loss, pad, viterbi
-from .._compute import Array, offsets_of
+from .._utils import Array, offsets_of
 from ._device import on_host, to_device, to_host
 
 #: More transitions would not fit in the registers of one program.

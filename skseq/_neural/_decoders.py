@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array
+from .._utils import Array
 from ._dropout import Dropout
 from ._encoders import build_encoder
 from ._heads import Head

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._compute import Array
+from .._utils import Array
 from ._ranks import local_rank
 
 #: torch draws from one generator for the whole process, so seeded sections take turns.

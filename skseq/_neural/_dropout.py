@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array, kernel
+from .._utils import Array, kernel
 from ._device import on_host
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array
+from .._features import SparseRows
 from .._inputs import Bag, Windowing, WordReader, Words
-from .._linear import Rows
+from .._utils import Array
 from ._device import to_device
 from ._dropout import Dropout
 from ._placed import PlacedRows, take
@@ -43,7 +43,7 @@ class BagEmbedding(nn.Module):
             "drop_rates", torch.tensor(rates).float(), persistent=False
         )
 
-    def place(self, rows: Rows) -> PlacedRows:
+    def place(self, rows: SparseRows) -> PlacedRows:
         """A reader's rows, as `forward` takes them."""
         values = rows.values * (rows.ids >= 0) if len(rows.values) else None
         return PlacedRows.of(rows.starts, rows.ids + 1, values, self.drop_rates)

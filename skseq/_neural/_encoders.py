@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array, ranges
+from .._utils import Array, ranges
 from ._convolutional import Convolutional
 from ._filters import Filters
 from ._pooling import Runs

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import LANES, Array, inline_kernel, kernel, offsets_of, ranges, simd
 from .._inputs import filter_rows
+from .._utils import LANES, Array, inline_kernel, kernel, offsets_of, ranges, simd
 from ._device import on_host
 from ._placed import take
 from ._pooling import Runs

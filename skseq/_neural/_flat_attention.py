@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._compute import (
+from .._utils import (
     LANES,
     Array,
     aligned_empty,

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._compute import LANES, Array, inline_kernel, kernel, offsets_of, ranges, simd
+from .._utils import LANES, Array, inline_kernel, kernel, offsets_of, ranges, simd
 
 
 def run_lstm(terms: Tensor, weights: Tensor, kinds: Array, lengths: Array) -> Tensor:

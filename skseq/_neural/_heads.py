@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from .._chain import Chain
-from .._compute import Array, take_runs
+from .._utils import Array, take_runs
 from ._crf import CRFLoss, PlacedTargets
 from ._device import to_host
 from ._dropout import Dropout

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._compute import Array, ranges
 from .._inputs import Stream
+from .._utils import Array, ranges
 from ._decoders import Decoder, State
 from ._device import to_device, to_host
 from ._model import Model

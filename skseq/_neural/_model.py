@@ -8,9 +8,9 @@ from typing import Any, Self
 import torch
 from torch import nn
 
-from .._compute import Array, Workers
-from .._data import Record, Vectors
+from .._features import Vectors
 from .._inputs import BertReader
+from .._utils import Array, Record, Workers
 from ._device import advising, in_float32, resolve_device, seeded, using_threads
 from ._shapes import weight_shapes
 

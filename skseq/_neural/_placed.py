@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from .._compute import Array, take_runs
+from .._utils import Array, take_runs
 from ._device import to_device
 
 

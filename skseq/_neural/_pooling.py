@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array, kernel, offsets_of
 from .._inputs import Windowing, Windows
+from .._utils import Array, kernel, offsets_of
 from ._device import on_host, to_device
 from ._placed import take
 

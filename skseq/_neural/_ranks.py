@@ -11,7 +11,7 @@ import joblib
 import torch
 from torch import Tensor, distributed, nn
 
-from .._compute import Array
+from .._utils import Array
 
 
 def local_rank() -> int | None:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import LANES, Array
+from .._utils import LANES, Array
 from ._dropout import Dropout
 from ._flat_lstm import run_lstm
 from ._products import multiply

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._compute import Array, kernel
+from .._utils import Array, kernel
 from ._device import on_host
 
 

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from .._chain import Chain, Targets, pad
-from .._compute import Array, take_runs
 from .._data import Sentences
 from .._inputs import BertReader, Windowing
+from .._utils import Array, take_runs
 from ._bert import BertInputs
 from ._crf import PlacedTargets, best_paths
 from ._device import on_host, to_device, to_host

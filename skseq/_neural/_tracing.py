@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array
 from .._inputs import FRAME_INPUTS, Windowing
+from .._utils import Array
 from ._bert import BertInputs, PieceEncoder
 from ._classifying import ClassifierNetwork
 from ._filters import Filters, sum_windows

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn, optim
 
-from .._compute import Array
+from .._utils import Array
 from ._checkpoint import Checkpoint
 from ._device import has_fast_bfloat16, on_host, seeded
 from ._ranks import Ranks

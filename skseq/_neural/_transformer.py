@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .._compute import LANES, Array
+from .._utils import LANES, Array
 from ._dropout import Dropout
 from ._flat_attention import attend
 from ._placed import take

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .._compute import Array, ranges, take_runs
 from .._inputs import BOUNDARY, SPELLERS, Stream, Windowing
+from .._utils import Array, ranges, take_runs
 from ._decoders import Decoder
 from ._device import to_device
 from ._encoders import build_encoder

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._compute import Array, offsets_of, ranges, split_by_size
 from .._inputs import Windowing, Windows
+from .._utils import Array, offsets_of, ranges, split_by_size
 from ._device import on_host, to_device
 from ._placed import take
 from ._products import round_rows

@@ -1,6 +1,7 @@
 """The parameters that several kinds of estimator share, each declared and checked once."""
 
 from ._bert import BertParameters
+from ._column_names import RemembersColumns as RemembersColumns
 from ._encoders import (
     AttentionParameters,
     PositionParameters,
@@ -9,6 +10,8 @@ from ._encoders import (
 )
 from ._inputs import InputParameters
 from ._running import ProgressParameters, ThreadParameters
+from ._sharing import SharesParameters as SharesParameters
+from ._sharing import TakesVectors as TakesVectors
 from ._texts import TextParameters
 from ._training import TrainingParameters
 

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from .._data import StrPath, check_number
 from .._inputs import WINDOWS
+from .._utils import StrPath, check_number
 from ._training import TrainingParameters
 
 

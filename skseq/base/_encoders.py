@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .._data import check_choice, check_heads, check_sizes
 from .._inputs import TRANSFORMER
+from .._utils import check_choice, check_heads, check_sizes
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

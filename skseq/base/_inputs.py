@@ -5,16 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._data import (
-    WORD,
-    Sentences,
-    TakesVectors,
-    check_choice,
-    check_share,
-    check_sizes,
-    read_vectors,
-)
+from .._data import WORD, Sentences
+from .._features import read_vectors
 from .._inputs import WINDOWS, WORD_INPUTS, Bag, WordReader
+from .._utils import check_choice, check_share, check_sizes
+from ._sharing import TakesVectors
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .._data import check_number
+from .._utils import check_number
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

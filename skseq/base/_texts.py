@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._data import (
-    RemembersColumns,
     Sentences,
-    SharesParameters,
     Text,
     check_texts,
     check_tokenizer,
     has_token_lists,
     split_texts,
 )
+from ._column_names import RemembersColumns
+from ._sharing import SharesParameters
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

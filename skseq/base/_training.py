@@ -8,10 +8,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._compute import Array
-from .._data import (
+from .._data import Lineage
+from .._inputs import WINDOWS
+from .._utils import (
+    Array,
     History,
-    Lineage,
     StrPath,
     check_choice,
     check_number,
@@ -19,7 +20,6 @@ from .._data import (
     check_sizes,
     draw_seed,
 )
-from .._inputs import WINDOWS
 from ._running import ProgressParameters
 
 #: With early_stopping="auto", fewer samples than this are all used for training.
@@ -125,7 +125,7 @@ class TrainingParameters(ProgressParameters):
         for name in "dropout", "warmup":
             check_share(getattr(self, name), name)
 
-    def _continues(self) -> bool:
+    def _is_warm_start(self) -> bool:
         return bool(self.warm_start) and hasattr(self, "model_")
 
     def _keeps_network(self, small_batch: bool) -> bool:
@@ -243,7 +243,7 @@ class TrainingParameters(ProgressParameters):
             for name, value in own.get_params(deep=False).items()
             if name not in _INCIDENTAL
         }
-        start = own.model_.weights if self._continues() else None
+        start = own.model_.weights if self._is_warm_start() else None
         identity = type(self).__name__, parameters, data, start
         ranks, checkpoint = _neural.Ranks.join(), None
         ranks.require_same(identity)

@@ -9,16 +9,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._compute import Array
 from .._data import (
     LabelCounts,
     Text,
     add_counts,
     check_class_weight,
     check_classes,
-    check_sample_weight,
     with_earlier,
 )
+from .._utils import Array, check_sample_weight
 from ..base import TextParameters
 from ._examples import Examples
 

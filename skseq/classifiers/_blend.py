@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from .._compute import Array
-from .._data import Record
 from .._linear import MARGIN_SCALE
+from .._utils import Array, Record
 
 #: How far the share, and the logarithms of the sharpness and of the shift's scale, tend to stray.
 _SPREAD = np.array([0.1, 0.4, 0.2])

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._data import Sentences, check_choice, check_number, check_sizes
+from .._data import Sentences
 from .._inputs import Bag
+from .._utils import check_choice, check_number, check_sizes
 from ..base import (
     AttentionParameters,
     InputParameters,

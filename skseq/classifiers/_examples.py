@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compute import Array
 from .._data import LabelCounts, Pair, Text
 from .._inputs import SEPARATOR
+from .._utils import Array
 
 
 def _key(text: Text | Pair) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._compute import Array, offsets_of, split_by_size
 from .._data import Sentences
 from .._linear import NgramModel
+from .._utils import Array, offsets_of, split_by_size
 from ._blend import Blend, ClassShift
 from ._roles import Roles
 

@@ -10,24 +10,28 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from .._compute import Array, offsets_of, split_by_size
 from .._data import (
-    History,
     Lineage,
     Sentences,
     Text,
-    check_choice,
     check_classes,
     check_pairs,
-    check_share,
-    check_sizes,
     check_tokenizer,
-    check_validation,
-    drafting,
     stands_in_for,
 )
 from .._inputs import POOLING
 from .._linear import NgramModel
+from .._utils import (
+    Array,
+    History,
+    atomic_fit,
+    check_choice,
+    check_share,
+    check_sizes,
+    check_validation,
+    offsets_of,
+    split_by_size,
+)
 from ..base import TrainingParameters
 from ._base import BaseClassifier
 from ._blend import Blend, ClassShift
@@ -141,15 +145,15 @@ class NeuralClassifier(
         )
 
     def _learn_texts(self, X: Any) -> list[Any]:
-        if self._continues() and self._pairs_ != bool(self.pairs):
+        if self._is_warm_start() and self._pairs_ != bool(self.pairs):
             raise ValueError(
                 "warm_start needs the fitted model's pairs. Set warm_start=False."
             )
-        if self._continues():
+        if self._is_warm_start():
             self._check_columns(X)
         else:
             self._pair_limits_ = PairLimits() if self.pairs else None
-        columns = self._columns_ if self._continues() else None
+        columns = self._columns_ if self._is_warm_start() else None
         if self.pairs:
             self._token_lists_ = False
             self._learn_columns(X)
@@ -208,9 +212,9 @@ class NeuralClassifier(
         """
         self._check_parameters()
         check_validation(X_val, y_val)
-        known = self.classes_ if self._continues() else None
-        earlier = self._label_counts_ if self._continues() else {}
-        with drafting(self) as draft:
+        known = self.classes_ if self._is_warm_start() else None
+        earlier = self._label_counts_ if self._is_warm_start() else {}
+        with atomic_fit(self) as draft:
             examples, _ = draft._learn_examples(X, y, sample_weight, known)
             given = None if X_val is None else draft._validation(X_val, y_val)
             if known is not None:
@@ -305,7 +309,7 @@ class NeuralClassifier(
     ) -> None:
         from .. import _neural
 
-        n_classes, continues = len(self.classes_), self._continues()
+        n_classes, continues = len(self.classes_), self._is_warm_start()
         seed = self._draw_seed()
         if not continues:
             self._fit_expansion(examples, seed)
@@ -381,7 +385,7 @@ class NeuralClassifier(
         }
 
     def _presumed_blend(self, n_texts: int) -> Blend:
-        if self._continues():
+        if self._is_warm_start():
             blend = self._blend_
         else:
             blend = Blend.presumed(self._usual_share(n_texts), len(self.classes_))

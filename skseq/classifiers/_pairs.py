@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._compute import Array, offsets_of, ranges
-from .._data import WORD, Record, Sentences, Strings, Table, lower_case
+from .._data import WORD, HashIndex, Sentences, Strings, lower_case
+from .._utils import Array, Record, offsets_of, ranges
 
 #: Code points that Unicode keeps out of texts: for a word of the first text alone, of the
 #: second alone and of both, and between the texts. The counts follow them.
@@ -33,7 +33,7 @@ def _compare(texts: Sentences, most: int = 0) -> tuple[Strings, Array, Array]:
         (text * len(distinct) + kinds).astype(np.uint64)
         for text in (owners, owners ^ 1)
     )
-    is_shared = Table.of(own).find(other) >= 0
+    is_shared = HashIndex.of(own).find(other) >= 0
     table = Strings.concatenate(
         [words, Strings.pack(_MARKS, list(map(str, range(most + 1))))]
     )

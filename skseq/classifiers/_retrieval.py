@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import optimize, special
 
-from .._compute import Array, Workers
-from .._data import Text, check_choice, check_number, check_sizes, drafting
-from .._linear import Index
+from .._data import Text
+from .._features import Index
+from .._utils import Array, Workers, atomic_fit, check_choice, check_number, check_sizes
 from ..base import ThreadParameters
 from ._base import BaseClassifier
 from ._voting import Voting
@@ -82,7 +82,7 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
         self
         """
         self._check_parameters()
-        with drafting(self) as draft:
+        with atomic_fit(self) as draft:
             draft._fit(X, y, sample_weight)
         return self
 
@@ -183,7 +183,7 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
         -------
         similarities : ndarray of shape (n_texts, n_neighbors)
         indices : ndarray of shape (n_texts, n_neighbors)
-            Rows of the training data; of copies, the first. Where too few texts share
+            SparseRows of the training data; of copies, the first. Where too few texts share
             anything with the query, the index is -1 and the similarity 0.
         """
         texts = self._check_input(X)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._compute import Array
 from .._data import WORD, Lineage, Sentences
+from .._utils import Array
 from ._examples import Examples
 
 #: Both paths give a rare class less than its share, since new texts have few of its words. This
@@ -48,7 +48,7 @@ class Roles(NamedTuple):
         rejoin: bool,
     ) -> "Roles":
         """Some of the training texts are held out: more of small data, if they rejoin."""
-        from .._neural import choose_holdout
+        from .._data import choose_holdout
 
         share = np.clip(100 / len(lineage.originals()), 0.1, 0.25) if rejoin else 0.1
         held, rest = choose_holdout(

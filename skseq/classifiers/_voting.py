@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._compute import Array
-from .._data import Record, are_indices
+from .._utils import Array, Record, are_indices
 
 
 @dataclass(eq=False, repr=False)

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline, make_union
 
-from .._data import read_lines
+from .._utils import read_lines
 from ..features import TextColumn
 from ._corpora import check_keys
 

@@ -9,9 +9,9 @@ from typing import Any
 from sklearn.metrics import classification_report
 
 from .._data import IGNORED
-from .._tags import trim_spans, word_spans
-from .._unwrap import innermost
+from .._meta import innermost
 from ..metrics import span_classification_report
+from ..spans._tags import trim_spans, word_spans
 from ._corpora import read_labelled, reader_options
 from ._models import open_model, task_of
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
-from .._storage import NeedsTrust
+from ..io._storage import NeedsTrust
 from ._corpora import READERS
 from ._evaluate import evaluate
 from ._predict import predict

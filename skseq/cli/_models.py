@@ -5,8 +5,8 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from .._data import StrPath
-from .._unwrap import innermost
+from .._meta import innermost
+from .._utils import StrPath
 from ..io import load
 from ..text import SpanExtractor, WordSegmenter
 

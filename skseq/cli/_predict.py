@@ -11,13 +11,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from .._data import (
-    WORD,
-    Sentences,
-    Strings,
-    atomic_write,
-)
-from .._unwrap import given_to, innermost
+from .._data import WORD, Sentences, Strings
+from .._meta import given_to, innermost
+from .._utils import atomic_write
 from ..classifiers import BaseClassifier
 from ._corpora import reader_options, suffix_format
 from ._models import open_model, task_of
@@ -109,7 +105,7 @@ def _extract(model: Any, texts: list[str]) -> bytes:
         {"text": text, "spans": list(starmap(_Span, spans))}
         for text, spans in zip(texts, model.predict(texts), strict=True)
     ]
-    return msgspec.json.Encoder().encode_lines(records)
+    return msgspec.json.AttributeVectorizer().encode_lines(records)
 
 
 def _segment(model: Any, texts: list[str]) -> bytes:

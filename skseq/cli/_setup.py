@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, KFold, ParameterGrid, StratifiedKFold
 
 from .. import metrics
-from .._unwrap import innermost
+from .._meta import innermost
 from ..base import ProgressParameters
 from ..taggers import CRFTagger
 from ..text import SpanExtractor, WordSegmenter

@@ -6,13 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._data import (
-    Sentences,
-    read_chunks,
-    split_texts,
-)
-from .._formats import stream_cells, stream_columns, stream_conllu, stream_records
-from .._unwrap import innermost
+from .._data import Sentences, split_texts
+from .._meta import innermost
+from .._utils import read_chunks
+from ..io._formats import stream_cells, stream_columns, stream_conllu, stream_records
 from ._corpora import check_keys
 
 #: Characters of input in one block.

@@ -13,8 +13,8 @@ from typing import Any
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.validation import has_fit_parameter
 
-from .._data import read_lines
-from .._unwrap import fit_through, innermost
+from .._meta import fit_through, innermost
+from .._utils import read_lines
 from ..io import save
 from ._corpora import READERS, check_keys, read_labelled, reader_options, suffix_format
 from ._models import task_of

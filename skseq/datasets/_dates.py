@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data import check_number, draw_seed
+from .._utils import check_number, draw_seed
 
 _FIRST, _END = date(1950, 1, 1), date(2050, 1, 1)
 #: strftime would follow the locale.

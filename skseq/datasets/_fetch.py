@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from .._data import StrPath, check_choice
+from .._utils import StrPath, check_choice
 from ..io import read_conll, read_conllu
 
 _SPLITS = ("train", "dev", "test")

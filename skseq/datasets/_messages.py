@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data import check_choice, check_number, draw_seed
+from .._utils import check_choice, check_number, draw_seed
 
 #: For each language: the frames of a message, and each class's words, commonest first.
 _LANGUAGES = {

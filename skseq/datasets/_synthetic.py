@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._compute import offsets_of
-from .._data import check_choice, check_number
+from .._utils import check_choice, check_number, offsets_of
 from ..spans import spans_to_tags
 from ._grammars import CHINESE, ENGLISH, ENTITIES
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._compute import Array, offsets_of, ranges, take_runs
 from .._data import WORD, Sentences, check_sentences
+from .._features import SparseRows
 from .._inputs import (
     FRAME_INPUTS,
     BertReader,
@@ -19,7 +19,7 @@ from .._inputs import (
     filter_rows,
     read_distinct,
 )
-from .._linear import Rows
+from .._utils import Array, offsets_of, ranges, take_runs
 
 Feed = dict[str, Array]
 #: In tokens. Only a pretrained encoder bounds its window; another's may be huge, to mean none.
@@ -78,7 +78,7 @@ def made_up(
 ) -> tuple[Sentences, sparse.csr_array | None]:
     """Samples to try a network on, with the tokens' keys and the expansion that it needs."""
     extra = reader.extra if isinstance(reader, BertReader) else reader.bags.get("extra")
-    keys = [WORD] if extra is None else [*extra.encoder.required, WORD]
+    keys = [WORD] if extra is None else [*extra.vectorizer.required, WORD]
     rows = [[dict.fromkeys(keys, word) for word in text.split()] for text in texts]
     if "expansion" not in design:
         return check_sentences(rows), None
@@ -134,7 +134,7 @@ def _runs(name: str, lengths: Array) -> Feed:
     }
 
 
-def _bag(name: str, rows: Rows) -> Feed:
+def _bag(name: str, rows: SparseRows) -> Feed:
     values = (
         rows.values * (rows.ids >= 0) if len(rows.values) else np.ones(len(rows.ids))
     )

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .._data import MAX_MODEL_SIZE, StrPath, atomic_write, check_number
 from .._inputs import SEPARATOR
-from .._storage import Archive, read_archive
-from .._unwrap import predict_nbest, predict_spans
+from .._meta import predict_nbest, predict_spans
+from .._utils import MAX_MODEL_SIZE, StrPath, atomic_write, check_number
+from ..io._storage import Archive, read_archive
 from ._feeds import free_axes, full_window, made_up, make_feed
 from ._runtime import OnnxClassifier, OnnxTagger
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from .._chain import Chain, pad
-from .._compute import Array, offsets_of, split_by_size, take_runs
-from .._data import WORD, Record, Sentences
+from .._data import WORD, Sentences
+from .._utils import Array, Record, offsets_of, split_by_size, take_runs
 from ._feeds import made_up, make_feed, vocabulary_sizes
 
 #: Bytes of text in one call, and the least that a sample counts for.

@@ -7,8 +7,9 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from .._compute import Array
-from .._data import Marked, RemembersColumns, check_texts, marked_table, ragged
+from .._data import Marked, check_texts, marked_table, ragged
+from .._utils import Array
+from ..base import RemembersColumns
 
 
 class _TextTransformer(TransformerMixin, BaseEstimator):

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from .._compute import Array, offsets_of
-from .._data import WORD, Sentences, Strings, Table, lower_case, split_ragged
+from .._data import WORD, HashIndex, Sentences, Strings, lower_case, split_ragged
+from .._utils import Array, offsets_of
 
 
 def terms_of(sentences: Sentences) -> tuple[Strings, Array, Array]:
@@ -58,7 +58,7 @@ class Bags:
         self._folder = tempfile.TemporaryDirectory()
         self._files: list[Path] = []
         self._size, self.frequencies = 0, np.zeros(0, np.int64)
-        table, names = Table(), [Strings.pack()]
+        table, names = HashIndex(), [Strings.pack()]
         for block in blocks:
             terms, kinds, texts = terms_of(block)
             ids, firsts = table.add(terms.hashes()[0])

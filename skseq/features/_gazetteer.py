@@ -13,21 +13,20 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._compute import Array, without_collections
 from .._data import (
     WORD,
     Sentences,
-    SharesParameters,
     Strings,
-    check_choice,
     check_sentences,
     check_texts,
     ragged,
     split_ragged,
     split_texts,
 )
-from .._tags import OUTSIDE
+from .._utils import Array, check_choice, without_collections
+from ..base import SharesParameters
 from ..spans import spans_to_tags
+from ..spans._tags import OUTSIDE
 from ._base import SentenceTransformer
 from ._matching import find_keys
 

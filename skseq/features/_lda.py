@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._compute import Array, offsets_of, reduction_kernel
-from .._data import import_gensim
+from .._utils import Array, import_gensim, offsets_of, reduction_kernel
 
 #: In training, and for a new model's texts.
 ROUNDS = 12

@@ -6,8 +6,8 @@ further byte of the text narrows one range of them.
 
 import numpy as np
 
-from .._compute import Array, inline_kernel, kernel
 from .._data import Strings
+from .._utils import Array, inline_kernel, kernel
 
 _TAB = ord("\t")
 

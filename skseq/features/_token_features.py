@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._compute import Array, split_by_size, without_collections
-from .._data import Sentences, Table, check_sentences, ragged, split_ragged
-from .._linear import BIAS, Templates, resolve_templates
+from .._data import HashIndex, Sentences, check_sentences, ragged, split_ragged
+from .._features import BIAS, Templates, resolve_templates
+from .._utils import Array, split_by_size, without_collections
 from ._base import SentenceTransformer
 
 
@@ -74,7 +74,7 @@ def _values(templates: Templates, sentences: Sentences) -> Array:
     context, shape = templates.read(sentences), (sentences.n_tokens, len(templates))
     keys = np.empty(shape, np.uint64).ravel()
     templates.write_keys(context, np.arange(shape[0] + 1) * shape[1], keys)
-    ids, firsts = Table(len(keys) // 4).add(keys)
+    ids, firsts = HashIndex(len(keys) // 4).add(keys)
     tokens, slots = np.unravel_index(firsts, np.maximum(shape, 1))
     names = templates.spell(context, tokens, slots).unpack()
     heads = [len(name) + 1 for name in templates.names]

@@ -14,17 +14,14 @@ from scipy.special import digamma
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._compute import Array, Workers
-from .._data import (
+from .._data import HashIndex, Sentences, Strings, Text, check_texts
+from .._utils import (
+    Array,
     Record,
-    Sentences,
-    Strings,
-    Table,
-    Text,
+    Workers,
+    atomic_fit,
     check_number,
     check_sizes,
-    check_texts,
-    drafting,
     draw_seed,
     read_lines,
 )
@@ -58,8 +55,8 @@ class Topics(Record):
         return sum(model.shape[1] for model in self.models)
 
     @cached_property
-    def _table(self) -> Table:
-        return Table.of(self.terms.hashes()[0])
+    def _table(self) -> HashIndex:
+        return HashIndex.of(self.terms.hashes()[0])
 
     @cached_property
     def _affinities(self) -> list[Array]:
@@ -164,7 +161,7 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
         self
         """
         self._check_parameters()
-        with drafting(self) as draft:
+        with atomic_fit(self) as draft:
             draft._fit(X)
         return self
 

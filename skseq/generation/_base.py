@@ -9,20 +9,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._compute import Array
-from .._data import (
-    History,
-    Lineage,
-    RemembersColumns,
-    Strings,
-    Text,
-    check_choice,
-    check_heads,
-    check_sizes,
-    drafting,
-)
+from .._data import Lineage, Strings, Text
 from .._inputs import TRANSFORMER, Stream, Units
-from ..base import TrainingParameters
+from .._utils import Array, History, atomic_fit, check_choice, check_heads, check_sizes
+from ..base import RemembersColumns, TrainingParameters
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -88,7 +78,7 @@ class BaseGenerator(TrainingParameters, RemembersColumns, BaseEstimator, ABC):
         if not len(used):
             raise ValueError("X is empty. Give at least one text.")
         with (
-            drafting(self) as draft,
+            atomic_fit(self) as draft,
             History(type(self).__name__, self.verbose) as history,
         ):
             draft._learn_columns(X)
@@ -109,7 +99,7 @@ class BaseGenerator(TrainingParameters, RemembersColumns, BaseEstimator, ABC):
     def _learn_units(self, texts: list[Text], least: int) -> Units:
         start = (
             self.model_.reader
-            if self._continues()
+            if self._is_warm_start()
             else Units(self.units, Strings.pack())
         )
         return start.learn(texts, self.max_units, least)
@@ -119,11 +109,11 @@ class BaseGenerator(TrainingParameters, RemembersColumns, BaseEstimator, ABC):
         self, kind: Any, network_kind: Any, units: Units
     ) -> Iterator[tuple[Any, int]]:
         """A network to train, and the fit's seed. It then becomes a ``model_`` of this kind."""
-        design = self.model_.design if self._continues() else self._design()
+        design = self.model_.design if self._is_warm_start() else self._design()
         seed = self._draw_seed()
         with self._seeded(seed) as device:
             network = network_kind(units, design)
-            if self._continues():
+            if self._is_warm_start():
                 self.model_.copy_weights_to(network)
             yield network.to(device), seed
         self.model_: Any = kind.of(units, design, network)
@@ -132,7 +122,7 @@ class BaseGenerator(TrainingParameters, RemembersColumns, BaseEstimator, ABC):
         self, texts: list[Text], stream: Stream, given: Any
     ) -> tuple[Array, Array]:
         """The texts to stop early on, unless some are `given`, and those to train on."""
-        from .._neural import choose_holdout
+        from .._data import choose_holdout
 
         n, lineage = len(texts), Lineage.of(texts)
         if given is not None or not self._stops_early(lineage):

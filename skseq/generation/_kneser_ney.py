@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._compute import Array, ranges
-from .._data import Record, Table
+from .._data import HashIndex
 from .._inputs import Stream, Units
+from .._utils import Array, Record, ranges
 
 _FACTOR = np.uint64(0x9FB21C651E98DF25)
 
@@ -73,7 +73,7 @@ class KneserNey(Record):
             list(enumerate(_contexts(stream.ids, places, order)))
         ):
             keys = _extended(context, stream.ids)
-            grams, firsts = Table(len(keys) // 4).add(keys)
+            grams, firsts = HashIndex(len(keys) // 4).add(keys)
             # A shorter n-gram counts the different units before it, unless it opens its text.
             counted = (
                 weights
@@ -82,7 +82,7 @@ class KneserNey(Record):
             )
             counts, is_new = np.bincount(grams, counted), np.zeros(len(keys))
             is_new[firsts] = 1
-            owners, first_grams = Table(len(firsts) // 4).add(context[firsts])
+            owners, first_grams = HashIndex(len(firsts) // 4).add(context[firsts])
             discounts, totals = _discounts(counts), np.bincount(owners, counts)
             model.grams.insert(0, keys[firsts])
             model.shares.insert(
@@ -95,10 +95,10 @@ class KneserNey(Record):
         return model
 
     @cached_property
-    def _tables(self) -> list[tuple[Table, Array, Table, Array]]:
+    def _tables(self) -> list[tuple[HashIndex, Array, HashIndex, Array]]:
         parts = zip(self.grams, self.shares, self.contexts, self.leftovers, strict=True)
         return [
-            (Table.of(g), np.append(s, 0), Table.of(c), np.append(x, 1))
+            (HashIndex.of(g), np.append(s, 0), HashIndex.of(c), np.append(x, 1))
             for g, s, c, x in parts
         ]
 

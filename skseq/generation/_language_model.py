@@ -8,19 +8,16 @@ import numpy as np
 from scipy import special
 from sklearn.utils.validation import check_is_fitted
 
-from .._compute import Array
-from .._data import (
+from .._data import Text, check_texts, has_token_lists, split_texts
+from .._inputs import BOUNDARY, SPELLERS, Stream
+from .._utils import (
+    Array,
     History,
-    Text,
     check_choice,
     check_number,
     check_sample_weight,
-    check_texts,
     draw_seed,
-    has_token_lists,
-    split_texts,
 )
-from .._inputs import BOUNDARY, SPELLERS, Stream
 from ._base import BaseGenerator
 from ._kneser_ney import KneserNey
 

@@ -7,21 +7,20 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._compute import Array, offsets_of, split_by_size
-from .._data import (
+from .._data import Text, check_texts, has_token_lists, ragged
+from .._inputs import Units
+from .._utils import (
+    Array,
     History,
-    Text,
     are_indices,
     check_choice,
     check_heads,
     check_sample_weight,
     check_sizes,
-    check_texts,
     check_validation,
-    has_token_lists,
-    ragged,
+    offsets_of,
+    split_by_size,
 )
-from .._inputs import Units
 from ._base import BaseGenerator
 
 #: The most units in a source and its target together. Attention needs their product in memory.
@@ -161,7 +160,7 @@ class Seq2Seq(BaseGenerator):
         self._token_lists_ = list(map(has_token_lists, sides))
         self._length_ratio_ = _LENGTH_RATIO
         self._longest_: Array = sizes.max(axis=1).clip(
-            self._longest_ if self._continues() else 1
+            self._longest_ if self._is_warm_start() else 1
         )
         held, rows = self._hold_out(sides[0], sources, given)
         if len(held):

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._compute import Array
-from .._tags import LabelNames
-from .._unwrap import innermost
+from .._meta import innermost
+from .._utils import Array
 from ..metrics import span_confusion_matrix
+from ..spans._tags import LabelNames
 from ._drawing import axes_for, draw_table
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._compute import Array
+from .._utils import Array
 
 #: Past this many rows, cells are too small for their numbers.
 _MOST_ANNOTATED = 20

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compute import Array, without_collections
 from .._data import Text, check_texts, locate_tokens
-from .._samples import like
-from .._unwrap import innermost, unwrap
+from .._meta import innermost, like, unwrap
+from .._utils import Array, without_collections
 
 #: A longer text is left out in this many stretches, which share their effect among their tokens.
 _MOST_CUTS = 256

@@ -13,8 +13,8 @@ from .._data import (
     list_rows,
     split_ragged,
 )
-from .._samples import are_sequences
-from .._tags import (
+from .._meta import are_sequences
+from ..spans._tags import (
     LabelNames,
     are_spans,
     check_span,

@@ -6,11 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import _safe_indexing, check_consistent_length
 
-from .._compute import Array
-from .._data import check_number, check_share, draw_seed
-from .._folds import deal, fit_folds, judge, require_probabilities
-from .._samples import are_pairs, are_sequences, lineage_of, strata_of
-from .._unwrap import innermost
+from .._meta import (
+    are_pairs,
+    are_sequences,
+    deal,
+    fit_folds,
+    innermost,
+    judge,
+    lineage_of,
+    require_probabilities,
+    strata_of,
+)
+from .._utils import Array, check_number, check_share, draw_seed
 from ..classifiers import RetrievalClassifier
 
 

@@ -1,6 +1,6 @@
 """Reading and writing corpora and models."""
 
-from .._formats import (
+from ._formats import (
     read_conll,
     read_conllu,
     read_csv,

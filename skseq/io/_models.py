@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .._data import MAX_MODEL_SIZE, StrPath, atomic_write
+from .._utils import MAX_MODEL_SIZE, StrPath, atomic_write
 
 
 def save(model: Any, path: StrPath, *, trusted: Iterable[Any] = ()) -> None:
@@ -37,7 +37,7 @@ def save(model: Any, path: StrPath, *, trusted: Iterable[Any] = ()) -> None:
     ...     load(f"{folder}/model.skseq").predict([["hello"]])[0]
     ['INTJ']
     """
-    from .._storage import Archive
+    from ._storage import Archive
 
     archive = Archive(model)
     archive.check(trusted)
@@ -69,7 +69,7 @@ def load(
         If the file is damaged, is from a newer skseq, is too large, or refers to something
         untrusted.
     """
-    from .._storage import read_archive
+    from ._storage import read_archive
 
     with Path(path).open("rb") as file:
         return read_archive(file, path, trusted, max_size)

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compute import Array
-from .._tags import LabelNames, Triple
+from .._utils import Array
+from ..spans._tags import LabelNames, Triple
 from ._units import Comparison, Units, compare
 
 

@@ -4,17 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compute import Array
-from .._data import (
-    WORD,
-    Sentences,
-    Strings,
-    Table,
-    check_number,
-    lower_case,
-    near_copies,
-)
-from .._samples import count_terms, join_words, read_words
+from .._data import WORD, HashIndex, Sentences, Strings, lower_case, near_copies
+from .._meta import count_terms, join_words, read_words
+from .._utils import Array, check_number
 
 
 class Overlap(NamedTuple):
@@ -60,7 +52,7 @@ def text_overlap(X_train: Any, X_test: Any, *, similarity: float = 0.8) -> Overl
     """
     check_number(similarity, "similarity", 0, most=1, strict=True)
     train, test = read_words(X_train, "X_train"), read_words(X_test, "X_test")
-    table = Table(len(train))
+    table = HashIndex(len(train))
     firsts = table.add(_hashes(train))[1]
     rows = np.append(firsts, -1)[table.find(_hashes(test))]
     exact, rest = rows >= 0, np.flatnonzero(rows < 0)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._data import check_choice, check_number
-from .._tags import LabelNames, SpanCounts
+from .._utils import check_choice, check_number
+from ..spans._tags import LabelNames, SpanCounts
 from ._units import compare
 
 

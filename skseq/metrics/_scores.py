@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import make_scorer
 
-from .._compute import Array
-from .._data import Labels, check_choice, check_labels, check_sample_weight, list_rows
-from .._tags import (
+from .._data import Labels, check_labels, list_rows
+from .._utils import Array, check_choice, check_sample_weight
+from ..spans._tags import (
     LabelNames,
     SpanCounts,
     are_spans,

@@ -6,18 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compute import Array, offsets_of
-from .._data import (
-    WORD,
-    Sentences,
-    Table,
-    check_number,
-    check_strings,
-    draw_seed,
-    lower_case,
-)
-from .._samples import read_words, sentence_words
-from .._tags import LabelNames
+from .._data import WORD, HashIndex, Sentences, check_strings, lower_case
+from .._meta import read_words, sentence_words
+from .._utils import Array, check_number, draw_seed, offsets_of
+from ..spans._tags import LabelNames
 from ._overlap import text_overlap
 from ._units import Comparison, Units, compare
 
@@ -189,7 +181,7 @@ def _by_frequency(both: Comparison, learnt: Comparison) -> _Slicing:
 
 def _by_words(both: Comparison, words: Sentences, known: Sentences) -> _Slicing:
     own, theirs = (lower_case(part.column(WORD)).hashes()[0] for part in (words, known))
-    has_new = np.diff(offsets_of(Table.of(theirs).find(own) < 0)[words.offsets]) > 0
+    has_new = np.diff(offsets_of(HashIndex.of(theirs).find(own) < 0)[words.offsets]) > 0
     codes = np.where(text_overlap(known, words).rows >= 0, 0, 1 + has_new)
     return ["near-copy", "known words", "new words"], lambda units: codes[
         both.samples(units)

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compute import Array, offsets_of
 from .._data import (
     Labels,
     check_classes,
@@ -13,8 +12,9 @@ from .._data import (
     list_rows,
     ragged,
 )
-from .._samples import are_sequences
-from .._tags import (
+from .._meta import are_sequences
+from .._utils import Array, offsets_of
+from ..spans._tags import (
     LabelNames,
     are_spans,
     check_scheme,

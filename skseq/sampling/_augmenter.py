@@ -7,16 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing, check_consistent_length
 
-from .._compute import without_collections
-from .._data import (
-    SharesParameters,
-    check_number,
-    draw_seed,
-    list_rows,
-    mark_copies,
-)
-from .._samples import are_pairs, are_sequences, like
-from .._tags import LabelNames
+from .._data import list_rows, mark_copies
+from .._meta import are_pairs, are_sequences, like
+from .._utils import check_number, draw_seed, without_collections
+from ..base import SharesParameters
+from ..spans._tags import LabelNames
 from ._base import Sampler
 from ._editable import EditableSentences, EditableTexts
 from ._edits import Site, draw, synonym_sites

@@ -6,10 +6,9 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import _safe_indexing, check_consistent_length
 
-from .._compute import Array
-from .._folds import require_probabilities
-from .._samples import are_pairs, are_sequences, given_labels
-from .._tags import LabelNames, fitting_scheme, likely_names, name_labels
+from .._meta import are_pairs, are_sequences, given_labels, require_probabilities
+from .._utils import Array
+from ..spans._tags import LabelNames, fitting_scheme, likely_names, name_labels
 
 
 class Sampler(BaseEstimator, ABC):

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
-from .._compute import Array
-from .._data import check_number, draw_seed
-from .._folds import any_in_sample, deal, fit_folds, judge
-from .._samples import lineage_of, strata_of
-from .._tags import LabelNames
+from .._meta import any_in_sample, deal, fit_folds, judge, lineage_of, strata_of
+from .._utils import Array, check_number, draw_seed
+from ..spans._tags import LabelNames
 from ._base import RowSampler, judge_for
 
 #: A class's error rate is smoothed with this many samples at the mean rate.

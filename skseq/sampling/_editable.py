@@ -19,8 +19,8 @@ from .._data import (
     split_ragged,
     split_texts,
 )
-from .._tags import OUTSIDE, LabelNames, likely_names, name_labels, resolve_scheme
 from ..spans import spans_to_tags, tags_to_spans
+from ..spans._tags import OUTSIDE, LabelNames, likely_names, name_labels, resolve_scheme
 from ._edits import Site, dictionary_sites, list_entries
 
 Edits = list[tuple[int, int, Any]]

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data import WORD, Sentences, read_vectors, split_ragged
+from .._data import WORD, Sentences, split_ragged
+from .._features import read_vectors
 from ..features import Gazetteer
 from ..spans import tags_to_spans
 

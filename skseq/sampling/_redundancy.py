@@ -7,11 +7,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from .._compute import Array
-from .._data import check_number, check_sizes, draw_seed, near_copies
-from .._folds import any_in_sample, judge
-from .._samples import count_terms, read_words, strata_of
-from .._tags import LabelNames
+from .._data import near_copies
+from .._meta import any_in_sample, count_terms, judge, read_words, strata_of
+from .._utils import Array, check_number, check_sizes, draw_seed
+from ..spans._tags import LabelNames
 from ._base import RowSampler, judge_for
 
 #: The shares of the data that have been looked at after each round.

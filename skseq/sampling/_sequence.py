@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._compute import Array
-from .._samples import strata_of
-from .._tags import LabelNames
+from .._meta import strata_of
+from .._utils import Array
+from ..spans._tags import LabelNames
 from ._base import RowSampler
 
 

@@ -19,7 +19,6 @@ from .._chain import (
     segment_probabilities,
     viterbi,
 )
-from .._compute import Array, Workers, split_by_size, without_collections
 from .._data import (
     LabelCounts,
     Labels,
@@ -27,20 +26,26 @@ from .._data import (
     Sentences,
     add_counts,
     check_labels,
-    check_number,
-    check_sample_weight,
     check_sentences,
-    check_validation,
-    drafting,
     list_rows,
     ragged,
     split_ragged,
     stands_in_for,
     with_earlier,
 )
-from .._tags import LabelNames, count_spans, token_accuracy
+from .._utils import (
+    Array,
+    Workers,
+    atomic_fit,
+    check_number,
+    check_sample_weight,
+    check_validation,
+    split_by_size,
+    without_collections,
+)
 from ..base import ProgressParameters
 from ..spans import Span, make_spans
+from ..spans._tags import LabelNames, count_spans, token_accuracy
 from ._class_weight import (
     count_kinds,
     limit_weights,
@@ -100,7 +105,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         """The chain, and a new array of these sentences' emissions."""
 
-    def _continues(self) -> bool:
+    def _is_warm_start(self) -> bool:
         """Whether this fit goes on from the last."""
         return False
 
@@ -170,7 +175,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         y = list_rows(y, "y")
         labels = check_labels(y, like=("X", sentences.offsets))
         weights = check_sample_weight(sample_weight, len(sentences))
-        previous = self.states_ if self._continues() else None
+        previous = self.states_ if self._is_warm_start() else None
         states, tags = learn_states(labels, self.scheme, self.label_names, previous)
         _check_lengths(sentences, states)
         targets = make_targets(states, tags, weights)
@@ -180,7 +185,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             truth = check_labels(y_val, "y_val", ("X_val", held_out.offsets))
             _check_truth(states, truth)
 
-        with drafting(self) as draft:
+        with atomic_fit(self) as draft:
             small_batch = draft._learn_labels(states, targets)
             validate = draft._validator(truth)
             with Progress(
@@ -212,7 +217,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         used = targets.weights > 0
         counts = count_kinds(states, targets, used)
         totals = count_kinds(states, targets, targets.weights)
-        earlier = self._label_counts_ if self._continues() else {}
+        earlier = self._label_counts_ if self._is_warm_start() else {}
         seen = add_counts(counts, earlier)
         weights = resolve_class_weight(
             self.class_weight, states, with_earlier(totals, counts, seen)

@@ -8,7 +8,7 @@ from hmmlearn.base import BaseHMM, ConvergenceMonitor
 from scipy import sparse
 
 from .._chain import Targets
-from .._compute import Array
+from .._utils import Array
 from ._hmm_model import Counts, HMMModel
 
 

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from .._chain import Targets
-from .._compute import Array
 from .._data import LabelCounts, check_class_weight
-from .._tags import OUTSIDE, split_tag
+from .._utils import Array
+from ..spans._tags import OUTSIDE, split_tag
 from ._states import StateSpace
 
 #: "balanced" is the inverse frequency to this power, up to this weight. More floods the

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .._data import check_sizes
+from .._utils import check_sizes
 from ..base import PositionParameters
 from ._embedding import EmbeddingTagger
 

@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from .._chain import Loss, crf_loss
-from .._compute import Array, Workers
-from .._data import Strings, check_choice
-from .._linear import Encoder, Weights, read_crfsuite_model, train_with_crfsuite
+from .._data import Strings
+from .._features import AttributeVectorizer
+from .._linear import Weights, read_crfsuite_model, train_with_crfsuite
+from .._utils import Array, Workers, check_choice
 from ._linear import Job, LinearModel, LinearTagger
 from ._progress import Progress
 from ._states import StateSpace
@@ -91,14 +92,14 @@ class CRFTagger(LinearTagger):
         if algorithm == "lbfgs":
             return super()._train(job, progress, workers)
 
-        states, (blocks, encoder, settings, *_) = self.states_, job
+        states, (blocks, vectorizer, settings, *_) = self.states_, job
         unsupported = {
             "sample_weight": any((part.weights != 1).any() for _, part in blocks),
             "unlabelled tokens": not all(
                 part.are_complete(len(states)) for _, part in blocks
             ),
             "embeddings": self.embeddings is not None,
-            "warm_start": self._continues(),
+            "warm_start": self._is_warm_start(),
         }
         for feature in filter(unsupported.get, unsupported):
             raise ValueError(
@@ -106,7 +107,7 @@ class CRFTagger(LinearTagger):
             )
         held_out = progress.held_out
         if held_out is not None:
-            held_out.require(set(encoder.required))
+            held_out.require(set(vectorizer.required))
         parameters = {name: getattr(self, name) for name in _ONLINE[algorithm].split()}
         parameters |= {name: settings[name] for name in _ANY_ALGORITHM.split()}
         parameters["all_possible_states"] = settings["all_possible_states"] == 1
@@ -123,7 +124,9 @@ class CRFTagger(LinearTagger):
 
         scores = None  # only the last iteration's weights can be scored
         if held_out is not None:
-            emissions = weights.emissions(encoder.select(attributes).encode(held_out))
+            emissions = weights.emissions(
+                vectorizer.select(attributes).encode(held_out)
+            )
             scores = states.rules.plus(weights.transitions), emissions
         for loss in losses[:-1]:
             progress.record(loss)
@@ -166,9 +169,11 @@ class CRFTagger(LinearTagger):
         weights, attributes = source.weights(
             np.arange(len(source.attributes)), np.arange(len(states)), len(states)
         )
-        encoder = Encoder([], "characters", [], Strings.pack(source.attributes))
+        vectorizer = AttributeVectorizer(
+            [], "characters", [], Strings.pack(source.attributes)
+        )
         tagger = cls(templates=None, scheme=None, **parameters)
         tagger._set_labels(states)
-        tagger._adopt(LinearModel(encoder.select(attributes), weights, states))
+        tagger._adopt(LinearModel(vectorizer.select(attributes), weights, states))
         tagger.loss_ = np.nan
         return tagger

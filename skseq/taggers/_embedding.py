@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._chain import Chain, Targets
-from .._compute import Array, split_by_size
-from .._data import Sentences, check_choice, check_share
+from .._data import Sentences
 from .._inputs import Bag
 from .._linear import Baseline
+from .._utils import Array, check_choice, check_share, split_by_size
 from ..base import InputParameters
 from ._crf import CRFTagger
 from ._neural import NeuralTagger
@@ -85,7 +85,7 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
         weight: Any = self.linear_weight
         if weight == "auto":
             weight = bool(self.crf) * (0.6 if reader.vectors is None else 0.4)
-        linear = copy.copy(self.linear_) if self._continues() else None
+        linear = copy.copy(self.linear_) if self._is_warm_start() else None
         if weight:
             linear = linear or CRFTagger(
                 embeddings=reader.vectors, max_vectors=self.max_vectors, warm_start=True

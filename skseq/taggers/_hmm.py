@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._chain import Chain, Targets
-from .._compute import Array
-from .._data import Sentences, check_number
+from .._data import Sentences
+from .._utils import Array, check_number
 from ._base import BaseTagger
 from ._hmm_model import Counts, HMMEstimator, HMMModel, words_of
 from ._progress import Progress

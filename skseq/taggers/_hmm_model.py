@@ -15,9 +15,10 @@ import numpy as np
 from scipy import sparse
 
 from .._chain import Chain, Targets, pad
-from .._compute import Array, Workers, kernel
-from .._data import WORD, Record, Sentences, Strings, Table
-from .._linear import BIAS, Encoder, Weights
+from .._data import WORD, HashIndex, Sentences, Strings
+from .._features import BIAS, AttributeVectorizer
+from .._linear import Weights
+from .._utils import Array, Record, Workers, kernel
 from ._states import StateSpace
 
 #: A word seen at most this often stands for the unknown ones.
@@ -78,7 +79,7 @@ class HMMModel(Record):
     ----------
     words : Strings
         The distinct words of the training data.
-    encoder : Encoder
+    vectorizer : AttributeVectorizer
         One template for each rung of the ladder, from the bottom.
     counts : Weights
         Each attribute's counts, and the transitions' log probabilities.
@@ -91,23 +92,23 @@ class HMMModel(Record):
     """
 
     words: Strings
-    encoder: Encoder
+    vectorizer: AttributeVectorizer
     counts: Weights
     edges: Array
     backoffs: Array
     prior: Array
 
     def _is_consistent(self) -> bool:
-        encoder, n_states = self.encoder, len(self.counts.transitions)
+        vectorizer, n_states = self.vectorizer, len(self.counts.transitions)
         return (
             0 < len(self.words) == self._table.size
             and self.words.are_text()
-            and len(self.counts) == len(encoder.names) > 0
+            and len(self.counts) == len(vectorizer.names) > 0
             # Each word has one attribute on each rung, and the lowest is always known.
-            and encoder.strings == "word"
-            and set(encoder.required) <= {WORD}
-            and encoder.templates[:1] == encoder.names[0:1].unpack() == [BIAS]
-            and len(self.backoffs) == len(encoder.templates)
+            and vectorizer.strings == "word"
+            and set(vectorizer.required) <= {WORD}
+            and vectorizer.templates[:1] == vectorizer.names[0:1].unpack() == [BIAS]
+            and len(self.backoffs) == len(vectorizer.templates)
             and self.backoffs[0] >= 0
             and self.edges.shape == (2, n_states)
             and len(self.prior) == n_states
@@ -140,8 +141,8 @@ class HMMModel(Record):
         return pad(-np.log(self.prior))
 
     @cached_property
-    def _table(self) -> Table:
-        return Table.of(self.words.hashes()[0])
+    def _table(self) -> HashIndex:
+        return HashIndex.of(self.words.hashes()[0])
 
     @cached_property
     def known_scores(self) -> Array:
@@ -150,7 +151,7 @@ class HMMModel(Record):
 
     def _word_scores(self, words: Strings) -> Array:
         """``log P(state | word) - log P(state)`` for each word, padded."""
-        rows = self.encoder.encode(_as_sentence(words))
+        rows = self.vectorizer.encode(_as_sentence(words))
         factors = np.empty(len(rows.ids), np.float32)
         _climb(rows.ids, self._totals, self.backoffs, factors)
         scores = self.counts.emissions(rows._replace(values=factors))
@@ -165,7 +166,7 @@ class HMMModel(Record):
         emissions = self.known_scores.take(ids, axis=0)
         unknown = np.flatnonzero(ids < 0)
         if len(unknown):
-            kinds, firsts = Table(len(unknown)).add(keys[unknown])
+            kinds, firsts = HashIndex(len(unknown)).add(keys[unknown])
             scores = self._word_scores(words.take(unknown[firsts]))
             emissions[unknown] = scores.take(kinds, axis=0)
         return self.chain, emissions
@@ -201,7 +202,7 @@ class HMMEstimator:
             for n in range(max_suffix)
         ]
         ladder = ["bias", "word.shape.prefix2[0]", *suffixes, "word.norm[0]", "word[0]"]
-        blank = Encoder(ladder, "word", [], Strings.pack([]))
+        blank = AttributeVectorizer(ladder, "word", [], Strings.pack([]))
         self._encoder, (rows,) = blank.learn([_as_sentence(words)], Workers(1))
         self._ladders = rows.ids.reshape(-1, len(ladder))
         self._backoffs = np.array(
@@ -240,10 +241,10 @@ class HMMEstimator:
             table.row, table.col, table.data, moves[:-1, :-1]
         )
         edges = np.stack([moves[-1, :-1], moves[:-1, -1]])
-        encoder = self._encoder.select(attributes)
+        vectorizer = self._encoder.select(attributes)
         return HMMModel(
             self._words,
-            encoder,
+            vectorizer,
             weights,
             edges,
             self._backoffs,

@@ -13,31 +13,19 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .._chain import Chain, Loss, Targets
-from .._compute import Array, Workers, split_by_size
-from .._data import (
-    WORD,
-    Record,
-    Sentences,
-    Strings,
-    TakesVectors,
-    Vectors,
-    check_choice,
-    check_number,
-    read_vectors,
-)
-from .._linear import (
-    Baseline,
-    Encoder,
-    Features,
-    Penalty,
-    Rows,
-    Stopping,
+from .._data import WORD, Sentences, Strings
+from .._features import (
+    AttributeVectorizer,
+    SparseRows,
     VectorContext,
-    Weights,
+    Vectors,
     WindowVectors,
+    read_vectors,
     resolve_templates,
-    train,
 )
+from .._linear import Baseline, Features, Penalty, Stopping, Weights, train
+from .._utils import Array, Record, Workers, check_choice, check_number, split_by_size
+from ..base import TakesVectors
 from ._base import BaseTagger
 from ._progress import Progress
 from ._states import StateSpace
@@ -68,7 +56,7 @@ class LinearModel(Record):
         A checksum of the training data, if one data set made the whole model.
     """
 
-    encoder: Encoder
+    vectorizer: AttributeVectorizer
     weights: Weights
     states: StateSpace
     origin: int | None = None
@@ -80,7 +68,7 @@ class LinearModel(Record):
         width = 0 if vectors is None else vectors.matrix.shape[1]
         n_dense = 0 if weights.dense is None else len(weights.dense)
         return (
-            len(weights) == len(self.encoder.names)
+            len(weights) == len(self.vectorizer.names)
             and len(weights.transitions) == len(self.states)
             and bool(np.isfinite(weights.transitions).all())
             and n_dense == width * len(self.context.offsets)
@@ -98,8 +86,8 @@ class LinearModel(Record):
 class Job(NamedTuple):
     """What a trainer gets. `blocks` has the attributes and targets of runs of sentences."""
 
-    blocks: list[tuple[Rows, Targets]]
-    encoder: Encoder
+    blocks: list[tuple[SparseRows, Targets]]
+    vectorizer: AttributeVectorizer
     settings: dict[str, Any]
     #: The word vectors around the training tokens, and around the held-out ones.
     window: WindowVectors | None
@@ -117,9 +105,11 @@ def _window(
     return WindowVectors(vectors, context, sentences)
 
 
-def _checksum(blocks: list[tuple[Rows, Targets]], encoder: Encoder) -> int:
+def _checksum(
+    blocks: list[tuple[SparseRows, Targets]], vectorizer: AttributeVectorizer
+) -> int:
     """That of the attributes, labels and weights, however the attributes are numbered."""
-    checksum, hashes = 0, encoder.names.hashes()[0].astype(np.uint16)
+    checksum, hashes = 0, vectorizer.names.hashes()[0].astype(np.uint16)
     for rows, targets in blocks:
         labels = targets.offsets, targets.rows, targets.weights
         for array in hashes[rows.ids], rows.values, *labels:
@@ -208,7 +198,7 @@ class LinearTagger(TakesVectors, BaseTagger):
         """Turn summed weights into the chain's emissions."""
         return emissions
 
-    def _continues(self) -> bool:
+    def _is_warm_start(self) -> bool:
         return self.warm_start and hasattr(self, "model_")
 
     def _takes_attribute_lists(self) -> bool:
@@ -217,7 +207,7 @@ class LinearTagger(TakesVectors, BaseTagger):
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         model = self.model_
         emissions = model.weights.emissions(
-            model.encoder.encode(sentences), model.window(sentences)
+            model.vectorizer.encode(sentences), model.window(sentences)
         )
         return model.chain, self._normalize(model.chain, emissions, sentences.offsets)
 
@@ -248,22 +238,22 @@ class LinearTagger(TakesVectors, BaseTagger):
             check_number(self.max_iterations, "max_iterations", 1, integer=True)
         return settings | {"max_iterations": self.max_iterations}
 
-    def _new_encoder(self, sentences: Sentences) -> Encoder:
+    def _new_vectorizer(self, sentences: Sentences) -> AttributeVectorizer:
         templates = resolve_templates(self.templates, sentences)
         strings = "feature" if self.templates is None else "word"
-        encoder = Encoder(
+        vectorizer = AttributeVectorizer(
             templates, strings, sentences.shared_columns(), Strings.pack([])
         )
-        if not self._continues():
-            return encoder
+        if not self._is_warm_start():
+            return vectorizer
         same_vectors = (self.embeddings is None) == (self.model_.vectors is None)
         if self.templates != self._fitted_templates_ or not same_vectors:
             raise ValueError(
                 "warm_start needs the templates and embeddings of the fitted model. Set "
                 "warm_start=False to start afresh."
             )
-        sentences.require(set(self.model_.encoder.required))
-        return self.model_.encoder
+        sentences.require(set(self.model_.vectorizer.required))
+        return self.model_.vectorizer
 
     def _fit(
         self,
@@ -275,30 +265,30 @@ class LinearTagger(TakesVectors, BaseTagger):
         settings, states = self._settings(), self.states_
         ranges = split_by_size(targets.offsets, max(512, 2**17 // states.rules.width))
         vectors = self._read_vectors(sentences)
-        context = self.model_.context if self._continues() else VectorContext()
+        context = self.model_.context if self._is_warm_start() else VectorContext()
         with Workers(self.n_threads) as workers:
-            encoder, rows = self._new_encoder(sentences).learn(
+            vectorizer, rows = self._new_vectorizer(sentences).learn(
                 [sentences.part(*bounds) for bounds in ranges], workers
             )
             blocks = [(rows.pop(0), targets.part(*bounds)) for bounds in ranges]
-            origin: int | None = _checksum(blocks, encoder)
-            if anchored := self._continues() and origin != self.model_.origin:
+            origin: int | None = _checksum(blocks, vectorizer)
+            if anchored := self._is_warm_start() and origin != self.model_.origin:
                 origin = None
             window, held_window = (
                 _window(vectors, context, s) for s in (sentences, progress.held_out)
             )
             job = Job(
-                blocks, encoder, settings, window, held_window, anchored, baseline
+                blocks, vectorizer, settings, window, held_window, anchored, baseline
             )
             weights, attributes = self._train(job, progress, workers)
         self._adopt(
             LinearModel(
-                encoder.select(attributes), weights, states, origin, vectors, context
+                vectorizer.select(attributes), weights, states, origin, vectors, context
             )
         )
 
     def _read_vectors(self, sentences: Sentences) -> Vectors | None:
-        if self._continues():
+        if self._is_warm_start():
             return self.model_.vectors
         if self.embeddings is None:
             return None
@@ -313,7 +303,7 @@ class LinearTagger(TakesVectors, BaseTagger):
 
     def _derive_attributes(self) -> None:
         super()._derive_attributes()
-        self.templates_ = list(self.model_.encoder.templates)
+        self.templates_ = list(self.model_.vectorizer.templates)
 
     def _is_consistent(self) -> bool:
         return super()._is_consistent() and self.model_.states is self.states_
@@ -323,7 +313,7 @@ class LinearTagger(TakesVectors, BaseTagger):
     ) -> tuple[Weights, Array]:
         """The weights, and the attributes that they refer to; sets ``loss_``."""
         held_out = progress.held_out
-        blocks, encoder, settings, window, held_window, anchored, baseline = job
+        blocks, vectorizer, settings, window, held_window, anchored, baseline = job
 
         def report(value: float, scores: tuple[Chain, Array] | None) -> None:
             if held_out is not None and scores is not None:
@@ -338,18 +328,18 @@ class LinearTagger(TakesVectors, BaseTagger):
         trained = train(
             blocks,
             window=window,
-            names=encoder.names,
+            names=vectorizer.names,
             rules=self.states_.rules,
             loss=self._loss(),
             features=pick(Features),
             penalty=pick(Penalty),
             stopping=pick(Stopping),
-            start=self._start(self.states_) if self._continues() else None,
+            start=self._start(self.states_) if self._is_warm_start() else None,
             anchored=anchored,
             baseline=baseline,
             held_out=None
             if held_out is None
-            else (encoder.encode(held_out), held_window),
+            else (vectorizer.encode(held_out), held_window),
             report=report,
             workers=workers,
         )
@@ -378,7 +368,7 @@ class LinearTagger(TakesVectors, BaseTagger):
         The states are those of `transition_features_`. The dict is built on each access.
         """
         check_is_fitted(self, "model_")
-        weights, names = self.model_.weights, self.model_.encoder.names.unpack()
+        weights, names = self.model_.weights, self.model_.vectorizer.names.unpack()
         attributes = map(names.__getitem__, weights.attributes.tolist())
         states = map(self.states_.names.__getitem__, weights.states.tolist())
         return dict(
@@ -398,7 +388,7 @@ class LinearTagger(TakesVectors, BaseTagger):
         find, model = self._constrained(sentences, y, "labels in y"), self.model_
 
         def explain(part: Sentences) -> list[list[tuple[int, Any, str, float]]]:
-            path, rows = find(part), model.encoder.encode(part)
+            path, rows = find(part), model.vectorizer.encode(part)
             # What each later stage of the emissions adds.
             stages = {
                 "": model.weights.emissions(rows),
@@ -409,7 +399,7 @@ class LinearTagger(TakesVectors, BaseTagger):
             every = np.arange(len(path))
             added = np.diff([scores[every, path] for scores in stages.values()], axis=0)
             terms = [
-                attribute_terms(rows, model.weights, model.encoder.names, path),
+                attribute_terms(rows, model.weights, model.vectorizer.names, path),
                 transition_terms(
                     model.weights.transitions, states.names, path, part.offsets
                 ),

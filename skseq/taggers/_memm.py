@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from .._chain import DIRECTIONS, Chain, Loss, memm_loss, normalize_locally
-from .._compute import Array
-from .._data import check_choice
+from .._utils import Array, check_choice
 from ._linear import LinearTagger
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._chain import Chain, Targets, forward_backward, pad, viterbi
-from .._compute import Array
-from .._data import WORD, Sentences, check_choice, check_sizes
+from .._data import WORD, Sentences
+from .._utils import Array, check_choice, check_sizes
 from ..base import TrainingParameters
 from ._base import BaseTagger
 from ._progress import Progress
@@ -112,7 +112,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         from .. import _neural
 
         sentences.require({WORD}, "a neural tagger reads")
-        if self._continues():
+        if self._is_warm_start():
             old = self._weight_states_
             self.model_: Any = self.model_.in_states(
                 old.mixtures_in(self.states_), old.rules
@@ -129,7 +129,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         pretrained: dict[str, Any] = {}
         seed = self._draw_seed()
         with self._seeded(seed) as device:
-            if self._continues():
+            if self._is_warm_start():
                 reader, design = self.model_.reader, self.model_.design
             else:
                 reader, design, pretrained = self._begin(sentences)
@@ -145,7 +145,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
             self._fit_beside(sentences, targets, reader)
             network = _neural.TaggerNetwork(reader, design, self.states_.rules)
             network.load_state_dict(pretrained, strict=False)
-            if self._continues():
+            if self._is_warm_start():
                 self.model_.copy_weights_to(network)
             self._train(network.to(device), reader, sentences, targets, progress, seed)
         self.model_ = _neural.TaggerModel.of(reader, design, network)
@@ -154,7 +154,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         self, sentences: Sentences, targets: Targets, progress: Progress
     ) -> tuple[Sentences, Targets]:
         """Drop what teaches nothing, and perhaps move some sentences to validation."""
-        from .._neural import choose_holdout
+        from .._data import choose_holdout
 
         useful = np.flatnonzero(targets.any_labelled() & (targets.weights > 0))
         sentences, targets = sentences.take(useful), targets.take(useful)

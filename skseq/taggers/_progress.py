@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from .._chain import Chain
-from .._compute import Array
-from .._data import History, Lineage, Sentences
+from .._data import Lineage, Sentences
+from .._utils import Array, History
 
 
 class Progress(History):

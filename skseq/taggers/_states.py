@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from .._chain import Chain, Targets, pad
-from .._compute import Array
-from .._data import MAX_LABELS, Labels, Record
-from .._tags import (
+from .._data import MAX_LABELS, Labels
+from .._utils import Array, Record
+from ..spans._tags import (
     OUTSIDE,
     Reading,
     io_names,

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._chain import Targets, viterbi
-from .._compute import Array, offsets_of, ranges, split_by_size
 from .._data import MAX_LABELS, Labels
-from .._tags import (
+from .._utils import Array, offsets_of, ranges, split_by_size
+from ..spans._tags import (
     OUTSIDE,
     LabelNames,
     Reading,

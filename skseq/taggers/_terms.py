@@ -4,15 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from .._compute import Array, take_runs
 from .._data import Strings, ragged, split_ragged
-from .._linear import Rows, Weights
+from .._features import SparseRows
+from .._linear import Weights
+from .._utils import Array, take_runs
 
 #: For some terms: their tokens, their names and their values.
 Terms = tuple[Array, Array, Array]
 
 
-def attribute_terms(rows: Rows, weights: Weights, names: Strings, path: Array) -> Terms:
+def attribute_terms(
+    rows: SparseRows, weights: Weights, names: Strings, path: Array
+) -> Terms:
     """Each attribute's value times its weight for the state on the path."""
     known = np.flatnonzero(rows.ids >= 0)
     features, offsets = take_runs(weights.starts, rows.ids[known])

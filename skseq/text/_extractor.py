@@ -10,23 +10,20 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._compute import Array, offsets_of, split_by_size
 from .._data import (
-    RemembersColumns,
     Sentences,
-    SharesParameters,
     Tokens,
-    check_number,
-    check_sample_weight,
     check_strings,
     check_tokenizer,
     locate_tokens,
     ragged,
     split_ragged,
 )
-from .._tags import Triple, check_spans, count_matches, trim_spans
-from .._unwrap import fit_through, given_to, predict_spans
+from .._meta import fit_through, given_to, predict_spans
+from .._utils import Array, check_number, check_sample_weight, offsets_of, split_by_size
+from ..base import RemembersColumns, SharesParameters
 from ..spans import Span, make_spans, spans_to_tags
+from ..spans._tags import Triple, check_spans, count_matches, trim_spans
 from ._inner import ends_in_tagger, starts_warm, tagger_to_fit
 
 #: Characters to tokenize at a time.

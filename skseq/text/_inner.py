@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from .._unwrap import innermost
+from .._meta import innermost
 from ..taggers import BaseTagger, CRFTagger
 
 

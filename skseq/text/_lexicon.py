@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .._compute import Array
-from .._data import WORD, Record, Sentences, Strings, Table
+from .._data import WORD, HashIndex, Sentences, Strings
+from .._utils import Array, Record
 
 
 @dataclass(eq=False, repr=False)
@@ -30,8 +30,8 @@ class Lexicon(Record):
         return Strings.pack([str(length) for length in range(self.max_feature + 1)])
 
     @cached_property
-    def _table(self) -> Table:
-        return Table.of(self.keys)
+    def _table(self) -> HashIndex:
+        return HashIndex.of(self.keys)
 
     def plus(self, other: "Lexicon") -> "Lexicon":
         """With the other's words after its own, and the other's features."""

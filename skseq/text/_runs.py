@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from .._compute import Array
-from .._data import WORD, Record, Sentences, Strings, first_characters
+from .._data import WORD, Sentences, Strings, first_characters
+from .._utils import Array, Record
 
 _OTHER, _LETTER, _DIGIT, _HAN = range(4)
 #: The first code point of each stretch, and its kind. Letters and digits may be full-width.

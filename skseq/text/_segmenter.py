@@ -11,23 +11,22 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._compute import Array, offsets_of, split_by_size
 from .._data import (
     WORD,
     Columns,
     Sentences,
-    SharesParameters,
     Strings,
     Tokens,
-    check_sample_weight,
     check_sentences,
     check_strings,
     ragged,
     split_ragged,
     tokenize,
 )
-from .._tags import count_matches, word_spans
-from .._unwrap import fit_through, given_to, unwrap
+from .._meta import fit_through, given_to, unwrap
+from .._utils import Array, check_sample_weight, offsets_of, split_by_size
+from ..base import SharesParameters
+from ..spans._tags import count_matches, word_spans
 from ._inner import ends_in_tagger, starts_warm, tagger_to_fit
 from ._lexicon import Lexicon
 from ._runs import Runs

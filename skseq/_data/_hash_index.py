@@ -1,0 +1,96 @@
+"""A vocabulary of hashes."""
+
+import numpy as np
+
+from .._utils import Array, inline_kernel, kernel
+
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+class HashIndex:
+    """Numbers 64-bit keys in order of arrival, by open addressing."""
+
+    def __init__(self, room: int = 0) -> None:
+        self.size = 0
+        self._allocate(room)
+
+    @classmethod
+    def of(cls, keys: Array) -> "HashIndex":
+        """A table of these keys."""
+        table = cls(len(keys))
+        table.add(keys)
+        return table
+
+    def _allocate(self, room: int) -> None:
+        self._bits = max(2 * room, 16).bit_length()
+        self._slots = np.zeros(1 << self._bits, np.uint32)  # a key's number plus one
+        self._keys = np.empty(1 << (self._bits - 1), np.uint64)
+
+    def add(self, keys: Array) -> tuple[Array, Array]:
+        """Each key's number, and the positions at which new keys first stand."""
+        ids = np.empty(len(keys), np.int32)
+        firsts = np.empty(len(keys), np.int64)
+        before, done = self.size, 0
+        while True:
+            done, self.size = _add(
+                self._slots,
+                self._keys,
+                self._bits,
+                self.size,
+                before,
+                keys,
+                done,
+                ids,
+                firsts,
+            )
+            if done == len(keys):
+                return ids, firsts[: self.size - before]
+            known, self.size = self._keys, 0
+            self._allocate(len(known))
+            self.add(known)
+
+    def find(self, keys: Array) -> Array:
+        """Each key's number, or -1."""
+        ids = np.empty(len(keys), np.int32)
+        _find(self._slots, self._keys, self._bits, keys, ids)
+        return ids
+
+
+@inline_kernel
+def _probe(slots: Array, known: Array, bits: int, key: np.uint64) -> np.uint64:
+    """The slot that holds `key`, or the empty one where it belongs."""
+    slot = (key * _GOLDEN_RATIO) >> np.uint64(64 - bits)
+    while slots[slot] and known[slots[slot] - np.uint64(1)] != key:
+        slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+    return slot
+
+
+@kernel
+def _find(slots: Array, known: Array, bits: int, keys: Array, ids: Array) -> None:
+    for i in range(len(keys)):
+        ids[i] = np.int64(slots[_probe(slots, known, bits, keys[i])]) - 1
+
+
+@kernel
+def _add(
+    slots: Array,
+    known: Array,
+    bits: int,
+    size: int,
+    before: int,
+    keys: Array,
+    done: int,
+    ids: Array,
+    firsts: Array,
+) -> tuple[int, int]:
+    """Add ``keys[done:]`` until the table is full; return the new `done` and `size`."""
+    for i in range(done, len(keys)):
+        slot = _probe(slots, known, bits, keys[i])
+        if not slots[slot]:
+            if size == len(known):
+                return i, size
+            known[size], firsts[size - before] = keys[i], i
+            size += 1
+            slots[slot] = size
+        ids[i] = slots[slot] - 1
+    return len(keys), size

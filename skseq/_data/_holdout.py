@@ -1,0 +1,91 @@
+"""Setting samples aside for validation, without leaking their copies into training."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from .._utils import Array, take_runs
+from ._copies import near_copies
+from ._lineage import Lineage
+
+#: Samples are near-copies if they share this much of their distinct words (Jaccard).
+_SIMILAR = 0.6
+_MOST, _FEWEST = 1000, 10
+
+
+def _incidence(ids: Array, offsets: Array) -> sparse.csr_array:
+    samples = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))[ids >= 0]
+    shape = len(offsets) - 1, ids.max(initial=0) + 1
+    present = sparse.csr_array(
+        (np.ones(len(samples), bool), (samples, ids[ids >= 0])), shape
+    )
+    return present.astype(np.int32)
+
+
+def _near_copies(words: sparse.csr_array, chosen: Array) -> Array:
+    """Pairs of a chosen sample and any sample like it."""
+    found = near_copies(words[chosen], words, _SIMILAR)
+    return np.stack([chosen[found.queries], found.targets])
+
+
+def choose_holdout(
+    word_ids: Array,
+    offsets: Array,
+    label_ids: Array,
+    label_offsets: Array,
+    lineage: Lineage,
+    *,
+    share: float = 0.1,
+    insist: bool = False,
+) -> tuple[Array, Array]:
+    """The samples to hold out, and those to train on, which lack their marked copies.
+
+    About this share of the originals is held out, at most 1,000; none if too few are suitable.
+    A family of near-copies is held out whole or not at all, and every label (an id of
+    zero or more) keeps at least half of its samples in training. In formulaic text, most
+    samples may be one family; `insist` then takes them one by one.
+    """
+    originals = lineage.originals()
+    words = _incidence(word_ids, offsets)[originals]
+    labels = _incidence(label_ids, label_offsets)[originals]
+    wanted, held = min(int(share * len(originals)), _MOST), []
+    if wanted >= _FEWEST:
+        seeds = np.random.default_rng(0).permutation(len(originals))[: 2 * wanted]
+        held = _fill(_families(words, seeds, wanted), labels, wanted)
+        if insist and len(held) < wanted / 2:
+            held = _fill(seeds[:, None], labels, wanted)
+    chosen = np.sort(originals[held if len(held) >= _FEWEST else []])
+    return chosen, lineage.unrelated(chosen)
+
+
+def _families(words: sparse.csr_array, seeds: Array, wanted: int) -> Iterator[Array]:
+    """The seeds' small families. One is known whole if all its members have been looked at."""
+    n = words.shape[0]
+    pairs = _near_copies(words, seeds)
+    small = np.bincount(pairs[0], minlength=n)[pairs[0]] <= wanted // 2
+    relatives = np.setdiff1d(pairs[1, small], seeds)[: 10 * wanted]
+    pairs = np.hstack([pairs, _near_copies(words, relatives)])
+    graph = sparse.csr_array((np.ones(pairs.shape[1], bool), tuple(pairs)), (n, n))
+    family = connected_components(graph, directed=False)[1]
+    examined = np.union1d(seeds, relatives)
+    unfinished = set(np.delete(family, examined).tolist())
+    for name in dict.fromkeys(family[seeds].tolist()):
+        if name not in unfinished:
+            yield examined[family[examined] == name]
+
+
+def _fill(groups: Iterable[Array], labels: sparse.csr_array, wanted: int) -> list[int]:
+    held: list[int] = []
+    spare = labels.sum(axis=0) // 2
+    for members in groups:
+        if len(held) + len(members) <= wanted:
+            used = np.bincount(
+                labels.indices[take_runs(labels.indptr, members)[0]],
+                minlength=len(spare),
+            )
+            if (used <= spare).all():
+                held += members.tolist()
+                spare -= used
+    return held

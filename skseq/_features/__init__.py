@@ -1,0 +1,13 @@
+"""From tokens and texts to features: templates, n-grams, BM25 and word vectors.
+
+An *attribute* of a token is a name such as ``word.suffix3[0]:ing``, with a value that is usually
+one. Attributes are looked up by the hash of their name, so no Python string is made for them.
+"""
+
+from ._attributes import AttributeVectorizer, SparseRows
+from ._bm25 import Index
+from ._default_templates import resolve_templates
+from ._ngrams import Folded, Ngrams
+from ._templates import BIAS, Templates
+from ._vectors import Vectors, read_vectors
+from ._window_vectors import VectorContext, WindowVectors

@@ -1,0 +1,170 @@
+"""From tokens to numbered attributes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data import WORD, HashIndex, Sentences, Strings
+from .._utils import Array, Record, Workers, kernel
+from ._extras import Extras, read_extras
+from ._templates import Context, Templates
+
+_ALL_ONES = np.empty(0, np.float32)
+
+
+class SparseRows(NamedTuple):
+    """Token t has the attributes ``ids[starts[t]:starts[t + 1]]``; -1 is unknown."""
+
+    starts: Array
+    ids: Array
+    #: One for each id, or empty if all are one.
+    values: Array = _ALL_ONES
+
+
+class _Hashed(NamedTuple):
+    """Rows of hashes, and what is needed to spell them. Templates come first in a row."""
+
+    rows: SparseRows
+    context: Context | None
+    extras: Extras | None
+
+
+@dataclass(eq=False, repr=False)
+class AttributeVectorizer(Record):
+    """Templates, and the attributes that they and the tokens' own keys gave in training.
+
+    Attributes
+    ----------
+    templates : list of str
+    strings : {"word", "feature", "characters"}
+        What a token's text is: input to the templates, a feature like any other key,
+        or, as in sklearn-crfsuite, a bag of characters.
+    required : list of str
+        The keys that every token must have.
+    names : Strings
+        The attributes, in order of their ids.
+    """
+
+    templates: list[str]
+    strings: str
+    required: list[str]
+    names: Strings
+
+    def _is_consistent(self) -> bool:
+        return (
+            len(self._templates) == len(set(self.templates))
+            and len(self._required) == len(self.required)
+            and self._table.size == len(self.names)
+        )
+
+    @cached_property
+    def _templates(self) -> Templates:
+        return Templates(self.templates)
+
+    @cached_property
+    def _table(self) -> HashIndex:
+        return HashIndex.of(self.names.hashes()[0])
+
+    @cached_property
+    def _required(self) -> set[str]:
+        return set(self.required)
+
+    def encode(self, sentences: Sentences) -> SparseRows:
+        """The attributes of each token."""
+        sentences.require(self._required)
+        starts, keys, values = self._hash(sentences).rows
+        return SparseRows(starts, self._table.find(keys), values)
+
+    def learn(
+        self, blocks: list[Sentences], workers: Workers
+    ) -> tuple["AttributeVectorizer", list[SparseRows]]:
+        """A vectorizer that also knows the attributes of these blocks, and their rows."""
+        table = HashIndex.of(self.names.hashes()[0])
+        names, encoded = [self.names], []
+        for hashed in workers.stream(self._hash, blocks):
+            ids, firsts = table.add(hashed.rows.ids)
+            encoded.append(hashed.rows._replace(ids=ids))
+            names.append(self._spell(hashed, firsts))
+        return replace(self, names=Strings.concatenate(names)), encoded
+
+    def select(self, ids: Array) -> "AttributeVectorizer":
+        """A vectorizer of these attributes alone."""
+        return (
+            self
+            if len(ids) == len(self.names)
+            else replace(self, names=self.names.take(ids))
+        )
+
+    def _hash(self, sentences: Sentences) -> _Hashed:
+        n_templates = len(self.templates)
+        tokens = self._own_features(sentences)
+        extras = None if tokens is None else read_extras(tokens, sentences)
+        if extras is not None and not n_templates:
+            rows = SparseRows(extras.starts, extras.names.hashes()[0], extras.values)
+            return _Hashed(rows, None, extras)
+
+        starts = np.arange(sentences.n_tokens + 1) * n_templates
+        if extras is None:
+            rows = SparseRows(starts, np.empty(starts[-1], np.uint64))
+        else:
+            starts += extras.starts
+            rows = SparseRows(
+                starts, np.empty(starts[-1], np.uint64), np.ones(starts[-1], np.float32)
+            )
+            _append_extras(
+                extras.starts, extras.names.hashes()[0], extras.values, *rows
+            )
+        context = self._templates.read(sentences)
+        self._templates.write_keys(context, starts, rows.ids)
+        return _Hashed(rows, context, extras)
+
+    def _own_features(self, sentences: Sentences) -> list[Any] | None:
+        """The tokens, less what the templates consume; None if nothing is left."""
+        if self.strings != "word":
+            tokens = sentences.tokens()
+            if str not in sentences.token_types:
+                return tokens
+            bags = self.strings == "characters"
+            return [
+                (list(t) if bags else {WORD: t}) if isinstance(t, str) else t
+                for t in tokens
+            ]
+        if sentences.has_only(self._templates.consumed):
+            return None
+        return list(map(self._templates.unconsumed, sentences.mappings()))
+
+    def _spell(self, hashed: _Hashed, positions: Array) -> Strings:
+        """The names of the attributes at these positions of the rows."""
+        tokens = np.searchsorted(hashed.rows.starts, positions, side="right") - 1
+        slots = positions - hashed.rows.starts[tokens]
+        own = slots >= len(self.templates)
+        parts = []
+        if hashed.context is not None:
+            parts.append(
+                self._templates.spell(hashed.context, tokens[~own], slots[~own])
+            )
+        if hashed.extras is not None:
+            skipped = (tokens[own] + 1) * len(self.templates)
+            parts.append(hashed.extras.names.take(positions[own] - skipped))
+        if len(parts) == 1:
+            return parts[0]
+        return Strings.concatenate(parts).take(
+            np.argsort(np.argsort(own, kind="stable"))
+        )
+
+
+@kernel
+def _append_extras(
+    own_starts: Array,
+    own_keys: Array,
+    own_values: Array,
+    starts: Array,
+    keys: Array,
+    values: Array,
+) -> None:
+    for t in range(len(starts) - 1):
+        shift = starts[t + 1] - own_starts[t + 1]
+        for i in range(own_starts[t], own_starts[t + 1]):
+            keys[i + shift], values[i + shift] = own_keys[i], own_values[i]

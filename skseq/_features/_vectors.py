@@ -1,0 +1,175 @@
+"""Pretrained word vectors."""
+
+import gzip
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._data import HashIndex, Strings, apply_views, parse_view
+from .._utils import Array, Record, are_indices, import_gensim
+
+#: The forms of a word to look up, in turn.
+_FORMS = "word", "word.lower", "word.norm"
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?")
+
+
+@dataclass(eq=False, repr=False)
+class Vectors(Record):
+    """Distinct words and their float16 vectors, scaled to a root mean square of one.
+
+    Word i has ``matrix[rows[i]]``; words may share a row. `matrix` ends with a row of
+    zeros, which the index -1 finds.
+    """
+
+    words: Strings
+    rows: Array
+    matrix: Array
+    forms: tuple[str, ...] = _FORMS
+
+    def _is_consistent(self) -> bool:
+        return (
+            0 < len(self.rows) == len(self.words) == self._table.size
+            and self.words.are_text()
+            and are_indices(self.rows, len(self.matrix) - 1)
+            and self.matrix.shape[1] > 0
+            and not self.matrix[-1].any()
+        )
+
+    @cached_property
+    def _table(self) -> HashIndex:
+        return HashIndex.of(self.words.hashes()[0])
+
+    def find(self, words: Strings) -> Array:
+        """The row of the first of each word's `forms` that has one, or -1."""
+        keys = _forms_of(words, self.forms).hashes()[0]
+        found = self._table.find(keys).reshape(-1, len(self.forms))
+        first = found[np.arange(len(found)), (found >= 0).argmax(axis=1)]
+        return np.where(first < 0, first, self.rows[first])
+
+
+@cache
+def _views(forms: tuple[str, ...]) -> Array:
+    return np.array([parse_view(form)[1] for form in forms], np.int64)
+
+
+def _forms_of(words: Strings, forms: tuple[str, ...]) -> Strings:
+    spelled = apply_views(words, np.arange(len(words)), _views(forms))
+    return spelled[2 * len(forms) : len(spelled)]
+
+
+def read_vectors(source: Any, limit: int, needed: Strings) -> Vectors:
+    """Up to `limit` distinct vectors: those of the `needed` words, then the source's first."""
+    if isinstance(source, Vectors) and len(source.matrix) - 1 <= limit:
+        return source
+    wanted = set(_forms_of(needed.distinct()[0], _FORMS).unpack())
+    keys: dict[str, int] = {}  # for each word, the hash of its vector
+    chosen: dict[int, tuple[str, Any]] = {}
+    others: dict[int, tuple[str, Any]] = {}
+    for word, vector in _entries(source):
+        if word in keys:
+            continue
+        key = hash(vector if isinstance(vector, str) else vector.tobytes())
+        if word in wanted:
+            chosen[key] = word, vector
+        elif key not in others and key not in chosen:
+            if len(others) == limit:
+                continue
+            others[key] = word, vector
+        keys[word] = key
+    kept = dict(islice((chosen | others).items(), limit))
+    if not kept:
+        raise ValueError("embeddings holds no vectors.")
+    entries = list(kept.values())
+    matrix = np.zeros((len(entries) + 1, len(_numbers(*entries[0]))), np.float32)
+    for i, entry in enumerate(entries):
+        matrix[i] = _numbers(*entry)
+    for row in np.flatnonzero(~np.isfinite(matrix).all(axis=1)):
+        raise ValueError(
+            f"In embeddings, the vector of {entries[row][0]!r} is not finite."
+        )
+    if not isinstance(source, Vectors):
+        matrix /= np.sqrt(np.square(matrix[:-1]).mean(dtype=np.float64)) or 1
+    numbers = {key: i for i, key in enumerate(kept)}
+    rows = {word: numbers[key] for word, key in keys.items() if key in numbers}
+    return Vectors(
+        Strings.pack(list(rows)),
+        np.fromiter(rows.values(), np.int32),
+        matrix.astype(np.float16),
+    )
+
+
+def _numbers(word: str, vector: Any) -> Array:
+    try:
+        return (
+            np.array(vector.split(), np.float32) if isinstance(vector, str) else vector
+        )
+    except ValueError as error:
+        raise ValueError(
+            f"In embeddings, the vector of {word!r} is not numbers."
+        ) from error
+
+
+def _entries(source: Any) -> Iterator[tuple[str, Any]]:
+    """Words with their vectors, which may still be text."""
+    if isinstance(source, Vectors):
+        return zip(
+            source.words.unpack(),
+            map(source.matrix.__getitem__, source.rows),
+            strict=True,
+        )
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        if not path.name.lower().endswith((".bin", ".bin.gz")):
+            return _text_entries(path)
+        keyed = import_gensim("A binary file of vectors").models.KeyedVectors
+        try:
+            source = keyed.load_word2vec_format(path, binary=True)
+        except (ValueError, EOFError) as error:
+            raise ValueError(
+                f"{path} is not in word2vec's binary format ({error}). For fastText, use the "
+                ".vec file."
+            ) from error
+    if not hasattr(source, "index_to_key"):
+        raise TypeError(
+            f"embeddings must be a path or gensim's KeyedVectors; got {source!r}."
+        )
+    return zip(source.index_to_key, source.vectors, strict=False)
+
+
+def _text_entries(path: Path) -> Iterator[tuple[str, str]]:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            lines = (
+                (number, line.replace("\t", " ").rstrip(" \n"))
+                for number, line in enumerate(file, 1)
+                if line.strip()
+            )
+            first = next(lines, (1, "0 1"))
+            head = first[1].split(" ")
+            has_header = len(head) == 2 and all(map(str.isdecimal, head))
+            size = int(head[1]) if has_header else len(head) - 1
+            for number, line in lines if has_header else chain([first], lines):
+                # A word may hold spaces, so the numbers are counted from the right.
+                *pieces, numbers = line.split(" ", max(line.count(" ") - size + 1, 0))
+                if (
+                    not pieces
+                    or not size
+                    or (len(pieces) > 1 and _NUMBER.fullmatch(pieces[-1]))
+                ):
+                    raise ValueError(
+                        f"{path}, line {number}: expected a word and {size} numbers, as line "
+                        f"{first[0]} implies, with spaces between them."
+                    )
+                yield " ".join(pieces), numbers
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path} is not UTF-8 text ({error}). A binary word2vec file must end in .bin."
+        ) from error

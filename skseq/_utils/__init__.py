@@ -1,0 +1,51 @@
+"""What every layer uses: kernel compilation, threads, validation, files and progress."""
+
+from . import _simd as simd
+from ._arrays import (
+    LANES,
+    Array,
+    aligned_empty,
+    longest_run,
+    offsets_of,
+    padded_width,
+    ranges,
+    take_runs,
+)
+from ._atomic_fit import atomic_fit
+from ._docstrings import inherit_docs
+from ._files import (
+    MAX_MODEL_SIZE,
+    StrPath,
+    atomic_write,
+    read_chunks,
+    read_lines,
+    remove_with_drafts,
+)
+from ._gensim import import_gensim
+from ._history import History
+from ._jit import inline_kernel, kernel, reduction_kernel
+from ._memory import without_collections
+from ._ranges import (
+    Fraction,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    Probability,
+    Range,
+    check_parameters,
+    check_value,
+    checked,
+)
+from ._record import Record, are_indices, are_offsets
+from ._threads import Workers, split_by_size
+from ._validation import (
+    check_choice,
+    check_heads,
+    check_number,
+    check_sample_weight,
+    check_share,
+    check_sizes,
+    check_validation,
+    draw_seed,
+)

@@ -1,0 +1,94 @@
+"""Column files as sentences of rows; what the two CoNLL readers share."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..._data import WORD
+
+_NEW_DOCUMENT = re.compile(r"-DOCSTART-|#\s*newdoc\b", re.I)
+
+
+@dataclass
+class Blocks:
+    """Sentences, each a list of rows of cells, and the document of each."""
+
+    sentences: list[list[list[str]]] = field(default_factory=list)
+    documents: list[int] = field(default_factory=list)
+    is_open: bool = False
+    _document: int = 0
+    #: One object for each distinct text, which saves memory and cache misses.
+    _cells: dict[str, str] = field(default_factory=dict)
+
+    def interned(self, row: Sequence[str]) -> list[str]:
+        """The row, made of the texts that earlier rows have."""
+        return list(map(self._cells.setdefault, row, row))
+
+    def add(self, row: list[str]) -> None:
+        """Take a token's row, which other tokens may share."""
+        if not self.is_open:
+            self.sentences.append([])
+            self.documents.append(self._document)
+            self.is_open = True
+        self.sentences[-1].append(row)
+
+    def close(self, line: str = "") -> None:
+        """End the sentence at a line that is no token, and perhaps the document too."""
+        self.is_open = False
+        self.note(line)
+
+    def note(self, line: str) -> None:
+        """Take a comment, which may announce a new document."""
+        if self.documents and _NEW_DOCUMENT.match(line):
+            self._document = self.documents[-1] + 1
+
+    def column(self, index: int) -> list[list[str]]:
+        """One cell for each token."""
+        return [[row[index] for row in sentence] for sentence in self.sentences]
+
+    def corpus(
+        self,
+        word: int,
+        label: int,
+        extra: Mapping[str, int],
+        unlabelled: str | None,
+        return_groups: bool,
+    ) -> tuple[Any, ...]:
+        """X and y, and the documents if asked."""
+        if WORD in extra:
+            raise ValueError(
+                f"{WORD!r} cannot name an extra column: it holds the token's text."
+            )
+        X: list[list[Any]] = self.column(word)
+        if extra:
+            keys = [(WORD, word), *extra.items()]
+            X = [
+                [{key: row[i] for key, i in keys} for row in rows]
+                for rows in self.sentences
+            ]
+        y: list[list[Any]] = self.column(label)
+        if unlabelled is not None:
+            y = [
+                [None if cell == unlabelled else cell for cell in cells] for cells in y
+            ]
+        return (X, y, np.array(self.documents)) if return_groups else (X, y)
+
+
+def whole_sentences(
+    chunks: Iterable[str], delimiter: str | None = None
+) -> Iterator[str]:
+    """The same text, cut only after empty rows."""
+    gap = re.compile(f"(?s).*\n[ \t{re.escape(delimiter or '')}]*\n")
+    pending: list[str] = []
+    for chunk in chunks:
+        match = gap.match("\n" + chunk)
+        end = match.end() - 1 if match else 0
+        if end:
+            yield "".join([*pending, chunk[:end]])
+            pending = []
+        pending.append(chunk[end:])
+    if any(pending):
+        yield "".join(pending)

@@ -1,0 +1,115 @@
+"""Universal Dependencies files."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
+from typing import Any
+
+from ..._data import Sentences, check_sentences
+from ..._utils import StrPath, check_choice, read_lines, without_collections
+from ._blocks import Blocks, whole_sentences
+
+_FIELDS = [
+    "id",
+    "form",
+    "lemma",
+    "upos",
+    "xpos",
+    "feats",
+    "head",
+    "deprel",
+    "deps",
+    "misc",
+]
+#: The id of a multiword range or an empty node.
+_NO_WORD = re.compile(r"\d+[-.]\d+")
+
+
+@without_collections()
+def read_conllu(
+    path: StrPath,
+    *,
+    label: str = "upos",
+    columns: Sequence[str] | dict[str, str] = (),
+    return_groups: bool = False,
+    encoding: str = "utf-8",
+) -> tuple[Any, ...]:
+    """Read the words of a CoNLL-U file, without multiword ranges and empty nodes.
+
+    Parameters
+    ----------
+    path : str or path
+    label : str, default="upos"
+        The field for y: "upos", "xpos", "feats", "deprel" and so on. An underscore
+        becomes None in "upos", "xpos" and "deprel", where it means not annotated.
+    columns : list of str or dict, default=()
+        More fields to keep, by their own names or renamed as in ``{"pos": "xpos"}``.
+        Tokens are then mappings.
+    return_groups : bool, default=False
+        Also return each sentence's document, for ``GroupKFold``.
+    encoding : str, default="utf-8"
+
+    Returns
+    -------
+    X : list of lists of tokens
+    y : list of lists of str
+    groups : int array of shape (n_sentences,)
+        Only with `return_groups`.
+    """
+    check_choice(label, "label", _FIELDS)
+    extra = _extra_fields(columns, label)
+    blocks = _read_blocks(path, read_lines(path, encoding), [label, *extra.values()])
+    if not blocks.sentences:
+        raise ValueError(f"{path} holds no tokens.")
+    unlabelled = "_" if label in ("upos", "xpos", "deprel") else None
+    return blocks.corpus(0, 1, _places(extra), unlabelled, return_groups)
+
+
+def stream_conllu(
+    chunks: Iterable[str], path: StrPath, *, columns: Any = ()
+) -> Iterator[Sentences]:
+    """The sentences of each chunk, with these further fields."""
+    number, extra = 1, _extra_fields(columns, None)
+    for chunk in whole_sentences(chunks):
+        blocks = _read_blocks(
+            path, chunk.split("\n"), ["form", *extra.values()], number
+        )
+        number += chunk.count("\n")
+        yield check_sentences(blocks.corpus(0, 1, _places(extra), None, False)[0])
+
+
+def _extra_fields(columns: Any, label: str | None) -> dict[str, str]:
+    names = [columns] if isinstance(columns, str) else columns
+    extra = names if isinstance(names, dict) else {name: name for name in names}
+    for name in extra.values():
+        check_choice(
+            name, "Each of columns", [field for field in _FIELDS if field != label]
+        )
+    return extra
+
+
+def _places(extra: dict[str, str]) -> dict[str, int]:
+    return {key: place for place, key in enumerate(extra, 2)}
+
+
+def _read_blocks(
+    path: StrPath, lines: Iterable[str], fields: list[str], first: int = 1
+) -> Blocks:
+    """Each row has the word, then these fields."""
+    blocks, pick = Blocks(), itemgetter(*map(_FIELDS.index, ["form", *fields]))
+    for number, line in enumerate(lines, first):
+        row = line.rstrip().split("\t")
+        if row == [""]:
+            blocks.close()
+        elif line.startswith("#"):
+            blocks.note(line)
+        elif len(row) == len(_FIELDS) and row[0].isdecimal():
+            if row[0] == "1":  # even if the empty line before it was lost
+                blocks.close()
+            blocks.add(blocks.interned(pick(row)))
+        elif len(row) != len(_FIELDS) or not _NO_WORD.fullmatch(row[0]):
+            raise ValueError(
+                f"{path}, line {number}: {line[:60]!r} is not CoNLL-U, which has a number and "
+                "nine more fields, with tabs between them. For other files, use read_conll."
+            )
+    return blocks

@@ -1,0 +1,32 @@
+"""Tag schemes on flat arrays, shared by `spans`, `metrics` and the taggers."""
+
+from ._counts import SpanCounts, count_spans, read_scored, token_accuracy
+from ._detect import fitting_scheme, infer_scheme, resolve_scheme
+from ._names import LabelNames, name_labels
+from ._offsets import (
+    Triple,
+    are_spans,
+    check_span,
+    check_spans,
+    count_matches,
+    trim_spans,
+    word_spans,
+)
+from ._reading import Reading, require_tags
+from ._schemes import (
+    CONTINUING,
+    OPENING,
+    OUTSIDE,
+    check_scheme,
+    join_tag,
+    prefix_for,
+    split_tag,
+)
+from ._strata import rarest_types
+from ._unprefixed import (
+    declared_names,
+    io_names,
+    likely_names,
+    require_clear,
+    span_names,
+)

@@ -1,0 +1,111 @@
+"""Recognising the scheme of some labels."""
+
+import re
+from typing import Any
+
+from ..._data import Labels
+from ._reading import Reading
+from ._schemes import OUTSIDE, check_scheme, prefixes_of, split_tag
+
+_LIKE_TYPED = re.compile(r"\s*[BIMESLU][-_].+|.+[-_][BIMES]\s*", re.I | re.S)
+_CANNOT_START = re.compile(r"\s*[MEL][-_].+", re.I | re.S)
+_LIKE_UNTYPED = re.compile(r"\s*[BIMESLU]\s*", re.I)
+
+
+def resolve_scheme(labels: Labels, scheme: Any) -> str | None:
+    """The scheme that a ``scheme`` parameter means for these labels."""
+    scheme = check_scheme(scheme, also=("auto", None))
+    if scheme is None:
+        return None
+    found = infer_scheme(labels) if scheme == "auto" else scheme
+    outliers = _outliers(labels, found) if found else []
+    if outliers:
+        counts = labels.counts()
+        listed = ", ".join(
+            f"{labels.values[code]!r} ({counts[code]} times, first at "
+            f"{labels.locate_value(code)})"
+            for code in outliers[:5]
+        )
+        more = f" and {len(outliers) - 5} more" if len(outliers) > 5 else ""
+        opening = "look like" if scheme == "auto" else "should be"
+        raise ValueError(
+            f"The labels {opening} {found} span tags, but these do not fit: {listed}{more}. "
+            "Correct them, map them to tags such as 'B-PER' with label_names, or pass "
+            "scheme=None if the labels mark no spans."
+        )
+    return found
+
+
+def fitting_scheme(labels: Labels) -> str | None:
+    """The scheme that every label fits, if any."""
+    found = infer_scheme(labels)
+    return None if found is None or _outliers(labels, found) else found
+
+
+def infer_scheme(labels: Labels) -> str | None:
+    """The scheme that the labels fit or nearly fit, if any."""
+    counts = dict(zip(labels.values, labels.counts().tolist(), strict=True))
+    if not counts or not isinstance(labels.values[0], str):
+        return None
+    counts.pop(OUTSIDE, None)
+    if not counts:  # as in a fold without entities, which must still be scored on spans
+        return "IOB2"
+    n_tokens = sum(counts.values())
+    typed = [label for label in counts if _LIKE_TYPED.fullmatch(label)]
+    if (
+        2 * len(typed) >= len(counts)
+        or 2 * sum(map(counts.__getitem__, typed)) >= n_tokens
+    ):
+        if all(map(_CANNOT_START.fullmatch, typed)):  # such as "E-mail"
+            return None
+        return _closest(labels, inner="BIOES")[0]
+
+    # Bare letters may be anything, such as sizes, so these must also be in legal order.
+    bare = [label for label in counts if _LIKE_UNTYPED.fullmatch(label)]
+    if sum(map(counts.__getitem__, bare)) < 0.8 * n_tokens or len(bare) == 1 < len(
+        counts
+    ):
+        return None
+    tidy = [label.strip().upper() for label in labels.values]
+    scheme, faults = _closest(Labels(tidy, labels.codes, labels.offsets), inner="BMES")
+    # A one-token span is legal anywhere, so it is no evidence.
+    n_single = sum(
+        n for label, n in counts.items() if label.strip().upper() in ("S", "U")
+    )
+    return scheme if faults <= 0.2 * (n_tokens - n_single) else None
+
+
+def _closest(labels: Labels, inner: str) -> tuple[str, int]:
+    """The scheme that explains the tags best, and how many tokens it does not explain.
+
+    `inner` wins a tie between BIOES and BMES.
+    """
+    reading = Reading(labels)
+    begun = int((reading.first & (reading.prefix == ord("B"))).sum())
+    iob = "IOB2" if 2 * begun > reading.first.sum() else "IOB1"
+    is_tag = (
+        labels.recode([split_tag(value) is not None for value in labels.values], 0) > 0
+    )
+    candidates = dict.fromkeys(["IO", iob, inner, "BIOES", "BILOU", "BMES"])
+    faults = {s: int((reading.illegal(s) & is_tag).sum()) for s in candidates}
+    # A scheme that has every prefix gets the benefit of the doubt, but one mistyped
+    # prefix must not turn a whole corpus into another scheme.
+    # Nor must a label such as "E-mail", which ends a type that nothing begins.
+    tags = set(filter(None, map(split_tag, labels.values)))
+    used = {p for p, kind in tags if p not in "MEL" or ("B", kind) in tags}
+    best = min(faults, key=lambda s: faults[s] * (1 if used <= prefixes_of(s) else 3))
+    return best, faults[best]
+
+
+def _outliers(labels: Labels, scheme: str) -> list[int]:
+    """Labels that are not the scheme's, or that lack a type where most have one."""
+    parts = [split_tag(value) for value in labels.values]
+    typed = [bool(p[1]) for p in parts if p and p[0] != OUTSIDE]
+    types_expected = 2 * sum(typed) > len(typed)
+    return [
+        code
+        for code, p in enumerate(parts)
+        if p is None
+        or p[0] not in prefixes_of(scheme)
+        or (types_expected and p[0] != OUTSIDE and not p[1])
+    ]

@@ -1,0 +1,56 @@
+"""How each scheme writes a span."""
+
+import re
+from typing import Any
+
+from ..._utils import check_choice
+
+OUTSIDE = "O"
+
+#: The prefixes of a span's first, inner and last token, and of a one-token span.
+SCHEMES = {
+    "IO": "IIII",
+    "IOB1": "IIII",
+    "IOB2": "BIIB",
+    "BIOES": "BIES",
+    "BILOU": "BILU",
+    "BMES": "BMES",
+}
+#: In any scheme: the prefixes after which a span may go on, and those that may go on with one.
+OPENING, CONTINUING = "BIM", "IMEL"
+_ALIASES = {"BIO": "IOB2", "IOBES": "BIOES", "BILUO": "BILOU"}
+_TAG = re.compile(r"([BIMESLU])(?:-(\S(?:.*\S)?))?", re.S)
+
+
+def check_scheme(scheme: Any, name: str = "scheme", also: tuple[Any, ...] = ()) -> Any:
+    """A scheme's usual name, or one of `also`."""
+    if isinstance(scheme, str) and scheme not in also:
+        usual = _ALIASES.get(scheme.upper(), scheme.upper())
+        scheme = usual if usual in SCHEMES else scheme
+    check_choice(scheme, name, [*also, *SCHEMES])
+    return scheme
+
+
+def prefix_for(scheme: str, first: bool, last: bool, adjacent: bool) -> str:
+    """A token's prefix. `adjacent`: it starts a span right after one of the same type."""
+    if scheme == "IOB1" and adjacent:
+        return "B"
+    return SCHEMES[scheme][(3 if last else 0) if first else (2 if last else 1)]
+
+
+def prefixes_of(scheme: str) -> set[str]:
+    """Every prefix that a scheme uses."""
+    return {OUTSIDE, *SCHEMES[scheme], prefix_for(scheme, True, True, True)}
+
+
+def split_tag(tag: Any) -> tuple[str, str] | None:
+    """A tag's prefix and type, which may be empty; None for anything but a tag."""
+    if tag == OUTSIDE:
+        return OUTSIDE, ""
+    match = _TAG.fullmatch(tag) if isinstance(tag, str) else None
+    return (match[1], match[2] or "") if match else None
+
+
+def join_tag(prefix: str, kind: str) -> str:
+    """The inverse of `split_tag`."""
+    return f"{prefix}-{kind}" if kind else prefix

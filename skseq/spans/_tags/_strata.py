@@ -1,0 +1,35 @@
+"""One class for each sentence, for splitters and samplers."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._data import Labels
+from ..._utils import Array
+from ._detect import infer_scheme
+from ._names import LabelNames, name_labels
+from ._reading import Reading
+from ._schemes import OUTSIDE
+from ._unprefixed import likely_names
+
+
+def rarest_types(labels: Labels, label_names: LabelNames) -> tuple[Array, list[Any]]:
+    """Each sentence's rarest span type or, without a scheme, its rarest label.
+
+    Types are numbered from the one in fewest sentences. A sentence with none comes last.
+    Also returns the name for each number.
+    """
+    labels = name_labels(labels, likely_names(labels, label_names))
+    kinds, names = labels.codes, labels.values
+    if infer_scheme(labels) is not None:
+        reading = Reading(labels)
+        kinds, names = reading.kind, reading.types
+    n_sentences, n_kinds = len(labels.offsets) - 1, max(len(names), 1)
+    sentences = np.repeat(np.arange(n_sentences), np.diff(labels.offsets))
+    sentences, kinds = np.divmod(
+        np.unique((sentences * n_kinds + kinds)[kinds >= 0]), n_kinds
+    )
+    order = np.argsort(np.bincount(kinds, minlength=len(names)), kind="stable")
+    strata = np.full(n_sentences, len(names))
+    np.minimum.at(strata, sentences, np.argsort(order)[kinds])
+    return strata, [*(names[k] for k in order), OUTSIDE]
