@@ -27,21 +27,17 @@ def stands_in_for(batch: LabelCounts, earlier: LabelCounts | None) -> bool:
     )
 
 
-def with_earlier(
-    totals: LabelCounts, batch: LabelCounts, seen: LabelCounts | None
-) -> LabelCounts:
-    """The batch's total weights, and the other examples `seen` so far at its mean weight."""
-    if seen is None:
-        return totals
-    mean = sum(totals.values()) / sum(batch.values())
-    return {
-        label: totals[label] + mean * (seen[label] - batch[label]) for label in totals
-    }
+def update_counts(
+    batch: LabelCounts, totals: LabelCounts, earlier: LabelCounts | None
+) -> tuple[LabelCounts | None, LabelCounts]:
+    """Each label's count and total weight over all data so far, given the batch's.
 
-
-def add_counts(batch: LabelCounts, earlier: LabelCounts | None) -> LabelCounts | None:
-    """The counts after a warm start. A batch that may hold the earlier data is not added to it."""
+    A batch that may hold the earlier data is not added to it. The earlier examples have the batch's
+    mean weight. If their counts are unknown, the totals are the batch's alone.
+    """
     if earlier is None:
-        return None
+        return None, totals
     join: Any = max if stands_in_for(batch, earlier) else sum
-    return {label: join([n, earlier.get(label, 0)]) for label, n in batch.items()}
+    seen = {label: join([n, earlier.get(label, 0)]) for label, n in batch.items()}
+    mean = sum(totals.values()) / sum(batch.values())
+    return seen, {k: total + mean * (seen[k] - batch[k]) for k, total in totals.items()}

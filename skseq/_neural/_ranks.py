@@ -47,19 +47,19 @@ class Ranks:
             atexit.register(_leave)
         return cls(distributed.get_rank(), distributed.get_world_size())
 
-    def from_first[Value](self, find: Callable[[], Value]) -> Value:
-        """What the first process finds, for all of them."""
-        box: list[Any] = [None if self.rank else find()]
+    def broadcast[Value](self, compute: Callable[[], Value]) -> Value:
+        """What the first process computes, for all of them."""
+        box: list[Any] = [None if self.rank else compute()]
         if self.size > 1:
             distributed.broadcast_object_list(box)
         return box[0]
 
-    def require_same(self, job: Any) -> None:
+    def require_same(self, value: Any) -> None:
         """Refuse, in every process, to train on what differs between them."""
         if self.size == 1:
             return
         digests = [None] * self.size
-        distributed.all_gather_object(digests, joblib.hash(job))
+        distributed.all_gather_object(digests, joblib.hash(value))
         if len(set(digests)) > 1:
             raise ValueError(
                 "Under torchrun, every process must call fit with the same parameters and "
@@ -72,7 +72,7 @@ class Ranks:
             distributed.all_reduce(value)
         return value.item() / self.size
 
-    def divide(
+    def shard(
         self, network: nn.Module, loss: Callable[[Array], Tensor]
     ) -> Callable[[Array], Tensor]:
         """A loss of this process's part of a batch, whose gradients are the whole batch's."""
@@ -82,21 +82,20 @@ class Ranks:
         for layer in network.modules():
             if getattr(layer, "sparse", False):
                 layer.sparse = False  # NCCL sums no sparse gradients
+        names = dict(network.named_modules())
         parallel = nn.parallel.DistributedDataParallel(
             _Objective(network, loss),
             broadcast_buffers=False,
             # A pretrained encoder may have a head that nothing reads.
-            find_unused_parameters=any(
-                "pretrained" in n for n, _ in network.named_modules()
-            ),
+            find_unused_parameters=any("pretrained" in name for name in names),
         )
 
-        def of_part(batch: Array) -> Tensor:
+        def shard_loss(batch: Array) -> Tensor:
             # A process that a small batch leaves idle must still take part in the mean.
             part = batch[self.rank :: self.size]
             return parallel(part) * self.size if len(part) else parallel(batch[:1]) * 0
 
-        return of_part
+        return shard_loss
 
 
 class _Objective(nn.Module):

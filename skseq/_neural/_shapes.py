@@ -1,6 +1,6 @@
 """The shapes of a network's weights, found without allocating them.
 
-A file's design may ask for any size, so it is built on torch's meta device, which has no data.
+A file's config may ask for any size, so it is built on torch's meta device, which has no data.
 """
 
 from collections.abc import Callable
@@ -41,7 +41,7 @@ def _known_shape(name: str, arguments: list[Any]) -> Any:
     return None
 
 
-class _Building(TorchFunctionMode):
+class _MetaBuild(TorchFunctionMode):
     """Stops a build that goes on and on, and spares our own layers the meta functions.
 
     Those import torch's compiler, which would add over a second to loading.
@@ -68,10 +68,9 @@ def weight_shapes(
     build: Callable[[], nn.Module], n_weights: int, *, is_ours: bool
 ) -> dict[str, tuple[int, ...]]:
     """Those of the network that `build` makes, which should have about so many."""
-    with torch.device("meta"), _Building(_CALLS_PER_WEIGHT * n_weights, is_ours):
+    with torch.device("meta"), _MetaBuild(_CALLS_PER_WEIGHT * n_weights, is_ours):
         network = build()
     for table in network.buffers():
-        # Word vectors, in half precision, are in the file.
-        if table.dtype != torch.float16 and table.numel() > _LARGEST_TABLE:
+        if table.numel() > _LARGEST_TABLE:
             raise ValueError(f"a network has a table of shape {tuple(table.shape)}")
     return {name: tuple(weight.shape) for name, weight in network.state_dict().items()}

@@ -6,7 +6,7 @@ from typing import Any, Self
 class History:
     """Collects ``history_``."""
 
-    def __init__(self, title: str, verbose: bool) -> None:
+    def __init__(self, title: str = "", verbose: bool | int = False) -> None:
         self.entries: list[dict[str, float]] = []
         self._bar: Any = None
         if verbose:
@@ -21,8 +21,8 @@ class History:
         if self._bar is not None:
             self._bar.close()
 
-    def note(self, loss: float, val_score: float | None) -> None:
-        """Note one iteration."""
+    def append(self, loss: float, val_score: float | None) -> None:
+        """Record one iteration."""
         measures = {"loss": float(loss)}
         if val_score is not None:
             measures["val_score"] = val_score

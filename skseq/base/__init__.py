@@ -1,17 +1,19 @@
-"""The parameters that several kinds of estimator share, each declared and checked once."""
+"""The parameters that several estimators share, each declared and described once.
+
+These classes only declare. Each estimator's own docstring lists all its parameters.
+"""
 
 from ._bert import BertParameters
-from ._column_names import RemembersColumns as RemembersColumns
+from ._column_names import RemembersColumns
 from ._encoders import (
     AttentionParameters,
     PositionParameters,
     RecurrentParameters,
     SliceParameters,
 )
-from ._inputs import InputParameters
+from ._inputs import InputParameters, VectorParameters
 from ._running import ProgressParameters, ThreadParameters
-from ._sharing import SharesParameters as SharesParameters
-from ._sharing import TakesVectors as TakesVectors
+from ._sharing import SharesParameters
 from ._texts import TextParameters
 from ._training import TrainingParameters
 
@@ -22,8 +24,11 @@ __all__ = [
     "PositionParameters",
     "ProgressParameters",
     "RecurrentParameters",
+    "RemembersColumns",
+    "SharesParameters",
     "SliceParameters",
     "TextParameters",
     "ThreadParameters",
     "TrainingParameters",
+    "VectorParameters",
 ]

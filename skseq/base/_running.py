@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .._utils import check_number
+from .._utils import PositiveInt
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -11,33 +11,30 @@ class ThreadParameters:
 
     Parameters
     ----------
-    n_threads : int, default=None
-        By default all cores, or the worker's share inside a parallel search. Results
+    n_threads
+        None uses all cores, or the worker's share inside a parallel search. Results
         do not depend on it, but for rounding in the neural estimators.
     """
 
-    n_threads: int | None = None
-
-    def _check_parameters(self) -> None:
-        if self.n_threads is not None:
-            check_number(self.n_threads, "n_threads", 1, integer=True)
+    n_threads: PositiveInt | None = None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ProgressParameters(ThreadParameters):
-    """For estimators that train in iterations, beside :class:`ThreadParameters`.
+    """For estimators that train in iterations.
 
     Parameters
     ----------
-    verbose : bool, default=False
+    verbose : bool
         Show a progress bar.
 
     Attributes
     ----------
     history_ : list of dict
-        Each iteration's "iteration" and "loss", and its "val_score" if there was
+        For each iteration or epoch: its "iteration" and "loss", and its "val_score" if there was
         validation data.
     n_iter_ : int
+        The number of iterations or epochs.
     """
 
-    verbose: bool = False
+    verbose: bool | int = False

@@ -19,15 +19,16 @@ from ._sharing import SharesParameters
 class TextParameters(SharesParameters, RemembersColumns):
     """For the estimators that read whole texts.
 
-    `X` is a list, array or Series of texts, or a single column of them. A text is a
-    string or a list of tokens. After a fit on a table, ``feature_names_in_`` has its columns'
-    names, and a table with others is refused.
-
     Parameters
     ----------
-    tokenizer : "jieba", fitted WordSegmenter or function, default=None
-        Splits a string into tokens. By default, runs of letters and digits stay whole,
+    tokenizer : "jieba", fitted WordSegmenter, function or None
+        Splits a string into tokens. With None, runs of letters and digits stay whole,
         while punctuation and each Chinese character stand alone.
+
+    Attributes
+    ----------
+    feature_names_in_ : ndarray of str
+        The names of the columns, after a fit on a table. A table with others is then refused.
     """
 
     tokenizer: Any = None

@@ -12,10 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._data import (
     LabelCounts,
     Text,
-    add_counts,
     check_class_weight,
     check_classes,
-    with_earlier,
+    update_counts,
 )
 from .._utils import Array, check_sample_weight
 from ..base import TextParameters
@@ -24,11 +23,11 @@ from ._examples import Examples
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class BaseClassifier(TextParameters, ClassifierMixin, BaseEstimator, ABC):
-    """What every classifier has, beside :class:`~skseq.base.TextParameters`.
+    """The base of every classifier.
 
     Parameters
     ----------
-    class_weight : dict or "balanced", default=None
+    class_weight : dict, "balanced" or None
         Multiplies the weight of each text of a class. "balanced" gives all classes the
         same total; see :doc:`/imbalance`.
 
@@ -37,6 +36,7 @@ class BaseClassifier(TextParameters, ClassifierMixin, BaseEstimator, ABC):
     classes_ : ndarray
         The labels, sorted.
     class_weight_ : ndarray of shape (n_classes,)
+        The class weights in use.
     """
 
     class_weight: Mapping[Any, float] | str | None = None
@@ -86,10 +86,9 @@ class BaseClassifier(TextParameters, ClassifierMixin, BaseEstimator, ABC):
         weights = check_sample_weight(sample_weight, len(texts))
         examples, rows = Examples(texts, labels, weights).merged()
         counts = examples.by_class(self.classes_)
-        seen = add_counts(counts, {} if known is None else self._label_counts_)
-        totals = with_earlier(
-            examples.by_class(self.classes_, examples.weights), counts, seen
-        )
+        totals = examples.by_class(self.classes_, examples.weights)
+        earlier = {} if known is None else self._label_counts_
+        seen, totals = update_counts(counts, totals, earlier)
         class_weights = self._class_weights(np.array(list(totals.values())))
         if known is not None and seen is None and self.class_weight == "balanced":
             class_weights[np.isin(self.classes_, known)] = self.class_weight_

@@ -1,26 +1,32 @@
 """The classifier on a pretrained encoder."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
-
-from .._data import Sentences, Strings, Text
-from .._inputs import SEPARATOR
+from .._data import Sentences
+from .._neural.config import EpochBudget, TrainingConfig
+from .._neural.inputs import Inputs
+from .._utils import inherit_docs
 from ..base import BertParameters
 from ._neural import NeuralClassifier
 
 
+@inherit_docs("model_name", "max_epochs", "class_weight")
 @dataclass(kw_only=True, repr=False, eq=False)
 class BertClassifier(BertParameters, NeuralClassifier):
     """A pretrained Hugging Face encoder, fine-tuned under the mean of its word pieces.
 
     The most accurate classifier, and by far the slowest. The encoder splits texts itself:
-    `tokenizer` serves the n-gram path alone. With `pairs`, its separator stands between the
-    two texts, and no word is marked.
+    `tokenizer` serves the linear path alone. With `pairs`, its separator stands between the
+    two texts, and no word is marked. It needs the extra ``bert``.
 
-    It has the parameters and attributes of :class:`~skseq.base.BertParameters` and
-    :class:`NeuralClassifier`.
+    See Also
+    --------
+    CNNClassifier : Far faster, and needs no download.
+
+    References
+    ----------
+    Devlin, Chang, Lee and Toutanova (2019). BERT: pre-training of deep bidirectional
+    Transformers for language understanding.
 
     Examples
     --------
@@ -30,14 +36,17 @@ class BertClassifier(BertParameters, NeuralClassifier):
     [1]
     """
 
-    _epochs = 4, 20, 600
+    _keeps_texts_whole = True
 
-    def _units(self, texts: list[Text], tokens: Sentences) -> Sentences:
-        whole = [text if isinstance(text, str) else " ".join(text) for text in texts]
-        if self._pairs_:
-            whole = list(map(SEPARATOR.join, zip(whole[::2], whole[1::2], strict=True)))
-        return Sentences(Strings.pack(whole), np.arange(len(whole) + 1))
+    def _inputs(self, tokens: Sentences) -> Inputs:
+        from .._neural.layers import load_bert
 
-    def _begin(self, units: Sentences) -> tuple[Any, dict[str, Any], dict[str, Any]]:
-        reader, design, weights = self._bert_inputs(None)
-        return reader, design | {"pooling": "mean"}, weights
+        return load_bert(self, None)
+
+    def _encoder_config(self) -> None:
+        return None
+
+    def _training_config(self) -> TrainingConfig:
+        return TrainingConfig.from_estimator(
+            self, budget=EpochBudget(4, 20, n_steps=600)
+        )

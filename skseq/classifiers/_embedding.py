@@ -1,13 +1,20 @@
 """The classifiers that learn their own encoder."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 from .._data import Sentences
-from .._inputs import Bag
-from .._utils import check_choice, check_number, check_sizes
+from .._neural.config import (
+    EncoderConfig,
+    EpochBudget,
+    FiltersConfig,
+    TrainingConfig,
+    TransformerConfig,
+    recurrent_config,
+)
+from .._neural.inputs import AttributeVocabulary, Inputs, new_word_inputs
+from .._utils import Fraction, NonNegativeInt, PositiveInt, check_value, inherit_docs
 from ..base import (
     AttentionParameters,
     InputParameters,
@@ -19,76 +26,70 @@ from ._neural import NeuralClassifier
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class EmbeddingClassifier(InputParameters, NeuralClassifier):
-    """What :class:`CNNClassifier`, :class:`LSTMClassifier` and :class:`AttentionClassifier` share.
-
-    They also have the parameters of :class:`~skseq.base.InputParameters` and
-    :class:`NeuralClassifier`.
+    """The base of `CNNClassifier`, `LSTMClassifier` and `AttentionClassifier`.
 
     Parameters
     ----------
-    affix_dim : int, default=32
+    affix_dim
         The width of the vector for a word's shape, prefixes and suffix; 0 for none.
     """
 
-    affix_dim: int = 32
-    embedding_dim: int = 128
-    char_encoder: str | None = None
-    batch_size: int = 50
-    dropout: float = 0.5
-    word_dropout: float = 0.3
+    affix_dim: NonNegativeInt = 32
+    embedding_dim: PositiveInt = 128
+    char_encoder: Literal["cnn", "lstm"] | None = None
+    batch_size: PositiveInt = 50
+    dropout: Fraction = 0.5
+    word_dropout: Fraction = 0.3
 
-    _epochs = 8, 40, 1000
-    _word_form = "word.lower"
+    def _training_config(self) -> TrainingConfig:
+        return TrainingConfig.from_estimator(
+            self,
+            budget=EpochBudget(8, 40, n_steps=1000),
+            embedding_rate_factor=3.0 if self.embeddings is None else 1.0,
+        )
 
-    @abstractmethod
-    def _encoder(self) -> dict[str, Any]:
-        """The encoder's kind and checked options."""
-
-    def _table_share(self) -> float:
-        return 3.0 if self.embeddings is None else 1.0
-
-    def _usual_share(self, n_texts: int) -> float:
+    def _prior_linear_weight(self, n_texts: int) -> float:
         if self.embeddings is not None:
-            return super()._usual_share(n_texts)
+            return super()._prior_linear_weight(n_texts)
         return 0.55 if n_texts > 1500 else 0.75
 
-    def _pooling(self) -> str:
-        return "max"
-
-    def _begin(self, units: Sentences) -> tuple[Any, dict[str, Any], dict[str, Any]]:
-        design: dict[str, Any] = {
-            "encoder": self._encoder(),
-            "pooling": self._pooling(),
-        }
-        if design["encoder"]["kind"] != "filters":
-            design["encoder"]["dropout"] = self.dropout
-        check_number(self.affix_dim, "affix_dim", 0, integer=True)
+    def _inputs(self, tokens: Sentences) -> Inputs:
         forms = ["shape", "lower.prefix3", "lower.prefix5", "lower.suffix3"]
-        bags = (
-            {"extra": Bag.blank([f"word.{form}[0]" for form in forms])}
-            if self.affix_dim
-            else {}
+        affixes = AttributeVocabulary.empty([f"word.{form}[0]" for form in forms])
+        bags, widths = (
+            {"extra": affixes} if self.affix_dim else {},
+            {"extra": self.affix_dim},
         )
-        reader, inputs = self._word_inputs(units, bags, {"extra": self.affix_dim})
-        return reader, design | {"inputs": inputs}, {}
+        return new_word_inputs(self, tokens, "word.lower[0]", bags, widths)
 
 
+@inherit_docs("class_weight", "embeddings", "max_epochs", "tokenizer")
 @dataclass(kw_only=True, repr=False, eq=False)
 class CNNClassifier(PositionParameters, EmbeddingClassifier):
     """Filters of several widths with max pooling, as in Kim (2014).
 
     The first classifier to try, and the fastest of the neural ones.
 
-    It has the parameters and attributes of :class:`~skseq.base.PositionParameters` and
-    :class:`EmbeddingClassifier`, and the following. It reads a text whole, so `window` only
-    bounds the `positions`.
-
     Parameters
     ----------
-    kernel_sizes : list of int, default=(1, 2, 3, 4)
+    kernel_sizes : list of int
         How many tokens each group of filters sees.
-    n_filters : int, default=100
-        In each group.
+    n_filters
+        The number of filters in each group.
+    window
+        The number of `positions`. The filters read a text whole, however long.
+    dropout
+        The dropout rate before the head.
+
+    See Also
+    --------
+    BertClassifier : More accurate, and far slower.
+    LSTMClassifier : Reads the words in order.
+    RetrievalClassifier : Needs no training, and shows its evidence.
+
+    References
+    ----------
+    Kim (2014). Convolutional neural networks for sentence classification.
 
     Examples
     --------
@@ -99,40 +100,39 @@ class CNNClassifier(PositionParameters, EmbeddingClassifier):
     """
 
     kernel_sizes: Sequence[int] = (1, 2, 3, 4)
-    n_filters: int = 100
-    input_dropout: float = 0.5
+    n_filters: PositiveInt = 100
+    input_dropout: Fraction = 0.5
 
-    def _encoder(self) -> dict[str, Any]:
-        if (
-            not isinstance(self.kernel_sizes, list | tuple | range)
-            or not self.kernel_sizes
-        ):
+    def _encoder_config(self) -> FiltersConfig:
+        sizes = self.kernel_sizes
+        if not isinstance(sizes, list | tuple | range) or not sizes:
             raise TypeError(
-                f"kernel_sizes must be a list such as (3, 4, 5); got {self.kernel_sizes!r}."
+                f"kernel_sizes must be a list such as (3, 4, 5); got {sizes!r}."
             )
-        for size in self.kernel_sizes:
-            check_number(size, "each of kernel_sizes", 1, integer=True)
-        sizes = list(map(int, self.kernel_sizes))
-        return {
-            "kind": "filters",
-            "kernel_sizes": sizes,
-            **check_sizes(self, "n_filters"),
-            **self._positions(),
-        }
+        for size in sizes:
+            check_value(size, "each of kernel_sizes", PositiveInt)
+        return FiltersConfig.from_estimator(self, kernel_sizes=list(map(int, sizes)))
 
 
+@inherit_docs("class_weight", "embeddings", "max_epochs", "tokenizer")
 @dataclass(kw_only=True, repr=False, eq=False)
 class LSTMClassifier(RecurrentParameters, EmbeddingClassifier):
     """A recurrent network, pooled over the text.
 
-    It has the parameters and attributes of :class:`~skseq.base.RecurrentParameters` and
-    :class:`EmbeddingClassifier`, and the following.
-
     Parameters
     ----------
-    pooling : {"max", "mean", "attention", "last"}, default="max"
-        "last" is each direction's final state, or the mean of those over a long text's
-        windows.
+    pooling
+        How the tokens' states become one vector. "last" is each direction's final state, or the
+        mean of those over a long text's windows.
+
+    See Also
+    --------
+    CNNClassifier : About as accurate, and faster.
+    BertClassifier : More accurate, and far slower.
+
+    References
+    ----------
+    Hochreiter and Schmidhuber (1997). Long short-term memory.
 
     Examples
     --------
@@ -141,25 +141,30 @@ class LSTMClassifier(RecurrentParameters, EmbeddingClassifier):
     [1]
     """
 
-    pooling: str = "max"
+    pooling: Literal["max", "mean", "attention", "last"] = "max"
 
-    def _pooling(self) -> str:
-        check_choice(self.pooling, "pooling", ["max", "mean", "attention", "last"])
-        return self.pooling
+    def _encoder_config(self) -> EncoderConfig:
+        return recurrent_config(self)
 
 
+@inherit_docs("class_weight", "embeddings", "max_epochs", "tokenizer")
 @dataclass(kw_only=True, repr=False, eq=False)
 class AttentionClassifier(AttentionParameters, EmbeddingClassifier):
     """A Transformer encoder, trained from scratch and pooled over the text.
 
-    For a pretrained one, see :class:`BertClassifier`.
-
-    It has the parameters and attributes of :class:`~skseq.base.AttentionParameters` and
-    :class:`EmbeddingClassifier`, and the following.
-
     Parameters
     ----------
-    pooling : {"max", "mean", "attention"}, default="max"
+    pooling
+        How the tokens' states become one vector.
+
+    See Also
+    --------
+    CNNClassifier : About as accurate, and faster.
+    BertClassifier : A pretrained Transformer.
+
+    References
+    ----------
+    Vaswani et al. (2017). Attention is all you need.
 
     Examples
     --------
@@ -168,10 +173,9 @@ class AttentionClassifier(AttentionParameters, EmbeddingClassifier):
     [1]
     """
 
-    pooling: str = "max"
-    n_layers: int = 1
-    dropout: float = 0.2
+    pooling: Literal["max", "mean", "attention"] = "max"
+    n_layers: PositiveInt = 1
+    dropout: Fraction = 0.2
 
-    def _pooling(self) -> str:
-        check_choice(self.pooling, "pooling", ["max", "mean", "attention"])
-        return self.pooling
+    def _encoder_config(self) -> TransformerConfig:
+        return TransformerConfig.from_estimator(self)

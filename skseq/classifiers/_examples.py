@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data import LabelCounts, Pair, Text
-from .._inputs import SEPARATOR
+from .._neural.inputs import SEPARATOR
 from .._utils import Array
 
 
@@ -40,13 +40,15 @@ class Examples(NamedTuple):
         numbers: dict[str, int] = {}
         return np.array([numbers.setdefault(_key(t), len(numbers)) for t in self.texts])
 
-    def disputed(self, least: float) -> tuple[Array, Array]:
-        """The examples whose text has several labels, and at least that many times the usual
+    def conflicting(self, min_weight: float) -> tuple[Array, Array]:
+        """The examples whose text has several labels, and `min_weight` times the usual
         weight of a text; and each one's share of that text's weight."""
         ids = self.text_ids()
         totals = np.bincount(ids, self.weights)
-        is_disputed = (np.bincount(ids) > 1) & (totals >= least * np.median(totals))
-        chosen = np.flatnonzero(is_disputed[ids])
+        has_conflict = (np.bincount(ids) > 1) & (
+            totals >= min_weight * np.median(totals)
+        )
+        chosen = np.flatnonzero(has_conflict[ids])
         return chosen, self.weights[chosen] / totals[ids[chosen]]
 
     def merged(self) -> tuple["Examples", Array]:

@@ -16,7 +16,7 @@ _SHARED, _BETWEEN, _ZERO = 2, 3, 4
 
 @dataclass(eq=False, repr=False)
 class PairLimits(Record):
-    """Bounds on the n-gram path's features of a pair."""
+    """Bounds on the linear path's features of a pair."""
 
     #: Larger counts of words are all one.
     max_count: int = 8
@@ -24,25 +24,25 @@ class PairLimits(Record):
     max_crossed: int = 5
 
 
-def _compare(texts: Sentences, most: int = 0) -> tuple[Strings, Array, Array]:
-    """The tokens, the marks and the counts up to `most`; each token's mark; and its text."""
+def _compare(texts: Sentences, max_count: int = 0) -> tuple[Strings, Array, Array]:
+    """The tokens, the marks and the counts up to `max_count`; each token's mark; and its text."""
     words = texts.column(WORD)
-    distinct, kinds = lower_case(words).distinct()
+    distinct, word_ids = lower_case(words).distinct()
     owners = np.repeat(np.arange(len(texts)), np.diff(texts.offsets))
     own, other = (
-        (text * len(distinct) + kinds).astype(np.uint64)
+        (text * len(distinct) + word_ids).astype(np.uint64)
         for text in (owners, owners ^ 1)
     )
     is_shared = HashIndex.of(own).find(other) >= 0
     table = Strings.concatenate(
-        [words, Strings.pack(_MARKS, list(map(str, range(most + 1))))]
+        [words, Strings.pack(_MARKS, list(map(str, range(max_count + 1))))]
     )
     return table, np.where(is_shared, _SHARED, owners % 2), owners
 
 
-def _assemble(table: Strings, pieces: Array, pairs: Array, n_pairs: int) -> Sentences:
-    """Tokens made of these rows of pieces, each put in its pair in the given order."""
-    tokens = table.join(pieces[np.argsort(pairs, kind="stable")])
+def _assemble(table: Strings, parts: Array, pairs: Array, n_pairs: int) -> Sentences:
+    """Tokens made of these rows of parts, each put in its pair in the given order."""
+    tokens = table.join(parts[np.argsort(pairs, kind="stable")])
     return Sentences(tokens, offsets_of(np.bincount(pairs, minlength=n_pairs)))
 
 
@@ -55,14 +55,14 @@ def for_network(texts: Sentences) -> Sentences:
     differing = np.flatnonzero(marks != _SHARED)
     between = texts.offsets[1::2]
     places = np.concatenate([3 * between, 3 * differing + 1, 3 * np.arange(n) + 2])
-    pieces = np.concatenate(
+    parts = np.concatenate(
         [0 * between + n + _BETWEEN, n + marks[differing], np.arange(n)]
     )
     pairs = np.concatenate(
         [np.arange(len(between)), owners[differing] // 2, owners // 2]
     )
     order = np.argsort(places, kind="stable")
-    return _assemble(table, pieces[order, None], pairs[order], len(between))
+    return _assemble(table, parts[order, None], pairs[order], len(between))
 
 
 def for_ngrams(texts: Sentences, limits: PairLimits) -> Sentences:
@@ -70,14 +70,14 @@ def for_ngrams(texts: Sentences, limits: PairLimits) -> Sentences:
 
     The shared words are only counted. As features, they would drown the others.
     """
-    most, n = limits.max_count, texts.n_tokens
-    table, marks, owners = _compare(texts, most)
+    max_count, n = limits.max_count, texts.n_tokens
+    table, marks, owners = _compare(texts, max_count)
     differing = np.flatnonzero(marks != _SHARED)
     counts = np.bincount(owners[differing], minlength=len(texts))
-    a, b = counts.clip(0, most).reshape(-1, 2).T
-    shared = ((np.diff(texts.offsets) - counts)[::2] // 2).clip(0, most)
+    a, b = counts.clip(0, max_count).reshape(-1, 2).T
+    shared = ((np.diff(texts.offsets) - counts)[::2] // 2).clip(0, max_count)
     every = np.arange(len(a))
-    sides = np.repeat(np.arange(len(texts)), counts.clip(0, most))
+    sides = np.repeat(np.arange(len(texts)), counts.clip(0, max_count))
     zero = n + _ZERO
 
     # Each of the first text's with each of the second's; of many, that says little.
@@ -85,8 +85,8 @@ def for_ngrams(texts: Sentences, limits: PairLimits) -> Sentences:
     crossed, rank = np.repeat(every, sizes), ranges(0 * sizes, sizes)
     left = differing[firsts[2 * crossed] + rank // b[crossed]]
     right = differing[firsts[2 * crossed + 1] + rank % b[crossed]]
-    # Each kind of token: its pair, then up to three pieces.
-    kinds: list[Any] = [
+    # Each kind of token: its pair, then up to three parts.
+    groups: list[Any] = [
         (owners[differing] // 2, n + marks[differing], differing, -1),
         (owners[differing] // 2, differing, -1, -1),
         (crossed, left, n + _BETWEEN, right),
@@ -94,10 +94,10 @@ def for_ngrams(texts: Sentences, limits: PairLimits) -> Sentences:
         (every, zero + shared, n + _SHARED, -1),
         (
             sides // 2,
-            zero + ranges(0 * counts, counts.clip(0, most)),
+            zero + ranges(0 * counts, counts.clip(0, max_count)),
             n + sides % 2,
             -1,
         ),
     ]
-    rows = np.vstack([np.column_stack(np.broadcast_arrays(*kind)) for kind in kinds])
+    rows = np.vstack([np.column_stack(np.broadcast_arrays(*group)) for group in groups])
     return _assemble(table, rows[:, 1:], rows[:, 0], len(a))

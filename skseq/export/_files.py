@@ -6,16 +6,19 @@ from collections.abc import Iterable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._inputs import SEPARATOR
 from .._meta import predict_nbest, predict_spans
-from .._utils import MAX_MODEL_SIZE, StrPath, atomic_write, check_number
+from .._neural.inputs import SEPARATOR
+from .._utils import MAX_MODEL_SIZE, Array, PositiveInt, StrPath, atomic_write, checked
 from ..io._storage import Archive, read_archive
-from ._feeds import free_axes, full_window, made_up, make_feed
-from ._runtime import OnnxClassifier, OnnxTagger
+from ._examples import full_window, make_examples
+from ._runtime import OnnxClassifier, OnnxModel, OnnxTagger
+
+if TYPE_CHECKING:
+    from .._neural.models import ClassifierModel, TaggerModel
 
 #: The metadata entry that holds all of the model but its network.
 _KEY = "skseq"
@@ -62,13 +65,13 @@ def to_onnx(model: Any, path: StrPath, *, trusted: Iterable[Any] = ()) -> None:
     ...     OnnxPredictor(f"{folder}/model.onnx").predict(["fine"]).tolist()
     ['good']
     """
-    from .. import _neural
+    from .._neural.models import ClassifierModel, TaggerModel
 
     onnx = _require("onnx")
     found: dict[str, Any] = {}
 
     def substitute(value: Any, where: str) -> Any:
-        if not isinstance(value, _neural.TaggerModel | _neural.ClassifierModel):
+        if not isinstance(value, TaggerModel | ClassifierModel):
             return value
         found[where] = value
         return _stand_in(value)
@@ -92,39 +95,31 @@ def to_onnx(model: Any, path: StrPath, *, trusted: Iterable[Any] = ()) -> None:
         file.write(graph.SerializeToString())
 
 
-def _trace(fitted: Any) -> tuple[bytes, Any]:
+def _trace(fitted: "TaggerModel | ClassifierModel") -> tuple[bytes, Any]:
     """The graph, and a session that runs it."""
-    from .. import _neural
+    from .._neural.tracing import trace
 
-    reader, design = fitted.reader, fitted.design
     if sum(weight.nbytes for weight in fitted.weights.values()) > 1.9e9:
         raise TypeError(
             "The encoder has over 1.9 GB of weights, more than an ONNX file holds."
         )
-    network, is_tagger = fitted.on("cpu"), isinstance(fitted, _neural.TaggerModel)
-    feed = make_feed(reader, design, *made_up(reader, design, "a bc d", "ef g"))
+    network, exported = fitted.network("cpu"), _stand_in(fitted)
+    examples = partial(make_examples, fitted.vocabulary, fitted.config)
+
+    def outputs(model: Any, texts: tuple[str, ...]) -> tuple[Array, ...]:
+        sentences, expansion = examples(*texts)
+        if expansion is None:
+            return (model.emissions(sentences, "cpu"),)
+        return model.infer(sentences, expansion, "cpu")
+
     try:
-        graph = _neural.trace(network, feed, free_axes(feed))
+        graph = trace(network, exported.collate(*examples("a bc d", "ef g")))
+        exported.attach(session := _session(graph, ["CPUExecutionProvider"], 1))
         # An encoder's code may fix a size or ignore the mask, so try other sizes.
-        twin, session = _stand_in(fitted), _session(graph, ["CPUExecutionProvider"], 1)
-        twin.attach(session)
         short = "is it", "so " * 9 + "unheard-of", "a", f"this{SEPARATOR}that"
-        for texts in short, ("a", full_window(reader, design)):
-            sentences, features = made_up(reader, design, *texts)
-            if is_tagger:
-                rules = network.head.rules
-                outputs = [
-                    [m.score(sentences, rules, "cpu")[1] for m in (twin, fitted)]
-                ]
-            else:
-                outputs = [
-                    [
-                        m.infer(sentences, features, "cpu", vectors=vectors)
-                        for m in (twin, fitted)
-                    ]
-                    for vectors in (False, True)
-                ]
-            if not all(np.allclose(ours, own, 1e-3, 1e-3) for ours, own in outputs):
+        for texts in short, ("a", full_window(fitted.vocabulary, fitted.config)):
+            pairs = zip(outputs(exported, texts), outputs(fitted, texts), strict=True)
+            if not all(np.allclose(*pair, 1e-3, 1e-3) for pair in pairs):
                 raise ValueError("its graph gives other scores")
     except Exception as error:  # onnxruntime's errors have no other common base
         name = type(network.encoder or network.inputs.pretrained).__name__
@@ -134,10 +129,10 @@ def _trace(fitted: Any) -> tuple[bytes, Any]:
     return graph, session
 
 
-def _stand_in(fitted: Any) -> Any:
+def _stand_in(fitted: "TaggerModel | ClassifierModel") -> OnnxModel:
     if hasattr(fitted, "transitions"):
-        return OnnxTagger(fitted.reader, fitted.design, fitted.transitions)
-    return OnnxClassifier(fitted.reader, fitted.design)
+        return OnnxTagger(fitted.vocabulary, fitted.config, fitted.transitions)
+    return OnnxClassifier(fitted.vocabulary, fitted.config)
 
 
 def _session(graph: bytes, providers: Iterable[Any], n_threads: int | None) -> Any:
@@ -157,25 +152,29 @@ class OnnxPredictor:
     Parameters
     ----------
     path : str or path
+        The ONNX file.
     providers : list, default=("CPUExecutionProvider",)
         onnxruntime's execution providers.
     n_threads : int, default=None
         By default all cores.
     trusted : list, default=()
+        As for :func:`skseq.load`.
     max_size : int, default=2**33
         As for :func:`skseq.load`. The graph does not count towards the size.
 
     Attributes
     ----------
-    estimator : the exported model, with the graph in place of its network
+    estimator : estimator
+        The exported model, with the graph in place of its network.
     """
 
+    @checked
     def __init__(
         self,
         path: StrPath,
         *,
         providers: Iterable[Any] = ("CPUExecutionProvider",),
-        n_threads: int | None = None,
+        n_threads: PositiveInt | None = None,
         trusted: Iterable[Any] = (),
         max_size: float = MAX_MODEL_SIZE,
     ) -> None:
@@ -190,8 +189,6 @@ class OnnxPredictor:
             max_size=max_size,
         )
         content = Path(path).read_bytes()
-        if n_threads is not None:
-            check_number(n_threads, "n_threads", 1, integer=True)
         try:
             session = _session(content, providers, n_threads)
             archive = base64.b64decode(

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._data import HashIndex
-from .._inputs import Stream, Units
+from .._neural.inputs import Stream, UnitVocabulary
 from .._utils import Array, Record, ranges
 
 _FACTOR = np.uint64(0x9FB21C651E98DF25)
@@ -47,7 +47,7 @@ def _discounts(counts: Array) -> Array:
 class KneserNey(Record):
     """For each length: the n-grams and their shares, and the contexts and what they leave over."""
 
-    reader: Units
+    vocabulary: UnitVocabulary
     grams: list[Array]
     shares: list[Array]
     contexts: list[Array]
@@ -65,9 +65,11 @@ class KneserNey(Record):
         )
 
     @classmethod
-    def fit(cls, reader: Units, stream: Stream, weights: Array, order: int) -> Self:
+    def fit(
+        cls, vocabulary: UnitVocabulary, stream: Stream, weights: Array, order: int
+    ) -> Self:
         """`weights` has one for each unit."""
-        model, places = cls(reader, [], [], [], []), _places(stream)
+        model, places = cls(vocabulary, [], [], [], []), _places(stream)
         is_new = None
         for length, context in reversed(
             list(enumerate(_contexts(stream.ids, places, order)))
@@ -103,13 +105,13 @@ class KneserNey(Record):
         ]
 
     def _interpolate(self, contexts: Any, ids: Array) -> Array:
-        chances = np.full(len(ids), 1 / len(self.reader))
+        probabilities = np.full(len(ids), 1 / len(self.vocabulary))
         for context, (grams, shares, known, leftovers) in zip(
             contexts, self._tables, strict=True
         ):
-            chances *= leftovers[known.find(context)]
-            chances += shares[grams.find(_extended(context, ids))]
-        return np.log(chances)
+            probabilities *= leftovers[known.find(context)]
+            probabilities += shares[grams.find(_extended(context, ids))]
+        return np.log(probabilities)
 
     def log_probabilities(self, stream: Stream, *_: Any) -> Array:
         """For each unit."""
@@ -119,7 +121,7 @@ class KneserNey(Record):
 
     def advance(self, ids: Array, state: Any, _: Any) -> tuple[Array, Array]:
         """The scores of the unit that follows each row of `ids`, and the state to go on from."""
-        order, n_units = len(self.grams), len(self.reader)
+        order, n_units = len(self.grams), len(self.vocabulary)
         before = np.zeros((len(ids), order), int) if state is None else state
         recent = np.hstack([before, ids])[:, -order:]
         rows = np.pad(recent, [(0, 0), (0, 1)]).ravel()

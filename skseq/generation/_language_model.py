@@ -1,45 +1,71 @@
 """The probability of texts, and texts drawn by their probability."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from scipy import special
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Text, check_texts, has_token_lists, split_texts
-from .._inputs import BOUNDARY, SPELLERS, Stream
+from .._neural.config import (
+    ConvolutionalConfig,
+    EncoderConfig,
+    EpochBudget,
+    HeadConfig,
+    LanguageConfig,
+    TrainingConfig,
+    block_size,
+)
+from .._neural.inputs import BOUNDARY, HEX_DIGITS, Stream, UnitVocabulary
 from .._utils import (
     Array,
+    Fraction,
     History,
-    check_choice,
-    check_number,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    Range,
+    check_parameters,
     check_sample_weight,
+    checked,
     draw_seed,
+    inherit_docs,
 )
-from ._base import BaseGenerator
+from ._base import BaseGenerator, Sides, hold_out
 from ._kneser_ney import KneserNey
+
+if TYPE_CHECKING:
+    from .._neural.models import LanguageNetworkModel
 
 #: For each kind of unit, the n-grams' default length.
 _ORDERS = {"char": 7, "subword": 4, "word": 4}
 
 
+@inherit_docs("encoder", "units", "max_epochs")
 @dataclass(kw_only=True, repr=False, eq=False)
 class LanguageModel(BaseGenerator):
     """Predicts each unit of a text from those before it, and then its end.
 
-    It has the parameters of :class:`BaseGenerator`, and the following. A recurrent network
-    learns from `window` units at a time, and carries its state on to the next. The others see
-    at most `window` units.
-
     Parameters
     ----------
-    encoder : {"lstm", "gru", "rnn", "cnn", "attention", "ngram"}, default="lstm"
+    encoder
         "cnn" and "attention" are causal. "ngram" is the baseline, with Kneser-Ney smoothing: it
         fits in moments without torch, and reads only `order` and the units' parameters.
-    order : int, default=None
-        The length of its n-grams: by default 7 characters, or else 4 units.
+    order
+        The length of its n-grams. None is 7 characters, or else 4 units.
+    window
+        A recurrent network learns from this many units at a time, and carries its state on to the
+        next. The others see at most this many.
+
+    See Also
+    --------
+    Seq2Seq : Generates a text from another.
+
+    References
+    ----------
+    Chen and Goodman (1999). An empirical study of smoothing techniques for language modeling.
 
     Examples
     --------
@@ -51,15 +77,14 @@ class LanguageModel(BaseGenerator):
     True
     """
 
-    encoder: str = "lstm"
-    order: int | None = None
-    hidden_size: int = 384
-    dropout: float = 0.2
-    weight_decay: float = 0.2
-    window: int = 64
+    encoder: Literal["lstm", "gru", "rnn", "cnn", "attention", "ngram"] = "lstm"
+    order: Annotated[int, Range(1, 32)] | None = None
+    hidden_size: PositiveInt = 384
+    dropout: Fraction = 0.2
+    weight_decay: NonNegativeFloat = 0.2
+    window: PositiveInt = 64
     mixed_precision: bool = True
 
-    _epochs = 4, 12, 6000
     __metadata_request__fit = {"X_val": True}  # noqa: RUF012
 
     def fit(
@@ -70,6 +95,7 @@ class LanguageModel(BaseGenerator):
         Parameters
         ----------
         X : list of texts
+            A text is a string or a list of tokens.
         y : ignored
         sample_weight : array of shape (n_texts,), default=None
         X_val : list of texts, default=None
@@ -79,106 +105,81 @@ class LanguageModel(BaseGenerator):
         -------
         self
         """
-        check_choice(
-            self.encoder, "encoder", ["lstm", "gru", "rnn", "cnn", "attention", "ngram"]
-        )
-        if self.encoder == "ngram":
-            self._check_units()
-        else:
-            self._check_parameters()
+        check_parameters(self)
         if self.warm_start and (self.encoder == "ngram" or self._is_ngram()):
             raise ValueError(
                 "encoder='ngram' cannot use warm_start. Fit it on all of the texts."
             )
         texts = check_texts(X)
-        given = None if X_val is None else check_texts(X_val, "X_val")
-        return self._fit_safely(
-            X, [texts], check_sample_weight(sample_weight, len(texts)), given
-        )
-
-    def _usual_rate(self) -> float:
-        # Gates keep a recurrence stable at a rate that would wreck the others.
-        return super()._usual_rate() * (4 if self.encoder in ("lstm", "gru") else 1)
+        validation = None if X_val is None else [check_texts(X_val, "X_val")]
+        weights = check_sample_weight(sample_weight, len(texts))
+        return self._fit_atomically(X, [texts], weights, validation)
 
     def _is_ngram(self) -> bool:
         return isinstance(getattr(self, "model_", None), KneserNey)
 
     def _fit(
-        self, sides: list[list[Text]], weights: Array, given: Any, history: History
+        self, sides: Sides, weights: Array, validation: Sides | None, history: History
     ) -> None:
         (texts,) = sides
         # The rarest words are spelled out, which teaches how to spell new ones.
-        units = self._learn_units(texts, least=2)
-        stream, self._token_lists_ = units.encode(texts), has_token_lists(texts)
-        if self.encoder != "ngram":
-            self._train(units, texts, stream, weights, given, history)
-            return
-        if self.order is not None:
-            check_number(self.order, "order", 1, most=32, integer=True)
-        order = self.order or _ORDERS["word" if self._token_lists_ else self.units]
-        by_unit = np.repeat(weights, np.diff(stream.offsets))
-        self.model_ = KneserNey.fit(units, stream, by_unit, order)
-
-    def _design(self) -> dict[str, Any]:
-        if self.encoder == "cnn":
-            options = {"kernel_size": 3, "max_dilation": 8, "causal": True}
-            encoder = self._layers("convolutional", 4, **options)
-        elif self.encoder == "attention":
-            encoder = self._layers("transformer", 2, causal=True)
-        else:
-            encoder = self._layers(
-                "recurrent", 1, cell=self.encoder, bidirectional=False
-            )
-        sizes = {
-            "embedding_dim": self.embedding_dim,
-            "context": self.window,
-            "stride": max(self.window // 2, 1),
-        }
-        return sizes | {"encoder": encoder, "head": self._head()}
-
-    def _train(
-        self,
-        units: Any,
-        texts: list[Text],
-        stream: Stream,
-        weights: Array,
-        given: Any,
-        history: History,
-    ) -> None:
-        from .. import _neural
-
-        held, rest = self._hold_out(texts, stream, given)
-        if len(held):
-            given = [texts[i] for i in held]
-            stream, weights = stream.take(rest), weights[rest]
-        held_out = given and units.encode(given)
-        kinds = _neural.LanguageNetworkModel, _neural.LanguageNetwork
-        with self._training(*kinds, units) as (network, seed):
-
-            def batches(_: int, rng: np.random.Generator) -> list[Array]:
-                sizes = network.context, self.batch_size
-                return _neural.stream_batches(stream, *sizes, network.carries, rng)
-
-            def validate() -> float:
-                total = network.log_probabilities(
-                    held_out, self._block_limit() // 4
-                ).sum()
-                return float(total / _count(given, "char").sum())
-
-            n_batches = len(batches(0, np.random.default_rng(0)))
+        vocabulary = self._learn_units(texts, min_count=2)
+        stream, self._token_lists_ = vocabulary.encode(texts), has_token_lists(texts)
+        self.model_: KneserNey | LanguageNetworkModel
+        if self.encoder == "ngram":
+            order = self.order or _ORDERS["word" if self._token_lists_ else self.units]
             by_unit = np.repeat(weights, np.diff(stream.offsets))
-            loss = network.objective(stream, by_unit * n_batches / by_unit.sum())
-            self._descend(
-                network, self._n_epochs(n_batches), batches, loss, validate if given else None,
-                history, seed, (stream, weights, held_out),
-            )  # fmt: skip
+            self.model_ = KneserNey.fit(vocabulary, stream, by_unit, order)
+            return
 
-    def _run(self, function: Callable[[Any], Any], argument: Any) -> Any:
-        return (
-            function(argument)
-            if self._is_ngram()
-            else self._run_blocks(function, [argument])[0]
+        from .._neural.tasks.language import LanguageTask
+        from .._neural.trainer import Trainer
+
+        # Gates keep a recurrence stable at a rate that would wreck the others.
+        config = TrainingConfig.from_estimator(
+            self,
+            budget=EpochBudget(4, 12, n_steps=6000),
+            default_rate_factor=4 if self.encoder in ("lstm", "gru") else 1,
         )
+        rows, validation = hold_out(sides, stream, validation, config)
+        held_out = None
+        if validation and (held := validation[0]):
+            held_out = vocabulary.encode(held), int(_count(held, "char").sum())
+        start = self._start(vocabulary)
+        task = LanguageTask(start, config, stream.take(rows), weights[rows], held_out)
+        trainer = Trainer(config, self.get_params(deep=False))
+        with trainer.seeded():
+            self.model_ = trainer.fit(task, history)
+
+    def _start(self, vocabulary: UnitVocabulary) -> "LanguageNetworkModel":
+        """The model that training starts from."""
+        from .._neural.models import LanguageNetworkModel
+
+        if self._is_warm_start() and isinstance(self.model_, LanguageNetworkModel):
+            return replace(self.model_, vocabulary=vocabulary)
+        config = LanguageConfig.from_estimator(
+            self,
+            encoder=self._encoder_config(),
+            head=HeadConfig.from_estimator(self),
+            context=self.window,
+            stride=max(self.window // 2, 1),
+        )
+        return LanguageNetworkModel(vocabulary, config, {})
+
+    def _encoder_config(self) -> EncoderConfig:
+        if self.encoder == "attention":
+            return self._transformer_config(causal=True)
+        if self.encoder == "cnn":
+            return ConvolutionalConfig.from_estimator(
+                self, n_layers=self.n_layers or 4, kernel_size=3, max_dilation=8, causal=True
+            )  # fmt: skip
+        return self._recurrent_config(self.encoder, bidirectional=False)
+
+    def _run[Input](self, function: Callable[[Input], Array], argument: Input) -> Array:
+        if isinstance(self.model_, KneserNey):
+            return function(argument)
+        limits = self.n_threads, self.batch_size
+        return self.model_.map(function, [argument], self.device, *limits)[0]
 
     def _check_input(self, X: Any) -> list[Text]:
         check_is_fitted(self, "model_")
@@ -197,10 +198,12 @@ class LanguageModel(BaseGenerator):
         ndarray of shape (n_texts,)
         """
         texts = self._check_input(X)
-        return self._totals(self.model_.reader.encode(texts)) if texts else np.empty(0)
+        return (
+            self._totals(self.model_.vocabulary.encode(texts)) if texts else np.empty(0)
+        )
 
     def _totals(self, stream: Stream) -> Array:
-        limit = self._block_limit() // 4
+        limit = block_size(self.batch_size) // 4
         found = self._run(
             lambda s: self.model_.log_probabilities(s, self.device, limit), stream
         )
@@ -223,8 +226,11 @@ class LanguageModel(BaseGenerator):
         """
         return self._mean(X, "char", sample_weight)
 
-    def perplexity(self, X: Any, *, per: str = "unit") -> float:
-        """The exponential of the mean surprise.
+    @checked
+    def perplexity(
+        self, X: Any, *, per: Literal["unit", "char", "word"] = "unit"
+    ) -> float:
+        """The exponential of the mean negative log probability.
 
         Parameters
         ----------
@@ -237,7 +243,6 @@ class LanguageModel(BaseGenerator):
         -------
         float
         """
-        check_choice(per, "per", ["unit", "char", "word"])
         return float(np.exp(-self._mean(X, per, None)))
 
     def _mean(self, X: Any, per: str, sample_weight: Any) -> float:
@@ -245,19 +250,20 @@ class LanguageModel(BaseGenerator):
         if not texts:
             raise ValueError("X is empty. Give at least one text.")
         weights = check_sample_weight(sample_weight, len(texts))
-        stream = self.model_.reader.encode(texts)
+        stream = self.model_.vocabulary.encode(texts)
         sizes = np.diff(stream.offsets) if per == "unit" else _count(texts, per)
         return float(weights @ self._totals(stream) / (weights @ sizes))
 
+    @checked
     def sample(
         self,
         prefix: Text = "",
-        temperature: float = 1.0,
+        temperature: NonNegativeFloat = 1.0,
         *,
-        max_length: int = 200,
-        top_k: int | None = None,
-        top_p: float = 1.0,
-        n_samples: int | None = None,
+        max_length: NonNegativeInt = 200,
+        top_k: PositiveInt | None = None,
+        top_p: Annotated[float, Range(0, 1, closed="right")] = 1.0,
+        n_samples: PositiveInt | None = None,
         random_state: Any = None,
     ) -> Any:
         """Go on from a prefix, until the model ends the text.
@@ -284,18 +290,16 @@ class LanguageModel(BaseGenerator):
             With the prefix. A text is a list of tokens if the training texts were.
         """
         check_is_fitted(self, "model_")
-        check_number(temperature, "temperature", 0)
-        check_number(max_length, "max_length", 0, integer=True)
-        check_number(top_p, "top_p", 0, most=1, strict=True)
-        for name, value in ("top_k", top_k), ("n_samples", n_samples):
-            check_number(1 if value is None else value, name, 1, integer=True)
         (start,) = check_texts([prefix], "[prefix]", token_lists=True)
         opening: Any = start
         if self._token_lists_ and isinstance(start, str):
             opening = start.split()
         elif not self._token_lists_ and not isinstance(start, str):
             raise TypeError("prefix must be a string, as the training texts were.")
-        units, rng = self.model_.reader, np.random.default_rng(draw_seed(random_state))
+        vocabulary, rng = (
+            self.model_.vocabulary,
+            np.random.default_rng(draw_seed(random_state)),
+        )
 
         def draw(ids: Array) -> Array:
             state, drawn = None, np.empty((len(ids), 0), int)
@@ -308,12 +312,12 @@ class LanguageModel(BaseGenerator):
                 drawn = np.hstack([drawn, ids])
             return drawn
 
-        ids = np.tile(np.roll(units.encode([opening]).ids, 1), (n_samples or 1, 1))
+        ids = np.tile(np.roll(vocabulary.encode([opening]).ids, 1), (n_samples or 1, 1))
         rows = [
             row[: [*row, BOUNDARY].index(BOUNDARY)]
             for row in self._run(draw, ids).tolist()
         ]
-        texts = [opening + units.decode(row, self._token_lists_) for row in rows]
+        texts = [opening + vocabulary.decode(row, self._token_lists_) for row in rows]
         return texts[0] if n_samples is None else texts
 
 
@@ -335,14 +339,12 @@ def _choose(
 ) -> Array:
     """One unit for each row of scores."""
     scores = scores.astype(float)
-    scores[:, SPELLERS] = -np.inf
+    scores[:, HEX_DIGITS] = -np.inf
     if not temperature:
         return scores.argmax(axis=1)
     order = np.argsort(-scores, axis=1, kind="stable")[:, :top_k]
-    chances = special.softmax(
-        np.take_along_axis(scores, order, 1) / temperature, axis=1
-    )
-    chances[chances.cumsum(axis=1) - chances >= top_p] = 0
-    totals = chances.cumsum(axis=1)
+    proba = special.softmax(np.take_along_axis(scores, order, 1) / temperature, axis=1)
+    proba[proba.cumsum(axis=1) - proba >= top_p] = 0
+    totals = proba.cumsum(axis=1)
     ranks = (totals < rng.random((len(scores), 1)) * totals[:, -1:]).sum(axis=1)
     return order[np.arange(len(scores)), ranks]

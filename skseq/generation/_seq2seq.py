@@ -1,34 +1,46 @@
 """From one text to another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Text, check_texts, has_token_lists, ragged
-from .._inputs import Units
+from .._neural.config import (
+    AnyEncoderConfig,
+    EpochBudget,
+    FiltersConfig,
+    HeadConfig,
+    Seq2SeqConfig,
+    TargetDecoderConfig,
+    TrainingConfig,
+    block_size,
+)
+from .._neural.inputs import MAX_UNITS, Stream, UnitVocabulary
 from .._utils import (
     Array,
+    Fraction,
     History,
+    PositiveInt,
     are_indices,
-    check_choice,
-    check_heads,
+    check_parameters,
     check_sample_weight,
-    check_sizes,
     check_validation,
-    offsets_of,
-    split_by_size,
+    inherit_docs,
 )
-from ._base import BaseGenerator
+from ._base import BaseGenerator, Sides, hold_out
 
-#: The most units in a source and its target together. Attention needs their product in memory.
-MAX_UNITS = 8192
+if TYPE_CHECKING:
+    from .._neural.decoding import BeamSearch
+    from .._neural.models import Seq2SeqModel
+
 #: By default, a prediction may be this many times as long as training's longest target.
 _LENGTH_RATIO = 2.0
 
 
+@inherit_docs("encoder", "decoder", "units", "beam_size", "max_epochs")
 @dataclass(kw_only=True, repr=False, eq=False)
 class Seq2Seq(BaseGenerator):
     """An encoder and a decoder, for rewriting short texts: dates, inflections, transliterations.
@@ -36,20 +48,27 @@ class Seq2Seq(BaseGenerator):
     It is trained from scratch, with teacher forcing, so it needs thousands of examples. A source
     and its target may have up to 8,192 units together.
 
-    It has the parameters of :class:`BaseGenerator`, and the following.
-
     Parameters
     ----------
-    encoder : {"lstm", "cnn", "attention"}, default="lstm"
-        "cnn" is filters of the widths 1 to 5, side by side.
-    decoder : {"lstm", "transformer"}, default="lstm"
-    attention : bool, default=True
+    encoder
+        What reads the source. "cnn" is filters of the widths 1 to 5, side by side.
+    decoder
+        What writes the target.
+    attention
         Whether the LSTM decoder attends to the source. It always gets the pooled encoder.
-    beam_size : int, default=1
-        1 is greedy search. It needs no new fit.
-    max_length : int, default=None
-        The most units in a prediction. By default twice the longest training target, or more
+    beam_size
+        The number of hypotheses that the search keeps; 1 is greedy. It needs no new fit.
+    max_length
+        The most units in a prediction. None is twice the longest training target, or more
         in proportion for a source that is longer than any in training.
+
+    See Also
+    --------
+    LanguageModel : Scores and continues texts.
+
+    References
+    ----------
+    Sutskever, Vinyals and Le (2014). Sequence to sequence learning with neural networks.
 
     Examples
     --------
@@ -59,14 +78,13 @@ class Seq2Seq(BaseGenerator):
     ['26/Feb/1998']
     """
 
-    encoder: str = "lstm"
-    decoder: str = "lstm"
+    encoder: Literal["lstm", "cnn", "attention"] = "lstm"
+    decoder: Literal["lstm", "transformer"] = "lstm"
     attention: bool = True
-    beam_size: int = 1
-    max_length: int | None = None
-    dropout: float = 0.1
+    beam_size: PositiveInt = 1
+    max_length: PositiveInt | None = None
+    dropout: Fraction = 0.1
 
-    _epochs = 10, 100, 1500
     __metadata_request__fit = {"X_val": True, "y_val": True}  # noqa: RUF012
 
     def __sklearn_tags__(self) -> Any:
@@ -78,11 +96,6 @@ class Seq2Seq(BaseGenerator):
         return len(self._longest_) == 2 and are_indices(
             self._longest_ - 1, MAX_UNITS + 1
         )
-
-    def _check_search(self) -> None:
-        check_sizes(self, "beam_size")
-        if self.max_length is not None:
-            check_sizes(self, "max_length")
 
     def fit(
         self,
@@ -98,6 +111,7 @@ class Seq2Seq(BaseGenerator):
         Parameters
         ----------
         X, y : lists of texts
+            A text is a string or a list of tokens.
         sample_weight : array of shape (n_texts,), default=None
         X_val, y_val : default=None
             To score after each epoch, for ``history_`` and early stopping.
@@ -106,121 +120,87 @@ class Seq2Seq(BaseGenerator):
         -------
         self
         """
-        self._check_parameters()
-        self._check_search()
-        check_choice(self.encoder, "encoder", ["lstm", "cnn", "attention"])
-        check_choice(self.decoder, "decoder", ["lstm", "transformer"])
+        check_parameters(self)
         check_validation(X_val, y_val)
-        sides = _check_sides(X, y, "")
-        kinds = list(map(has_token_lists, sides))
-        given = None if X_val is None else _check_sides(X_val, y_val, "_val", kinds)
-        return self._fit_safely(
-            X, sides, check_sample_weight(sample_weight, len(sides[0])), given
-        )
-
-    def _design(self) -> dict[str, Any]:
-        if self.encoder == "cnn":
-            filters = max(self.hidden_size // 2, 1)
-            encoder = {
-                "kind": "filters",
-                "kernel_sizes": [1, 2, 3, 4, 5],
-                "n_filters": filters,
-            }
-        elif self.encoder == "lstm":
-            encoder = self._layers("recurrent", 1, cell="lstm", bidirectional=True)
-        else:
-            encoder = self._layers("transformer", 2)
-        if self.decoder == "lstm":
-            layers = self._layers("recurrent", 1, cell="lstm", bidirectional=False)
-        else:
-            layers = self._layers("transformer", 2, causal=True, crosses=True)
-        if n_heads := self.n_heads * bool(self.decoder == "lstm" and self.attention):
-            check_heads(self.hidden_size, self.n_heads)
-        decoder = {
-            "embedding_dim": self.embedding_dim,
-            "encoder": layers,
-            "head": self._head(),
-        }
-        return {
-            "encoder": encoder,
-            "decoder": decoder | {"n_heads": n_heads},
-            "attends": bool(n_heads) or self.decoder != "lstm",
-            **self._windows(encoder),
-        }
+        sides, validation = _check_sides(X, y, ""), None
+        if X_val is not None:
+            token_lists = list(map(has_token_lists, sides))
+            validation = _check_sides(X_val, y_val, "_val", token_lists)
+        weights = check_sample_weight(sample_weight, len(sides[0]))
+        return self._fit_atomically(X, sides, weights, validation)
 
     def _fit(
-        self, sides: list[list[Text]], weights: Array, given: Any, history: History
+        self, sides: Sides, weights: Array, validation: Sides | None, history: History
     ) -> None:
-        from .. import _neural
+        from .._neural.tasks.translation import TranslationTask
+        from .._neural.trainer import Trainer
 
-        units = self._learn_units([*chain(*sides)], least=1)
-        sources, targets = map(units.encode, sides)
+        vocabulary = self._learn_units([*chain(*sides)], min_count=1)
+        sources, targets = map(vocabulary.encode, sides)
         sizes = np.diff([sources.offsets, targets.offsets])
         _check_sizes(sizes.sum(axis=0) - 2)
         self._token_lists_ = list(map(has_token_lists, sides))
         self._length_ratio_ = _LENGTH_RATIO
-        self._longest_: Array = sizes.max(axis=1).clip(
-            self._longest_ if self._is_warm_start() else 1
-        )
-        held, rows = self._hold_out(sides[0], sources, given)
-        if len(held):
-            given = [[side[i] for i in held] for side in sides]
+        earlier = self._longest_ if self._is_warm_start() else 1
+        self._longest_: Array = sizes.max(axis=1).clip(earlier)
 
-        def batches(_: int, rng: np.random.Generator) -> list[Array]:
-            lengths = sizes.sum(axis=0)[rows]
-            return [
-                rows[b]
-                for b in _neural.length_batches(lengths, self.batch_size, rng, 0.3)
-            ]
-
-        kinds = _neural.Seq2SeqModel, _neural.Seq2SeqNetwork
-        with self._training(*kinds, units) as (network, seed):
-
-            def validate() -> float:
-                found = self._search(network, units, given[0], map)
-                return float(
-                    np.mean([a == b for a, b in zip(found, given[1], strict=True)])
-                )
-
-            n_batches = len(batches(0, np.random.default_rng(0)))
-            scale = n_batches / (weights * sizes[1])[rows].sum()
-            loss = network.objective(
-                sources, targets, np.repeat(scale * weights, sizes[1])
-            )
-            self._descend(
-                network, self._n_epochs(n_batches), batches, loss, validate if given else None,
-                history, seed, (sources, targets, weights, given),
-            )  # fmt: skip
-
-    def _search(self, network: Any, units: Units, texts: list[Text], run: Any) -> Array:
-        sources = units.encode(texts)
-        lengths = np.diff(sources.offsets)
-        _check_sizes(lengths - 1)
-        limits = (
-            self._length_ratio_
-            * self._longest_[1]
-            * np.maximum(lengths / self._longest_[0], 1)
+        budget = EpochBudget(10, 100, n_steps=1500)
+        config = TrainingConfig.from_estimator(self, budget=budget)
+        rows, held = hold_out(sides, sources, validation, config)
+        task = TranslationTask(
+            self._start(vocabulary),
+            config,
+            sources.take(rows),
+            targets.take(rows),
+            weights[rows],
+            (_encode(vocabulary, held[0]), held[1]) if held else None,
+            self._search(vocabulary),
         )
-        limits = (
-            np.minimum(limits, MAX_UNITS)
-            if self.max_length is None
-            else 0 * limits + self.max_length
+        trainer = Trainer(config, self.get_params(deep=False))
+        with trainer.seeded():
+            self.model_: Seq2SeqModel = trainer.fit(task, history)
+
+    def _start(self, vocabulary: UnitVocabulary) -> "Seq2SeqModel":
+        """The model that training starts from."""
+        from .._neural.models import Seq2SeqModel
+
+        if self._is_warm_start():
+            return replace(self.model_, vocabulary=vocabulary)
+        is_lstm = self.decoder == "lstm"
+        decoder = TargetDecoderConfig.from_estimator(
+            self,
+            encoder=self._recurrent_config("lstm", bidirectional=False)
+            if is_lstm
+            else self._transformer_config(causal=True, cross_attention=True),
+            head=HeadConfig.from_estimator(self),
+            n_heads=self.n_heads if is_lstm and self.attention else 0,
         )
-        order = np.argsort(lengths, kind="stable")
-        results = np.empty(len(texts), object)
-        load = offsets_of((lengths + self._longest_[1])[order] * self.beam_size)
-        blocks = [
-            order[a:b]
-            for a, b in split_by_size(load, self._block_limit() // 4)
-            if a < b
-        ]
-        found = run(
-            lambda b: network.search(sources.take(b), limits[b], self.beam_size), blocks
+        attends = self.attention or not is_lstm
+        config = Seq2SeqConfig.from_estimator(
+            self, encoder=self._encoder_config(), decoder=decoder, attends=attends
         )
-        results[order] = ragged(
-            units.decode(ids, self._token_lists_[1]) for ids in chain(*found)
+        return Seq2SeqModel(vocabulary, config, {})
+
+    def _encoder_config(self) -> AnyEncoderConfig:
+        if self.encoder == "cnn":
+            n_filters = max(int(self.hidden_size) // 2, 1)
+            return FiltersConfig(kernel_sizes=[1, 2, 3, 4, 5], n_filters=n_filters)
+        if self.encoder == "lstm":
+            return self._recurrent_config("lstm", bidirectional=True)
+        return self._transformer_config()
+
+    def _search(self, vocabulary: UnitVocabulary) -> "BeamSearch":
+        from .._neural.decoding import BeamSearch
+
+        return BeamSearch(
+            vocabulary,
+            n_beams=self.beam_size,
+            max_length=self.max_length,
+            length_ratio=self._length_ratio_,
+            longest_source=self._longest_[0],
+            longest_target=self._longest_[1],
+            as_tokens=self._token_lists_[1],
         )
-        return results
 
     def predict(self, X: Any) -> Array:
         """The most probable target that the search finds for each source.
@@ -235,12 +215,25 @@ class Seq2Seq(BaseGenerator):
             Strings, or lists of tokens if the training targets were.
         """
         check_is_fitted(self, "model_")
-        self._check_search()
+        check_parameters(self, "beam_size", "max_length")
         self._check_columns(X)
-        texts = check_texts(X, token_lists=self._token_lists_[0])
-        return self._search(
-            self.model_.on(self.device), self.model_.reader, texts, self._run_blocks
+        model, texts = self.model_, check_texts(X, token_lists=self._token_lists_[0])
+        search, sources = (
+            self._search(model.vocabulary),
+            _encode(model.vocabulary, texts),
         )
+        network, results = model.network(self.device), np.empty(len(texts), object)
+        blocks = search.blocks(sources, block_size(self.batch_size) // 4)
+        found = model.map(
+            lambda block: search(network, sources.take(block)),
+            blocks,
+            self.device,
+            self.n_threads,
+            self.batch_size,
+        )
+        for block, targets in zip(blocks, found, strict=True):
+            results[block] = ragged(targets)
+        return results
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of predictions that equal their targets exactly.
@@ -263,18 +256,18 @@ class Seq2Seq(BaseGenerator):
         )
 
 
-def _check_sides(
-    X: Any, y: Any, suffix: str, kinds: Any = (None, None)
-) -> list[list[Text]]:
-    """The sources and the targets. `kinds` says of each whether it comes as lists of tokens."""
-    sources = check_texts(X, f"X{suffix}", token_lists=kinds[0])
-    targets = check_texts(y, f"y{suffix}", token_lists=kinds[1])
+def _check_sides(X: Any, y: Any, suffix: str, token_lists: Any = (None, None)) -> Sides:
+    """The sources and the targets. `token_lists` says of each whether it is tokenized."""
+    sources = check_texts(X, f"X{suffix}", token_lists=token_lists[0])
+    targets = check_texts(y, f"y{suffix}", token_lists=token_lists[1])
     if len(sources) != len(targets) or not sources:
         raise ValueError(
             f"X{suffix} has {len(sources)} texts and y{suffix} has {len(targets)}. Give one target "
             "for each source, and at least one."
         )
-    as_lists = isinstance(targets[0], list) if kinds[1] is None else kinds[1]
+    as_lists = (
+        isinstance(targets[0], list) if token_lists[1] is None else token_lists[1]
+    )
     for i, target in enumerate(targets):
         if isinstance(target, list) != as_lists:
             wanted = "a list of tokens" if as_lists else "a string"
@@ -282,6 +275,12 @@ def _check_sides(
                 f"y{suffix}[{i}] must be {wanted}, as the other targets are."
             )
     return [sources, targets]
+
+
+def _encode(vocabulary: UnitVocabulary, sources: list[Text]) -> Stream:
+    stream = vocabulary.encode(sources)
+    _check_sizes(np.diff(stream.offsets) - 1)
+    return stream
 
 
 def _check_sizes(sizes: Array) -> None:

@@ -2,18 +2,25 @@
 
 from dataclasses import dataclass
 
+from .._neural.config import TransformerConfig
+from .._utils import Fraction, inherit_docs
 from ..base import AttentionParameters
 from ._embedding import EmbeddingTagger
 
 
+@inherit_docs("embeddings", "max_epochs", "class_weight")
 @dataclass(kw_only=True, repr=False, eq=False)
 class AttentionTagger(AttentionParameters, EmbeddingTagger):
     """A Transformer encoder, trained from scratch, under a CRF.
 
-    For a pretrained one, see :class:`BertCRFTagger`.
+    See Also
+    --------
+    BiLSTMCRFTagger : The first neural tagger to try.
+    BertCRFTagger : A pretrained Transformer.
 
-    It has the parameters and attributes of :class:`~skseq.base.AttentionParameters` and
-    :class:`EmbeddingTagger`.
+    References
+    ----------
+    Vaswani et al. (2017). Attention is all you need.
 
     Examples
     --------
@@ -24,4 +31,7 @@ class AttentionTagger(AttentionParameters, EmbeddingTagger):
     ['B-PER', 'O', 'O', 'B-LOC', 'O']
     """
 
-    dropout: float = 0.2
+    dropout: Fraction = 0.2
+
+    def _encoder_config(self) -> TransformerConfig:
+        return TransformerConfig.from_estimator(self)

@@ -24,22 +24,24 @@ from .._data import (
     Labels,
     Lineage,
     Sentences,
-    add_counts,
     check_labels,
     check_sentences,
     list_rows,
     ragged,
     split_ragged,
     stands_in_for,
-    with_earlier,
+    update_counts,
 )
 from .._utils import (
     Array,
+    History,
+    PositiveInt,
     Workers,
     atomic_fit,
-    check_number,
+    check_parameters,
     check_sample_weight,
     check_validation,
+    checked,
     split_by_size,
     without_collections,
 )
@@ -52,7 +54,7 @@ from ._class_weight import (
     resolve_class_weight,
     state_bonuses,
 )
-from ._progress import Progress
+from ._context import FitContext
 from ._states import StateSpace
 from ._targets import learn_states, make_targets
 
@@ -62,22 +64,17 @@ MAX_CELLS = 250_000_000
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class BaseTagger(ProgressParameters, BaseEstimator, ABC):
-    """What every tagger has, beside :class:`~skseq.base.ProgressParameters`.
-
-    `X` is a list, object array or Series of sentences, and a sentence is a list of
-    tokens. A token is a string, or a mapping in which ``"word"`` is the text and every
-    other key an extra feature. `y` has one label for each token: all strings or all
-    integers, with None or -100 for an unlabelled token.
+    """The base of every tagger. A subclass fits something, and scores each token and state.
 
     Parameters
     ----------
-    scheme : str or None, default="auto"
+    scheme : str or None
         How the labels mark spans: "IO", "IOB1", "IOB2", "BIOES", "BILOU" or "BMES".
         No illegal sequence is then predicted. "auto" recognises the scheme, if there is
         one. None treats the labels as plain classes, scored by token accuracy.
-    label_names : mapping or list, default=None
+    label_names : mapping, list or None
         The tag that each integer or home-made label stands for.
-    class_weight : dict or "balanced", default=None
+    class_weight : dict, "balanced" or None
         Weights keyed by span type and "O", or by label if there is no scheme. The odds
         of each span are multiplied by its type's weight over that of "O", which trades
         precision for recall; see :doc:`/imbalance`.
@@ -87,8 +84,13 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
     classes_ : ndarray
         The labels, sorted.
     scheme_ : str or None
+        The tag scheme in use.
     class_weight_ : dict or None
-        The weights in use.
+        The class weights in use.
+    states_ : object
+        The chain's states, each a label with its place in a span, in an internal form.
+    transition_features_ : dict
+        The score of each legal transition, as ``{(state, next state): score}``.
     """
 
     scheme: str | None = "auto"
@@ -98,7 +100,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
     __metadata_request__fit = {"X_val": True, "y_val": True}  # noqa: RUF012
 
     @abstractmethod
-    def _fit(self, sentences: Sentences, targets: Targets, progress: Progress) -> None:
+    def _fit(self, sentences: Sentences, targets: Targets, context: FitContext) -> None:
         """Set the fitted attributes that `_scores` needs; ``states_`` is set already."""
 
     @abstractmethod
@@ -157,11 +159,15 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
 
         Parameters
         ----------
-        X : list of sentences
+        X : list, object array or Series of sentences
+            A sentence is a list of tokens. A token is a string, or a mapping in which
+            ``"word"`` is the text and every other key an extra feature.
         y : list of lists of labels
-            Training sums over the labels that a None could be. Sequences that are
-            illegal in the scheme are read as conlleval does, with a warning.
+            One for each token: all strings or all integers, with None or -100 for an unlabelled
+            token, whose possible labels training sums over. Sequences that are illegal in the
+            scheme are read as conlleval does, with a warning.
         sample_weight : array of shape (n_sentences,), default=None
+            Multiplies each sentence's loss.
         X_val, y_val : default=None
             Sentences to score after each iteration, for ``history_``.
 
@@ -169,7 +175,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         -------
         self
         """
-        self._check_parameters()
+        check_parameters(self)
         check_validation(X_val, y_val)
         sentences = check_sentences(X, attribute_lists=self._takes_attribute_lists())
         y = list_rows(y, "y")
@@ -185,26 +191,22 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             truth = check_labels(y_val, "y_val", ("X_val", held_out.offsets))
             _check_truth(states, truth)
 
-        with atomic_fit(self) as draft:
-            small_batch = draft._learn_labels(states, targets)
-            validate = draft._validator(truth)
-            with Progress(
-                type(self).__name__,
-                self.verbose,
-                held_out,
-                validate,
-                Lineage.of(y),
-                small_batch,
-            ) as progress:
-                draft._fit(sentences, targets, progress)
-            draft.history_, draft.n_iter_ = progress.entries, len(progress.entries)
+        history = History(type(self).__name__, self.verbose)
+        with atomic_fit(self) as draft, history:
+            is_small_batch = draft._learn_labels(states, targets)
+            validate, lineage = draft._validator(truth), Lineage.of(y)
+            context = FitContext(history, held_out, validate, lineage, is_small_batch)
+            draft._fit(sentences, targets, context)
+            draft.history_, draft.n_iter_ = history.entries, len(history.entries)
         return self
 
     def _validator(self, truth: Labels) -> Callable[[Chain, Array], float]:
         """Scores a chain and emissions against these labels, as `score` would."""
 
         def validate(chain: Chain, emissions: Array) -> float:
-            path = self._decode(chain, self._weigh(emissions), truth.offsets)
+            path = self._decode(
+                chain, self._add_class_weights(emissions), truth.offsets
+            )
             return _score(self.states_, truth, path, np.ones(len(truth.offsets) - 1))
 
         return validate
@@ -218,19 +220,17 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         counts = count_kinds(states, targets, used)
         totals = count_kinds(states, targets, targets.weights)
         earlier = self._label_counts_ if self._is_warm_start() else {}
-        seen = add_counts(counts, earlier)
-        weights = resolve_class_weight(
-            self.class_weight, states, with_earlier(totals, counts, seen)
-        )
-        small_batch = not stands_in_for(counts, earlier)
-        if small_batch and weights and self.class_weight == "balanced":
+        seen, totals = update_counts(counts, totals, earlier)
+        weights = resolve_class_weight(self.class_weight, states, totals)
+        is_small_batch = not stands_in_for(counts, earlier)
+        if is_small_batch and weights and self.class_weight == "balanced":
             if seen is None:
                 weights |= self.class_weight_ or {}
             weights = limit_weights(
                 weights, self.class_weight_, set(self.states_.kinds)
             )
         self._set_labels(states, weights, seen)
-        return small_batch
+        return is_small_batch
 
     def _set_labels(
         self,
@@ -257,7 +257,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         weights = self.class_weight_
         return weights is None or weights.keys() >= set(self.states_.kinds)
 
-    def _weigh(self, emissions: Array) -> Array:
+    def _add_class_weights(self, emissions: Array) -> Array:
         if self.class_weight_ is not None:
             emissions[:, : len(self.states_)] += state_bonuses(
                 self.class_weight_, self.states_
@@ -266,7 +266,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
 
     def _weighted_scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         chain, emissions = self._scores(sentences)
-        return chain, self._weigh(emissions)
+        return chain, self._add_class_weights(emissions)
 
     def predict(self, X: Any, constraints: Any = None) -> Array:
         """The most probable labels of each sentence.
@@ -363,21 +363,22 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             posterior = forward_backward(chain, emissions, part.offsets, path=path)
             starts = np.flatnonzero((states.first & states.inside)[path])
             stops = np.flatnonzero((states.last & states.inside)[path]) + 1
-            chances = segment_probabilities(posterior, path, starts, stops)
+            probabilities = segment_probabilities(posterior, path, starts, stops)
             bounds = np.searchsorted(starts, part.offsets)
             shift = np.repeat(part.offsets[:-1], np.diff(bounds))
-            kinds = ragged(states.kinds)[path[starts]].tolist()
+            types = ragged(states.kinds)[path[starts]].tolist()
             fields = (
                 (starts - shift).tolist(),
                 (stops - shift).tolist(),
-                kinds,
-                chances.tolist(),
+                types,
+                probabilities.tolist(),
             )
             return split_ragged(make_spans(*fields), bounds)
 
         return ragged(self._by_block(spans, sentences))
 
-    def predict_nbest(self, X: Any, n: int) -> Array:
+    @checked
+    def predict_nbest(self, X: Any, n: PositiveInt) -> Array:
         """The most probable labellings of each sentence.
 
         Parameters
@@ -392,14 +393,13 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             A list of ``(labels, probability)`` for each sentence, best first.
         """
         sentences, states = self._check_input(X)
-        check_number(n, "n", 1, integer=True)
 
         def rank(part: Sentences) -> Iterable[list[tuple[list[Any], float]]]:
             chain, emissions = self._weighted_scores(part)
             paths, gaps = nbest(chain, emissions, part.offsets, int(n))
             posterior = forward_backward(chain, emissions, part.offsets, path=paths[0])
-            bounds, chances = np.unique(part.offsets), np.ones(len(part))
-            chances[np.diff(part.offsets) > 0] = segment_probabilities(
+            bounds, probabilities = np.unique(part.offsets), np.ones(len(part))
+            probabilities[np.diff(part.offsets) > 0] = segment_probabilities(
                 posterior, paths[0], bounds[:-1], bounds[1:]
             )
             counts = np.isfinite(gaps).sum(axis=1)
@@ -407,7 +407,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             rows = zip(
                 pairwise(part.offsets.tolist()),
                 counts.tolist(),
-                (chances[:, None] * np.exp(-gaps)).tolist(),
+                (probabilities[:, None] * np.exp(-gaps)).tolist(),
                 strict=True,
             )
             return [
@@ -440,7 +440,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
 
     @property
     def transition_features_(self) -> dict[tuple[Any, Any], float]:
-        """The scores of legal moves that are not zero, as ``{(state, next state): score}``.
+        """The scores of legal transitions that are not zero, as ``{(state, next state): score}``.
 
         A state is a label. Where the model splits a label by its place in a span, the state is
         named like ``"I-PER (last)"``.

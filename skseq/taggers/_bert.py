@@ -1,23 +1,33 @@
 """The tagger on a pretrained encoder."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from .._data import Sentences
-from .._inputs import Bag
+from .._neural.config import EpochBudget, TrainingConfig
+from .._neural.inputs import AttributeVocabulary, Inputs
+from .._utils import inherit_docs
 from ..base import BertParameters
 from ._neural import NeuralTagger
 
 
+@inherit_docs("model_name", "max_epochs", "class_weight")
 @dataclass(kw_only=True, repr=False, eq=False)
 class BertCRFTagger(BertParameters, NeuralTagger):
     """A pretrained Hugging Face encoder, fine-tuned under a CRF.
 
     The most accurate tagger on small data, and by far the slowest. Give it words and
-    labels: it splits the words into pieces itself, and tags each by its first.
+    labels: it splits the words into pieces itself, and tags each by its first. It needs the
+    extra ``bert``.
 
-    It has the parameters and attributes of :class:`~skseq.base.BertParameters` and
-    :class:`NeuralTagger`.
+    See Also
+    --------
+    BiLSTMCRFTagger : Far faster, and needs no download.
+    CRFTagger : Fitted in seconds.
+
+    References
+    ----------
+    Devlin, Chang, Lee and Toutanova (2019). BERT: pre-training of deep bidirectional
+    Transformers for language understanding.
 
     Examples
     --------
@@ -29,8 +39,16 @@ class BertCRFTagger(BertParameters, NeuralTagger):
     ['B-PER', 'O', 'O', 'B-LOC', 'O']
     """
 
-    def _begin(
-        self, sentences: Sentences
-    ) -> tuple[Any, dict[str, Any], dict[str, Any]]:
-        extra = Bag.blank(["word.shape[0]"], sentences.shared_columns())
-        return self._bert_inputs(extra, extra_dim=self.extra_dim)
+    def _inputs(self, sentences: Sentences) -> Inputs:
+        from .._neural.layers import load_bert
+
+        extra = AttributeVocabulary.empty(["word.shape[0]"], sentences.shared_columns())
+        return load_bert(self, extra)
+
+    def _encoder_config(self) -> None:
+        return None
+
+    def _training_config(self) -> TrainingConfig:
+        return TrainingConfig.from_estimator(
+            self, budget=EpochBudget(3, 20, n_steps=300)
+        )

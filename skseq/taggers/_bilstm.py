@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
+from .._neural.config import EncoderConfig, recurrent_config
+from .._utils import inherit_docs
 from ..base import RecurrentParameters
 from ._embedding import EmbeddingTagger
 
 
+@inherit_docs("embeddings", "max_epochs", "class_weight")
 @dataclass(kw_only=True, repr=False, eq=False)
 class BiLSTMCRFTagger(RecurrentParameters, EmbeddingTagger):
     """A bidirectional recurrent network under a CRF.
@@ -13,8 +16,16 @@ class BiLSTMCRFTagger(RecurrentParameters, EmbeddingTagger):
     The first neural tagger to try. It gains most over :class:`CRFTagger` with
     pretrained `embeddings`.
 
-    It has the parameters and attributes of :class:`~skseq.base.RecurrentParameters` and
-    :class:`EmbeddingTagger`.
+    See Also
+    --------
+    CRFTagger : Faster, and often as accurate without word vectors.
+    BertCRFTagger : More accurate on small data, and far slower.
+
+    References
+    ----------
+    Huang, Xu and Yu (2015). Bidirectional LSTM-CRF models for sequence tagging.
+
+    Ma and Hovy (2016). End-to-end sequence labeling via bi-directional LSTM-CNNs-CRF.
 
     Examples
     --------
@@ -24,3 +35,6 @@ class BiLSTMCRFTagger(RecurrentParameters, EmbeddingTagger):
     >>> tagger.predict([["Ada", "lives", "in", "Paris", "."]])[0]
     ['B-PER', 'O', 'O', 'B-LOC', 'O']
     """
+
+    def _encoder_config(self) -> EncoderConfig:
+        return recurrent_config(self)

@@ -1,13 +1,14 @@
 """The convolutional tagger."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from .._utils import check_sizes
+from .._neural.config import ConvolutionalConfig
+from .._utils import Fraction, PositiveInt, inherit_docs
 from ..base import PositionParameters
 from ._embedding import EmbeddingTagger
 
 
+@inherit_docs("embeddings", "max_epochs", "class_weight")
 @dataclass(kw_only=True, repr=False, eq=False)
 class CNNTagger(PositionParameters, EmbeddingTagger):
     """Stacked dilated convolutions, with gates and skip connections, under a CRF.
@@ -15,19 +16,29 @@ class CNNTagger(PositionParameters, EmbeddingTagger):
     Unlike :class:`BiLSTMCRFTagger`, it sees a fixed stretch around each token, and
     computes all positions at once.
 
-    It has the parameters and attributes of :class:`~skseq.base.PositionParameters` and
-    :class:`EmbeddingTagger`, and the following.
-
     Parameters
     ----------
-    hidden_size : int, default=128
-    n_layers : int, default=4
-    kernel_size : int, default=3
-    max_dilation : int, default=4
+    hidden_size
+        The width of each layer.
+    n_layers
+        The number of convolutions.
+    kernel_size
+        The number of positions that each one sees.
+    max_dilation
         Dilations double from layer to layer up to this, and then start again from one.
-    causal : bool, default=False
+    causal
         Look only backwards, as a temporal convolutional network does. The CRF head,
         `linear_weight` and `bigrams` still look ahead.
+
+    See Also
+    --------
+    BiLSTMCRFTagger : Reads the whole sentence for each token.
+    CRFTagger : Faster, and often as accurate without word vectors.
+
+    References
+    ----------
+    Strubell, Verga, Belanger and McCallum (2017). Fast and accurate entity recognition with
+    iterated dilated convolutions.
 
     Examples
     --------
@@ -38,20 +49,12 @@ class CNNTagger(PositionParameters, EmbeddingTagger):
     ['B-PER', 'O', 'O', 'B-LOC', 'O']
     """
 
-    hidden_size: int = 128
-    n_layers: int = 4
-    kernel_size: int = 3
-    max_dilation: int = 4
+    hidden_size: PositiveInt = 128
+    n_layers: PositiveInt = 4
+    kernel_size: PositiveInt = 3
+    max_dilation: PositiveInt = 4
     causal: bool = False
-    dropout: float = 0.3
+    dropout: Fraction = 0.3
 
-    def _encoder(self) -> dict[str, Any]:
-        sizes = check_sizes(
-            self, "hidden_size", "n_layers", "kernel_size", "max_dilation"
-        )
-        return {
-            "kind": "convolutional",
-            "causal": bool(self.causal),
-            **sizes,
-            **self._positions(),
-        }
+    def _encoder_config(self) -> ConvolutionalConfig:
+        return ConvolutionalConfig.from_estimator(self)

@@ -2,18 +2,18 @@
 
 import os
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._chain import Loss, crf_loss
 from .._data import Strings
 from .._features import AttributeVectorizer
-from .._linear import Weights, read_crfsuite_model, train_with_crfsuite
-from .._utils import Array, Workers, check_choice
-from ._linear import Job, LinearModel, LinearTagger
-from ._progress import Progress
+from .._linear import read_crfsuite_model
+from .._utils import inherit_docs
+from ._context import FitContext
+from ._linear import LinearTagger
+from ._linear_model import CRFsuiteTrainer, LinearModel, LinearTrainer
 from ._states import StateSpace
 
 #: CRFsuite's online algorithms, and the parameters that each one reads.
@@ -27,6 +27,9 @@ _ONLINE = {
 _ANY_ALGORITHM = "min_freq all_possible_states all_possible_transitions max_iterations"
 
 
+@inherit_docs(
+    "c1", "c2", "templates", "embeddings", "class_weight", "scheme", "label_names"
+)
 @dataclass(kw_only=True, repr=False, eq=False)
 class CRFTagger(LinearTagger):
     """A linear-chain conditional random field.
@@ -36,25 +39,49 @@ class CRFTagger(LinearTagger):
     the same parameters, it is the model that CRFsuite trains, but for the features that CRFsuite
     drops because their values are negative.
 
-    It has the parameters and attributes of :class:`LinearTagger` and
-    :class:`BaseTagger`, and the following.
-
     Parameters
     ----------
-    algorithm : {"lbfgs", "l2sgd", "ap", "pa", "arow"}, default="lbfgs"
-        All but "lbfgs" train through sklearn-crfsuite, at its speed, and take no
-        sample weights, embeddings, unlabelled tokens or warm start. Each reads only its own
-        parameters, and None is CRFsuite's default for those.
-    calibration_eta, calibration_rate, calibration_samples : default=None
-    calibration_candidates, calibration_max_trials : default=None
-        CRFsuite's search for a learning rate, for "l2sgd".
-    pa_type, c, error_sensitive, averaging : default=None
-        CRFsuite's parameters for "pa".
-    variance, gamma : default=None
-        CRFsuite's parameters for "arow".
-    random_state : int, RandomState or None, default=None
+    algorithm
+        The optimiser: L-BFGS, which None also means, or CRFsuite's SGD, averaged perceptron,
+        passive-aggressive or AROW. Those four train through sklearn-crfsuite, at its speed, and
+        take no sample weights, embeddings, unlabelled tokens or warm start. Each reads only its
+        own parameters below, where None is CRFsuite's default.
+    calibration_eta : float or None
+        For "l2sgd": the first learning rate that its search tries.
+    calibration_rate : float or None
+        For "l2sgd": the factor between the rates that it tries.
+    calibration_samples : int or None
+        For "l2sgd": the number of sentences that it tries them on.
+    calibration_candidates : int or None
+        For "l2sgd": the number of good rates that it chooses among.
+    calibration_max_trials : int or None
+        For "l2sgd": the most rates that it tries.
+    pa_type : int or None
+        For "pa": 0 for no slack variable, 1 for PA-I and 2 for PA-II.
+    c : float or None
+        For "pa": the aggressiveness.
+    error_sensitive : bool or None
+        For "pa": whether the loss grows with the number of wrong labels.
+    averaging : bool or None
+        For "pa": whether to average the weights over all updates.
+    variance : float or None
+        For "arow": the initial variance of each weight.
+    gamma : float or None
+        For "arow": the trade-off between the loss and the change of the weights.
+    random_state : int, RandomState or None
         The order in which those four algorithms visit the sentences. None is a fixed
         order, and "lbfgs" uses no randomness.
+
+    See Also
+    --------
+    MEMMTagger : Trains faster with hundreds of labels.
+    BiLSTMCRFTagger : More accurate with pretrained word vectors.
+    skseq.compat.CRF : A stand-in for sklearn-crfsuite.
+
+    References
+    ----------
+    Lafferty, McCallum and Pereira (2001). Conditional random fields: probabilistic models for
+    segmenting and labeling sequence data.
 
     Examples
     --------
@@ -67,7 +94,7 @@ class CRFTagger(LinearTagger):
     [(0, 1, 'PER'), (2, 4, 'LOC')]
     """
 
-    algorithm: str | None = "lbfgs"
+    algorithm: Literal["lbfgs", "l2sgd", "ap", "pa", "arow"] | None = "lbfgs"
     calibration_eta: float | None = None
     calibration_rate: float | None = None
     calibration_samples: int | None = None
@@ -81,58 +108,25 @@ class CRFTagger(LinearTagger):
     gamma: float | None = None
     random_state: Any = None
 
-    def _loss(self) -> Loss:
-        return crf_loss
-
-    def _train(
-        self, job: Job, progress: Progress, workers: Workers
-    ) -> tuple[Weights, Array]:
-        algorithm = self.algorithm or "lbfgs"
-        check_choice(algorithm, "algorithm", ["lbfgs", *_ONLINE])
-        if algorithm == "lbfgs":
-            return super()._train(job, progress, workers)
-
-        states, (blocks, vectorizer, settings, *_) = self.states_, job
-        unsupported = {
-            "sample_weight": any((part.weights != 1).any() for _, part in blocks),
-            "unlabelled tokens": not all(
-                part.are_complete(len(states)) for _, part in blocks
-            ),
-            "embeddings": self.embeddings is not None,
-            "warm_start": self._is_warm_start(),
+    def _trainer(self, context: FitContext) -> LinearTrainer:
+        trainer = super()._trainer(context)
+        if self.algorithm not in _ONLINE:
+            return trainer
+        settings = {
+            name: getattr(self, name) for name in _ONLINE[self.algorithm].split()
         }
-        for feature in filter(unsupported.get, unsupported):
-            raise ValueError(
-                f"algorithm={algorithm!r} cannot use {feature}; 'lbfgs' can."
-            )
-        held_out = progress.held_out
-        if held_out is not None:
-            held_out.require(set(vectorizer.required))
-        parameters = {name: getattr(self, name) for name in _ONLINE[algorithm].split()}
-        parameters |= {name: settings[name] for name in _ANY_ALGORITHM.split()}
-        parameters["all_possible_states"] = settings["all_possible_states"] == 1
-        if parameters["min_freq"] <= 0:  # or CRFsuite drops what sums to less than zero
-            parameters["min_freq"] = -1e300
-        parameters["algorithm"] = algorithm
+        settings |= {name: trainer.settings[name] for name in _ANY_ALGORITHM.split()}
+        settings["all_possible_states"] = settings["all_possible_states"] == 1
+        if settings["min_freq"] <= 0:  # or CRFsuite drops what sums to less than zero
+            settings["min_freq"] = -1e300
+        settings["algorithm"] = self.algorithm
         # C's generator starts from seed 1, so that None repeats CRFsuite's first fit.
         seed = 1
         if self.random_state is not None:
             seed = check_random_state(self.random_state).randint(2**31 - 1)
-        weights, attributes, losses = train_with_crfsuite(
-            blocks, len(states), parameters, seed
+        return CRFsuiteTrainer(
+            self.states_, self.n_threads, settings, context, seed=seed
         )
-
-        scores = None  # only the last iteration's weights can be scored
-        if held_out is not None:
-            emissions = weights.emissions(
-                vectorizer.select(attributes).encode(held_out)
-            )
-            scores = states.rules.plus(weights.transitions), emissions
-        for loss in losses[:-1]:
-            progress.record(loss)
-        progress.record(losses[-1], scores)
-        self.loss_ = losses[-1]
-        return weights, attributes
 
     @classmethod
     def from_crfsuite(cls, fitted: Any) -> Self:
@@ -172,8 +166,12 @@ class CRFTagger(LinearTagger):
         vectorizer = AttributeVectorizer(
             [], "characters", [], Strings.pack(source.attributes)
         )
-        tagger = cls(templates=None, scheme=None, **parameters)
-        tagger._set_labels(states)
-        tagger._adopt(LinearModel(vectorizer.select(attributes), weights, states))
-        tagger.loss_ = np.nan
-        return tagger
+        model = LinearModel(vectorizer.select(attributes), weights, states)
+        return fitted_crf(cls(templates=None, scheme=None, **parameters), model, np.nan)
+
+
+def fitted_crf[CRF: CRFTagger](tagger: CRF, model: LinearModel, loss: float) -> CRF:
+    """A new tagger, given a model that was trained elsewhere."""
+    tagger._set_labels(model.states)
+    tagger._set_model(model, loss)
+    return tagger

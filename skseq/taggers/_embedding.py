@@ -1,113 +1,117 @@
-"""The taggers that learn their own encoder."""
+"""The taggers that learn their own encoder, beside a linear CRF."""
 
-import copy
-from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from .._chain import Chain, Targets
-from .._data import Sentences
-from .._inputs import Bag
+from .._data import WORD, Sentences
+from .._features import Vectors, read_vectors
 from .._linear import Baseline
-from .._utils import Array, check_choice, check_share, split_by_size
+from .._neural.config import EpochBudget, TrainingConfig
+from .._neural.inputs import AttributeVocabulary, Inputs, new_word_inputs
+from .._utils import Array, Fraction, split_by_size
 from ..base import InputParameters
-from ._crf import CRFTagger
+from ._context import FitContext
+from ._crf import CRFTagger, fitted_crf
+from ._linear_model import LinearTrainer, new_vectorizer
 from ._neural import NeuralTagger
-from ._progress import Progress
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class EmbeddingTagger(InputParameters, NeuralTagger):
-    """The parameters of :class:`BiLSTMCRFTagger`, :class:`CNNTagger` and :class:`AttentionTagger`.
-
-    They also have those of :class:`~skseq.base.InputParameters` and :class:`NeuralTagger`.
+    """The base of `BiLSTMCRFTagger`, `CNNTagger` and `AttentionTagger`.
 
     Parameters
     ----------
-    bigrams : bool or "auto", default="auto"
-        Also embed each token's pairs with its two neighbours. "auto" does so where the
-        tokens are characters.
-    linear_weight : float or "auto", default="auto"
+    linear_weight
         The share of each score that comes from the default templates of
         :class:`CRFTagger`, whose weights are trained apart from the network's. The two
         make different mistakes. 0 is the network alone. "auto" is 0.6, or 0.4 with
         `embeddings`, or 0 with ``crf=False``.
+    bigrams
+        Also embed each token's pairs with its two neighbours. "auto" does so where the
+        tokens are characters.
 
     Attributes
     ----------
     linear_ : CRFTagger or None
+        The linear path.
     linear_weight_ : float
+        Its share of each score.
     """
 
-    bigrams: bool | str = "auto"
-    linear_weight: float | str = "auto"
+    bigrams: bool | Literal["auto"] = "auto"
+    linear_weight: Fraction | Literal["auto"] = "auto"
 
-    def _table_share(self) -> float:
-        return 0.5
+    def _training_config(self) -> TrainingConfig:
+        budget = EpochBudget(15, 60, n_steps=2000)
+        return TrainingConfig.from_estimator(
+            self, budget=budget, embedding_rate_factor=0.5
+        )
 
-    @abstractmethod
-    def _encoder(self) -> dict[str, Any]:
-        """The encoder's kind and checked options."""
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_choice(self.bigrams, "bigrams", ["auto", True, False])
-        if self.linear_weight != "auto":
-            check_share(self.linear_weight, "linear_weight")
-
-    def _begin(
-        self, sentences: Sentences
-    ) -> tuple[Any, dict[str, Any], dict[str, Any]]:
-        encoder = self._encoder() | {"dropout": self.dropout}
-        by_character = sentences.are_characters()
-        forms = ["word.shape[0]"]
-        if not by_character and self.char_encoder is not None:
+    def _inputs(self, sentences: Sentences) -> Inputs:
+        are_characters, forms = sentences.are_characters(), ["word.shape[0]"]
+        if not are_characters and self.char_encoder is not None:
             forms += ["word.norm.prefix3[0]", "word.norm.suffix3[0]"]
-        bags = {"extra": Bag.blank(forms, sentences.shared_columns())}
-        if by_character if self.bigrams == "auto" else self.bigrams:
-            bags["bigram"] = Bag.blank(
-                ["word.norm[-1]|word.norm[0]", "word.norm[0]|word.norm[1]"]
-            )
+        bags = {"extra": AttributeVocabulary.empty(forms, sentences.shared_columns())}
+        if are_characters if self.bigrams == "auto" else self.bigrams:
+            pairs = ["word.norm[-1]|word.norm[0]", "word.norm[0]|word.norm[1]"]
+            bags["bigram"] = AttributeVocabulary.empty(pairs)
         widths = {"bigram": self.embedding_dim, "extra": self.extra_dim}
-        reader, inputs = self._word_inputs(sentences, bags, widths)
-        return reader, {"inputs": inputs, "encoder": encoder}, {}
+        return new_word_inputs(self, sentences, "word.norm[0]", bags, widths)
 
-    def _fit_beside(
+    def _resolve_linear_weight(self, vectors: Vectors | None) -> float:
+        if self.linear_weight != "auto":
+            return float(self.linear_weight)
+        return bool(self.crf) * (0.6 if vectors is None else 0.4)
+
+    def _fit_linear(
         self,
         sentences: Sentences,
         targets: Targets,
-        reader: Any,
-        *,
-        residual: bool = False,
+        vectors: Vectors | None,
+        baseline: Baseline | None = None,
     ) -> None:
-        weight: Any = self.linear_weight
-        if weight == "auto":
-            weight = bool(self.crf) * (0.6 if reader.vectors is None else 0.4)
-        linear = copy.copy(self.linear_) if self._is_warm_start() else None
-        if weight:
-            linear = linear or CRFTagger(
-                embeddings=reader.vectors, max_vectors=self.max_vectors, warm_start=True
-            )
-            linear.set_params(n_threads=self.n_threads)._set_labels(self.states_)
-            baseline = self._baseline(sentences, weight) if residual else None
-            linear._fit(sentences, targets, Progress.silent(), baseline)
-        self.linear_: CRFTagger | None = linear if weight else None
-        self.linear_weight_ = float(weight)
+        earlier = self.linear_ if self._is_warm_start() else None
+        self.linear_: CRFTagger | None = None
+        self.linear_weight_ = self._resolve_linear_weight(vectors)
+        if not self.linear_weight_:
+            return
+        parameters = {"max_vectors": self.max_vectors, "n_threads": self.n_threads}
+        parameters |= {"embeddings": vectors, "warm_start": True}
+        trainer = LinearTrainer(self.states_, self.n_threads, baseline=baseline)
+        if earlier is not None:
+            result = trainer.resume(earlier.model_, sentences, targets)
+        else:
+            if vectors is not None:
+                vectors = read_vectors(
+                    vectors, self.max_vectors, sentences.column(WORD)
+                )
+            vectorizer = new_vectorizer("auto", sentences)
+            result = trainer.fit(vectorizer, vectors, sentences, targets)
+        self.linear_ = fitted_crf(CRFTagger(**parameters), result.model, result.loss)
 
-    def _baseline(self, sentences: Sentences, linear_weight: float) -> Baseline:
-        """The network's scores, on the scale of the linear path's."""
-        ranges = split_by_size(sentences.offsets, self._block_limit())
+    def _fit_small_batch(
+        self, sentences: Sentences, targets: Targets, context: FitContext
+    ) -> None:
+        """The linear path alone learns the batch, on top of the network's scores."""
+        model = self.model_
+        weight = self._resolve_linear_weight(model.vectors)
+        if self.linear_ is None or not weight:
+            self._refuse_small_batch(self._label_counts_ is not None)
         parts = self._run_blocks(
-            lambda bounds: self.model_.score(
-                sentences.part(*bounds), self.states_.rules, self.device
-            )[1],
-            ranges,
+            lambda bounds: model.emissions(sentences.part(*bounds), self.device),
+            split_by_size(sentences.offsets, self._block_limit()),
         )
-        ratio = np.float32((1 - linear_weight) / linear_weight)
+        ratio = np.float32((1 - weight) / weight)  # onto the linear path's scale
         emissions = np.concatenate(parts)[:, : len(self.states_)]
-        return Baseline(ratio * self.model_.transitions, ratio * emissions)
+        baseline = Baseline(ratio * model.transitions, ratio * emissions)
+        self._fit_linear(sentences, targets, model.vectors, baseline)
+        assert self.linear_ is not None
+        scores = None if context.held_out is None else self._scores(context.held_out)
+        context.record(self.linear_.loss_, scores)
 
     def _is_consistent(self) -> bool:
         linear = self.linear_
@@ -116,7 +120,7 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
             or (isinstance(linear, CRFTagger) and linear.states_ is self.states_)
         )
 
-    def _own_share(self) -> float:
+    def _network_weight(self) -> float:
         return 1.0 if self.linear_ is None else 1 - self.linear_weight_
 
     def _blend(
@@ -124,10 +128,9 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
     ) -> tuple[Chain, Array]:
         if self.linear_ is None:
             return chain, emissions
-        other, scores = self.linear_._scores(sentences)
-        share, states = self.linear_weight_, slice(chain.n_states)
-        emissions[:, states] += share * (scores[:, states] - emissions[:, states])
-        # The rules forbid the illegal moves again; zero times infinity would be NaN.
-        own, theirs = (np.maximum(c.transitions, -1e30) for c in (chain, other))
-        moves = (1 - share) * own + share * theirs
-        return self.states_.rules.plus(moves), emissions
+        linear, weight = self.linear_.model_, self.linear_weight_
+        own = emissions[:, : chain.n_states]
+        own += weight * (linear.emissions(sentences)[:, : chain.n_states] - own)
+        # The rules forbid the illegal transitions again; zero times infinity would be NaN.
+        ours, theirs = (np.maximum(c.transitions, -1e30) for c in (chain, linear.chain))
+        return self.states_.rules.plus((1 - weight) * ours + weight * theirs), emissions

@@ -1,13 +1,17 @@
 """The maximum-entropy Markov model."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from .._chain import DIRECTIONS, Chain, Loss, memm_loss, normalize_locally
-from .._utils import Array, check_choice
+from .._chain import Chain, normalize_locally
+from .._data import Sentences
+from .._utils import Array, inherit_docs
+from ._context import FitContext
 from ._linear import LinearTagger
+from ._linear_model import LinearTrainer
 
 
+@inherit_docs("c1", "c2", "templates", "direction", "class_weight")
 @dataclass(kw_only=True, repr=False, eq=False)
 class MEMMTagger(LinearTagger):
     """A maximum-entropy Markov model: a softmax over each label, given its neighbour.
@@ -16,16 +20,27 @@ class MEMMTagger(LinearTagger):
     Training time grows with the number of labels, not with its square, so it pays when
     there are hundreds.
 
-    It has the parameters and attributes of :class:`LinearTagger` and
-    :class:`BaseTagger`, and the following.
-
     Parameters
     ----------
-    direction : {"both", "forward", "backward"}, default="both"
+    direction
         "forward" is the classic model, which conditions each label on the one before.
         It has label bias: the end of a long span cannot overturn the type chosen at its
         start. "both" uses one set of weights in each direction, and averages the two
         log probabilities in training and in prediction.
+
+    Attributes
+    ----------
+    direction_ : str
+        The direction that the model was trained in.
+
+    See Also
+    --------
+    CRFTagger : The same features, normalised over whole sentences.
+
+    References
+    ----------
+    McCallum, Freitag and Pereira (2000). Maximum entropy Markov models for information
+    extraction and segmentation.
 
     Examples
     --------
@@ -35,12 +50,13 @@ class MEMMTagger(LinearTagger):
     ['B-PER', 'O', 'O', 'B-LOC', 'I-LOC']
     """
 
-    direction: str = "both"
+    direction: Literal["both", "forward", "backward"] = "both"
 
-    def _loss(self) -> Loss:
-        check_choice(self.direction, "direction", DIRECTIONS)
+    def _trainer(self, context: FitContext) -> LinearTrainer:
         self.direction_ = self.direction
-        return partial(memm_loss, direction=self.direction)
+        return replace(super()._trainer(context), direction=self.direction)
 
-    def _normalize(self, chain: Chain, emissions: Array, offsets: Array) -> Array:
-        return normalize_locally(chain, emissions, offsets, self.direction_)
+    def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
+        chain, emissions = super()._scores(sentences)
+        offsets = sentences.offsets
+        return chain, normalize_locally(chain, emissions, offsets, self.direction_)

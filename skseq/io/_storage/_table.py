@@ -20,22 +20,14 @@ import numpy as np
 from msgspec import Meta
 
 from ..._data import MAX_LABELS
-from . import _designs
-from ._types import (
-    Count,
-    Number,
-    Positive,
-    Scale,
-    Share,
-    Size,
-    Small,
-    array,
-    conform,
-    dict_of,
-    is_bounded,
-    list_of,
-    satisfying,
+from ..._neural.config import (
+    ClassifierConfig,
+    LanguageConfig,
+    Seq2SeqConfig,
+    TaggerConfig,
 )
+from ..._utils.bounds import Count, Number, Positive, Scale, Share, Size, Small
+from ._types import array, conform, dict_of, is_bounded, list_of, satisfying
 
 Fields = dict[str, Any]
 
@@ -117,6 +109,14 @@ def _add_means(fields: Fields) -> Fields:
     return fields | {"means": np.zeros(len(weights), np.float32)}
 
 
+def _tag_inputs(fields: Fields) -> Fields:
+    """Version 1 of a network told its inputs only by whether it had an encoder."""
+    config = conform(fields["design"], dict, "a network")
+    inputs = conform(config["inputs"], dict, "a network")
+    inputs = inputs | {"kind": "words" if config["encoder"] else "bert"}
+    return fields | {"design": config | {"inputs": inputs}}
+
+
 def _is_weight(value: Any) -> bool:
     kinds = ("float32", "int64", "int32", "bool")  # an encoder may keep indices
     is_array = type(value) is np.ndarray and value.dtype in kinds
@@ -148,10 +148,16 @@ _STRINGS = record("strings")
 _ESTIMATOR = satisfying("estimator", lambda value: hasattr(type(value), "fit"))
 _CLASSES = satisfying("array of labels", _are_classes)
 _WEIGHTS = dict_of(str, satisfying("array of finite weights", _is_weight))
-_READER = record("word reader", "bert reader")
+_VOCABULARY = Attribute("vocabulary", record("word reader", "bert reader"))
+_UNITS = Attribute("vocabulary", record("units"))
+_TAGGER_NETWORK = {"reader": _VOCABULARY, "design": Attribute("config", TaggerConfig)}
+_CLASSIFIER_NETWORK = _TAGGER_NETWORK | {
+    "design": Attribute("config", ClassifierConfig)
+}
 _KEY = satisfying("key", lambda value: isinstance(value, str | bytes))
 _HASHES = array("uint64")
 _SPAN = tuple[Count, Count, str]
+_LINEAR_WEIGHT = Annotated[float, Meta(ge=-1e-9, le=1 + 1e-9)]
 _FEW = Meta(min_length=1, max_length=64)
 
 RECORDS: dict[str, Record] = {
@@ -206,7 +212,7 @@ RECORDS: dict[str, Record] = {
         },
     ),
     "linear chain": Record(
-        path="taggers._linear.LinearModel",
+        path="taggers._linear_model.LinearModel",
         fields={
             "encoder": Attribute("vectorizer", record("feature encoder")),
             "weights": record("sparse weights"),
@@ -250,11 +256,11 @@ RECORDS: dict[str, Record] = {
         upgrades=(_add_means,),
     ),
     "blend": Record(
-        path="classifiers._blend.Blend",
+        path="_neural.tasks.calibration.Blend",
         fields={
-            "share": Annotated[float, Meta(ge=-1e-9, le=1 + 1e-9)],
+            "share": Attribute("linear_weight", _LINEAR_WEIGHT),
             "offsets": array("float64"),
-            "inverse_temperature": Attribute("sharpness", Positive),
+            "inverse_temperature": Positive,
             "margin_scale": Scale,
             "limits": array("float64") | None,
         },
@@ -327,7 +333,7 @@ RECORDS: dict[str, Record] = {
         ),
     ),
     "bag": Record(
-        path="_inputs._words.Bag",
+        path="_neural.inputs._words.AttributeVocabulary",
         fields={
             "encoder": Attribute("vectorizer", record("feature encoder")),
             "own_keys": bool,
@@ -336,7 +342,7 @@ RECORDS: dict[str, Record] = {
         },
     ),
     "word reader": Record(
-        path="_inputs._words.WordReader",
+        path="_neural.inputs._words.WordVocabulary",
         fields={
             "bags": dict_of(Literal["word", "bigram", "extra"], record("bag")),
             "alphabet": array("uint32"),
@@ -344,11 +350,11 @@ RECORDS: dict[str, Record] = {
         },
     ),
     "pair template": Record(
-        path="_inputs._pieces.PairTemplate",
+        path="_neural.inputs._pieces.PairTemplate",
         fields={"separator": list[Count], "single": list[Count], "pair": list[Count]},
     ),
     "bert reader": Record(
-        path="_inputs._pieces.BertReader",
+        path="_neural.inputs._pieces.BertVocabulary",
         fields={
             "config": str,
             "tokenizer": str,
@@ -362,13 +368,16 @@ RECORDS: dict[str, Record] = {
         upgrades=(_adding(template=None),),
     ),
     "units": Record(
-        path="_inputs._units.Units",
-        fields={"kind": Literal["char", "word", "subword"], "names": _STRINGS},
+        path="_neural.inputs._units.UnitVocabulary",
+        fields={
+            "kind": Attribute("level", Literal["char", "word", "subword"]),
+            "names": _STRINGS,
+        },
     ),
     "kneser-ney": Record(
         path="generation._kneser_ney.KneserNey",
         fields={
-            "reader": record("units"),
+            "reader": _UNITS,
             "grams": list_of(_HASHES),
             "shares": list_of(array("float32")),
             "contexts": list_of(_HASHES),
@@ -376,45 +385,41 @@ RECORDS: dict[str, Record] = {
         },
     ),
     "tagger network": Record(
-        path="_neural._tagging.TaggerModel",
-        fields={"reader": _READER, "design": _designs.TAGGER, "weights": _WEIGHTS},
+        path="_neural.models.TaggerModel",
+        fields=_TAGGER_NETWORK | {"weights": _WEIGHTS},
+        upgrades=(_tag_inputs,),
     ),
     "classifier network": Record(
-        path="_neural._classifying.ClassifierModel",
-        fields={
-            "reader": _READER,
-            "design": _designs.CLASSIFIER,
-            "weights": _WEIGHTS,
-            "common": _STRINGS | None,
-        },
+        path="_neural.models.ClassifierModel",
+        fields=_CLASSIFIER_NETWORK
+        | {"weights": _WEIGHTS, "common": Attribute("frequent_words", _STRINGS | None)},
+        upgrades=(_tag_inputs,),
     ),
     "language network": Record(
-        path="_neural._language.LanguageNetworkModel",
+        path="_neural.models.LanguageNetworkModel",
         fields={
-            "reader": record("units"),
-            "design": _designs.Language,
+            "reader": _UNITS,
+            "design": Attribute("config", LanguageConfig),
             "weights": _WEIGHTS,
         },
     ),
     "seq2seq network": Record(
-        path="_neural._translating.Seq2SeqModel",
+        path="_neural.models.Seq2SeqModel",
         fields={
-            "reader": record("units"),
-            "design": _designs.Seq2Seq,
+            "reader": _UNITS,
+            "design": Attribute("config", Seq2SeqConfig),
             "weights": _WEIGHTS,
         },
     ),
     "onnx tagger": Record(
         path="export._runtime.OnnxTagger",
-        fields={
-            "reader": _READER,
-            "design": _designs.TAGGER,
-            "transitions": array("float32", 2),
-        },
+        fields=_TAGGER_NETWORK | {"transitions": array("float32", 2)},
+        upgrades=(_tag_inputs,),
     ),
     "onnx classifier": Record(
         path="export._runtime.OnnxClassifier",
-        fields={"reader": _READER, "design": _designs.CLASSIFIER},
+        fields=_CLASSIFIER_NETWORK,
+        upgrades=(_tag_inputs,),
     ),
 }
 

@@ -2,26 +2,14 @@
 
 from collections.abc import Callable
 from types import GenericAlias
-from typing import Annotated, Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Meta
 
+from ..._neural.config import AnyEncoderConfig
 from ..._utils import Array
-
-#: No stored number is larger, so that sums of them cannot overflow float32.
-LARGEST = 1e30
-
-Count = Annotated[int, Meta(ge=0, le=2**62)]
-Size = Annotated[int, Meta(ge=1, le=2**62)]
-#: For what loops or tables grow with, and no array in the file bounds.
-Small = Annotated[int, Meta(ge=1, le=4096)]
-Number = Annotated[float, Meta(ge=0, le=LARGEST)]
-Positive = Annotated[float, Meta(gt=0, le=LARGEST)]
-#: A factor of scores.
-Scale = Annotated[float, Meta(ge=1e-9, le=1e9)]
-Share = Annotated[float, Meta(ge=0, le=1)]
+from ..._utils.bounds import LARGEST
 
 
 class _Predicate(type):
@@ -36,12 +24,6 @@ class _Predicate(type):
 def satisfying(description: str, accepts: Callable[[Any], Any]) -> Any:
     """The type of the values that pass this test."""
     return _Predicate(description, (), {"accepts": accepts})
-
-
-class Choice(NamedTuple):
-    """The type that a function picks for a dict, where msgspec has no tag to go by."""
-
-    pick: Callable[[dict[str, Any]], Any]
 
 
 def list_of(item: Any) -> Any:
@@ -87,16 +69,17 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def conform(value: Any, kind: Any, where: str) -> Any:
-    """The value as this type, or a ValueError. A `msgspec.Struct` stands for a dict."""
-    if kind is Any:
+def _decode(cls: type, value: Any) -> Any:
+    """For the types that msgspec does not know. It then checks the result with isinstance."""
+    return AnyEncoderConfig.from_dict(value) if cls is AnyEncoderConfig else value
+
+
+def conform(value: Any, expected: Any, where: str) -> Any:
+    """The value as this type, or a ValueError. A config is stored as a dict."""
+    if expected is Any:
         return value
-    if isinstance(kind, Choice):
-        kind = kind.pick(conform(value, dict, where))
     try:
-        value = value if isinstance(kind, _Predicate) else _plain(value)
-        converted = msgspec.convert(value, kind, dec_hook=lambda _, item: item)
+        value = value if isinstance(expected, _Predicate) else _plain(value)
+        return msgspec.convert(value, expected, dec_hook=_decode)
     except msgspec.ValidationError as error:
         raise ValueError(f"{where}: {error}") from error
-    is_struct = isinstance(converted, msgspec.Struct)
-    return msgspec.to_builtins(converted) if is_struct else converted

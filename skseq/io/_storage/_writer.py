@@ -1,16 +1,22 @@
 """From a model to nodes and arrays."""
 
 import copyreg
+import os
 from collections import abc
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from types import FunctionType, MethodType
 from typing import Any
 
+import msgspec
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from ..._data import Strings
+from ..._features import read_vectors
+from ..._neural.config import Config
 from ..._utils import Array
+from ...base import VectorParameters
 from . import _nodes
 from ._builtins import BUILTINS
 from ._nodes import COLLECTIONS, MAPPINGS, SCALARS, Value
@@ -87,6 +93,8 @@ class Writer:
             return self._record(tag, RECORDS[tag], value.__getattribute__, where)
         if base := nearest_estimator(type(value)):
             return self._estimator(value, base, where)
+        if isinstance(value, Config):
+            value = msgspec.to_builtins(value)
         value = _as_container(value, is_data)
         kind = type(value)
         if kind in COLLECTIONS.values():
@@ -124,6 +132,8 @@ class Writer:
     def _estimator(self, estimator: Any, base: str, where: str) -> _nodes.Estimator:
         name, tag, model = _importable_name(type(estimator)), ESTIMATORS[base], None
         state = dict(getattr(estimator, "_saved_state", estimator.__getstate__)())
+        if isinstance(estimator, VectorParameters):
+            state["embeddings"] = _kept_vectors(estimator)
         names = [key for key in estimator.get_params(deep=False) if key in state]
         parameters = {key: state.pop(key) for key in names}
         stored = self._entries(parameters, where, is_data=True)
@@ -133,6 +143,15 @@ class Writer:
                 model = self._record(tag, entry, state.pop, where)
                 state = {k: v for k, v in state.items() if k not in entry.derived}
         return _nodes.Estimator(name, stored, model, self._entries(state, where))
+
+
+def _kept_vectors(estimator: VectorParameters) -> Any:
+    """`embeddings` as it is stored: of vectors given in memory, only those that a model keeps."""
+    source = estimator.embeddings
+    if source is None or isinstance(source, str | os.PathLike):
+        return source
+    kept = getattr(getattr(estimator, "model_", None), "vectors", None)
+    return kept or read_vectors(source, estimator.max_vectors, Strings.pack())
 
 
 def _as_container(value: Any, is_data: bool) -> Any:

@@ -1,0 +1,102 @@
+"""Adam for embedding tables."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..._utils import Array, kernel
+from ..device import on_host
+
+
+class RowAdam(torch.optim.SparseAdam):
+    """``SparseAdam``, without its dozen passes on a CPU and its synchronisation on a GPU.
+
+    It also takes a dense gradient, whose rows of zeros it skips.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._sums: dict[Tensor, Tensor] = {}
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        (group,) = self.param_groups
+        beta1, beta2 = group["betas"]
+        for table in group["params"]:
+            if table.grad is None:
+                continue
+            state = self.state[table]
+            if not state:
+                state.update(
+                    step=0,
+                    exp_avg=torch.zeros_like(table),
+                    exp_avg_sq=torch.zeros_like(table),
+                )
+            state["step"] += 1
+            step = state["step"]
+            rate = group["lr"] * math.sqrt(1 - beta2**step) / (1 - beta1**step)
+            tensors = state["exp_avg"], state["exp_avg_sq"], table
+            settings = rate, 1 - beta1, 1 - beta2, group["eps"]
+            if on_host(table) and table.grad.is_sparse:
+                gradient = table.grad.coalesce()
+                arrays = gradient.indices()[0], gradient.values(), *tensors
+                views = [tensor.detach().numpy() for tensor in arrays]
+                _update(*views, np.array(settings, np.float32))  # type: ignore[call-arg]
+            else:
+                _update_in_torch(*self._rows(table, table.grad), tensors, settings)
+
+    def _rows(self, table: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        """Rows and their whole gradients. A row may repeat, and is then written twice alike."""
+        if not gradient.is_sparse:
+            return torch.arange(len(table), device=table.device), gradient
+        if table not in self._sums:
+            self._sums[table] = torch.zeros_like(table)
+        sums, rows = self._sums[table], gradient._indices()[0]
+        values = sums.index_add_(0, rows, gradient._values()).index_select(0, rows)
+        sums.index_fill_(0, rows, 0)
+        return rows, values
+
+
+def _update_in_torch(
+    rows: Tensor,
+    values: Tensor,
+    tensors: tuple[Tensor, ...],
+    settings: tuple[float, ...],
+) -> None:
+    rate, mean_rate, square_rate, epsilon = settings
+    mean, square, weight = parts = [tensor.index_select(0, rows) for tensor in tensors]
+    used = values.any(dim=1, keepdim=True).float()
+    mean.lerp_(values, mean_rate * used)
+    square.lerp_(values.square(), square_rate * used)
+    weight.addcdiv_(mean * used, square.sqrt().add_(epsilon), value=-rate)
+    for tensor, part in zip(tensors, parts, strict=True):
+        tensor.index_copy_(0, rows, part)
+
+
+@kernel
+def _update(
+    rows: Array,
+    values: Array,
+    means: Array,
+    squares: Array,
+    weights: Array,
+    settings: Array,
+) -> None:
+    rate, mean_rate, square_rate, epsilon = (
+        settings[0],
+        settings[1],
+        settings[2],
+        settings[3],
+    )
+    for i in range(len(rows)):
+        gradient = values[i]
+        mean = means[rows[i]]
+        square = squares[rows[i]]
+        weight = weights[rows[i]]
+        for k in range(len(gradient)):
+            mean[k] += mean_rate * (gradient[k] - mean[k])
+            square[k] += square_rate * (gradient[k] * gradient[k] - square[k])
+            weight[k] -= rate * mean[k] / (np.sqrt(square[k]) + epsilon)
