@@ -88,7 +88,7 @@ def _plain(value: Any, depth: int = 0) -> Any:
 def _encoder() -> Any:
     import msgspec
 
-    return msgspec.msgpack.AttributeVectorizer(enc_hook=_plain)
+    return msgspec.msgpack.Encoder(enc_hook=_plain)
 
 
 def _explain(token: Any, place: str, depth: int = 0) -> Exception | None:
