@@ -1,7 +1,7 @@
 """Marginals, partition functions and expected transition counts.
 
-The fast kernel works in scaled float32 probabilities. It notices when underflow could
-have mattered, and those sentences are done again in float64 logarithms.
+The fast kernel works in scaled float32 probabilities. It detects when underflow could
+have mattered, and those sentences are recomputed in float64 log space.
 """
 
 from typing import NamedTuple
@@ -11,18 +11,18 @@ import numpy as np
 from .._utils import LANES, Array, aligned_empty, kernel, longest_run, simd
 from ._scores import Chain, four_sources, log_sum, relative_scores, weighted_rows
 
-# A term that underflows is below 1e-36, and it changes the result by its own size times
-# the backward message that it meets. So the result stands if no message tops _CEILING.
-# _LEAK, added to each message, outweighs whatever the messages themselves have lost.
-_CEILING = 1e19
-_LEAK = 1e-14
+# A term that underflows is below 1e-36, and its error is multiplied by a backward message. So
+# the result is accurate if no message exceeds _MAX_MESSAGE. _MESSAGE_FLOOR is added to each
+# message, and is larger than anything that the message itself lost to underflow.
+_MAX_MESSAGE = 1e19
+_MESSAGE_FLOOR = 1e-14
 
 _NO_PATH = np.empty(0, np.int32)
 _NO_WEIGHTS = np.empty(0)
 
 
 class Posterior(NamedTuple):
-    """What forward-backward finds. A sentence with no legal path has log_z = -inf."""
+    """The results of forward-backward. A sentence with no legal path has log_z = -inf."""
 
     #: (n_tokens, W): each state's probability, times the sentence's weight.
     marginals: Array
@@ -48,7 +48,7 @@ def forward_backward(
     sums = aligned_empty(*chain.transitions.shape)
     sums.fill(0)
     alpha, ahead = aligned_empty(2, longest_run(offsets) + 1, chain.width)
-    _scaled(
+    _scaled_kernel(
         chain.factors, chain.sources, chain.reversed.factors, chain.reversed.sources,
         chain.shift, chain.edges,
         emissions, offsets, weights, path,
@@ -60,7 +60,7 @@ def forward_backward(
         first, stop = offsets[s : s + 2]
         rows = slice(first, stop)
         removed = relative_scores(emissions, chain.edges, first, stop, ahead)
-        log_z[s] = removed + _logarithmic(
+        log_z[s] = removed + _log_space_kernel(
             chain.transitions, ahead[: stop - first], weights[s] if len(weights) else 1.0,
             path[rows], np.zeros((2, stop - first, chain.n_states)),
             marginals[rows], pairs, steps[rows],
@@ -83,7 +83,7 @@ def segment_probabilities(
 
 
 @kernel
-def _scaled(
+def _scaled_kernel(
     factors: Array,
     sources: Array,
     transposed: Array,
@@ -124,7 +124,7 @@ def _scaled(
                 simd.store(alpha, t * width + b, vector)
                 mass = mass + vector
             c = simd.total(mass)
-            if not c > 1 / _CEILING:
+            if not c > 1 / _MAX_MESSAGE:
                 safe = False
                 break
             inverse = np.float32(1) / c
@@ -145,27 +145,25 @@ def _scaled(
             for b in range(0, width, LANES):
                 beta = simd.splat(1.0)
                 if t + 1 < length:
-                    beta = weighted_rows(
-                        ahead, t + 1, transposed, successors, b
-                    ) + simd.splat(_LEAK)
+                    beta = weighted_rows(ahead, t + 1, transposed, successors, b)
+                    beta = beta + simd.splat(_MESSAGE_FLOOR)
                 top = simd.maximum(top, beta)
                 simd.store(ahead, row + b, simd.load(ahead, row + b) * beta)
                 simd.store(alpha, length * width + b, beta)
                 vector = simd.load(alpha, row + b) * beta
                 simd.store(marginals, out + b, vector)
                 mass = mass + vector
-            if not simd.largest(top) * inverse < _CEILING:
+            if not simd.largest(top) * inverse < _MAX_MESSAGE:
                 safe = False
                 break
-            # The mass is one but for rounding, which builds up over a long sentence.
-            share = simd.splat(weight / simd.total(mass))
+            # The mass should be one, but rounding errors build up over a long sentence.
+            scale = simd.splat(weight / simd.total(mass))
             for b in range(0, width, LANES):
-                simd.store(marginals, out + b, simd.load(marginals, out + b) * share)
+                simd.store(marginals, out + b, simd.load(marginals, out + b) * scale)
             if len(path) and t + 1 < length:
                 i, j = path[first + t], path[first + t + 1]
-                steps[first + t + 1] = (
-                    factors[i, j] * ahead[t + 1, j] / alpha[length, i]
-                )
+                joint = factors[i, j] * ahead[t + 1, j]
+                steps[first + t + 1] = joint / alpha[length, i]
 
         if not safe:
             log_z[s] = np.nan
@@ -179,12 +177,12 @@ def _scaled(
 def _add_pairs(
     alpha: Array, ahead: Array, length: int, weight: float, sources: Array, sums: Array
 ) -> None:
-    """sums += weight * alpha[:length - 1].T @ ahead[1:length], where moves are allowed."""
+    """sums += weight * alpha[:length - 1].T @ ahead[1:length], for the legal transitions."""
     width = sums.shape[1]
     for b in range(0, width, LANES):
-        own = sources[b // LANES]
-        for n in range(0, own[0], 4):
-            i, j, k, m = four_sources(own, n)
+        block_sources = sources[b // LANES]
+        for n in range(0, block_sources[0], 4):
+            i, j, k, m = four_sources(block_sources, n)
             s0 = s1 = s2 = s3 = simd.splat(0.0)
             for row in range(0, (length - 1) * width, width):
                 vector = simd.load(ahead, row + width + b)
@@ -192,16 +190,15 @@ def _add_pairs(
                 s1 = simd.fma(simd.spread(alpha, row + j), vector, s1)
                 s2 = simd.fma(simd.spread(alpha, row + k), vector, s2)
                 s3 = simd.fma(simd.spread(alpha, row + m), vector, s3)
-            for done in range(n, min(n + 4, own[0])):
-                cell = own[done + 1] * width + b
-                simd.store(
-                    sums, cell, simd.fma(simd.splat(weight), s0, simd.load(sums, cell))
-                )
+            for done in range(n, min(n + 4, block_sources[0])):
+                cell = block_sources[done + 1] * width + b
+                total = simd.fma(simd.splat(weight), s0, simd.load(sums, cell))
+                simd.store(sums, cell, total)
                 s0, s1, s2 = s1, s2, s3
 
 
 @kernel
-def _logarithmic(
+def _log_space_kernel(
     transitions: Array,
     scores: Array,
     weight: float,
@@ -233,7 +230,7 @@ def _logarithmic(
             alpha[t, j] = arriving[t, j] + scores[t, j] - c
 
     # P(i at t - 1, j at t) = P(j at t) * exp(alpha[t - 1, i] + transitions[i, j]
-    # - arriving[t, j]). Each row of alpha, once used, takes the probabilities.
+    # - arriving[t, j]). Each row of alpha is then overwritten with the marginals.
     later = alpha[length - 1]
     for j in range(n_states):
         later[j] = np.exp(later[j])

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._utils import LANES, Array, aligned_empty, kernel, simd
-from ._loss import Targets, subtract_admitted
+from ._loss import Targets, subtract_allowed
 from ._scores import Chain, log_sum, relative_scores, weighted_rows
 
 DIRECTIONS = ("both", "forward", "backward")
@@ -37,7 +37,7 @@ def normalize_locally(
 def memm_loss(
     chain: Chain, emissions: Array, targets: Targets, direction: str
 ) -> tuple[float, Array, Array]:
-    """Minus the log probability of the admitted paths, averaged over directions; a `Loss`."""
+    """The negative log-likelihood of the allowed paths, averaged over directions; a `Loss`."""
     if direction == "both":
         targets = replace(targets, weights=targets.weights / 2)
     if direction == "forward":
@@ -73,17 +73,16 @@ def _normalize_forward(chain: Chain, emissions: Array, offsets: Array) -> Array:
 def _forward_loss(
     chain: Chain, emissions: Array, targets: Targets
 ) -> tuple[float, Array, Array]:
-    # With one admitted path, only its own K normalisers a token are needed, not K * K.
+    # With complete labels, each token needs only its own normaliser: K terms, not K * K.
     complete = targets.are_complete(chain.n_states)
-    scores = (
-        emissions if complete else _normalize_forward(chain, emissions, targets.offsets)
-    )
+    scores = emissions
+    if not complete:
+        scores = _normalize_forward(chain, emissions, targets.offsets)
     gradient = aligned_empty(*emissions.shape)
     gradient.fill(0)
     pairs = np.zeros(chain.transitions.shape)
-    loss = -(
-        targets.weights * subtract_admitted(chain, scores, targets, gradient, pairs)
-    ).sum()
+    log_z = subtract_allowed(chain, scores, targets, gradient, pairs)
+    loss = -(targets.weights * log_z).sum()
     expected = np.zeros_like(chain.transitions)
     normalizers = _add_softmaxes(
         chain.transitions, chain.edges, emissions, targets.offsets, targets.weights,
@@ -121,11 +120,8 @@ def _normalize(
                     out[t, j] -= np.log(total)
                 continue
             for b in range(0, width, LANES):
-                simd.store(
-                    scratch,
-                    width + b,
-                    weighted_rows(scratch, 0, transposed, successors, b),
-                )
+                sums = weighted_rows(scratch, 0, transposed, successors, b)
+                simd.store(scratch, width + b, sums)
             for i in range(n_states):
                 if scratch[1, i] > 1e-25:
                     normalizer = np.log(scratch[1, i]) + shift
@@ -152,7 +148,7 @@ def _add_softmaxes(
 ) -> float:
     """Add each step's softmax, weighted by how likely its previous state is.
 
-    `gradient` arrives as minus those weights, so rows are visited last to first.
+    On entry, `gradient` holds minus those weights, so rows are visited last to first.
     Returns the weighted sum of the normalisers.
     """
     n_states, width = transitions.shape
@@ -166,10 +162,8 @@ def _add_softmaxes(
                     continue
                 top = simd.splat(-np.inf)
                 for b in range(0, width, LANES):
-                    scores = simd.load(emissions, t * width + b)
-                    scores = scores + simd.load(
-                        transitions if t > first else edges, i * width + b
-                    )
+                    step = simd.load(transitions if t > first else edges, i * width + b)
+                    scores = simd.load(emissions, t * width + b) + step
                     if t == stop - 1:
                         scores = scores + simd.load(edges, width + b)
                     simd.store(scratch, b, scores)
@@ -183,10 +177,10 @@ def _add_softmaxes(
                 total = simd.total(mass)
                 normalizers += weight * (largest + np.log(np.float64(total)))
                 for b in range(0, width, LANES):
-                    share = simd.load(scratch, b) * simd.splat(weight / total)
+                    expected = simd.load(scratch, b) * simd.splat(weight / total)
                     cell = t * width + b
-                    simd.store(gradient, cell, simd.load(gradient, cell) + share)
+                    simd.store(gradient, cell, simd.load(gradient, cell) + expected)
                     if t > first:
                         cell = i * width + b
-                        simd.store(pairs, cell, simd.load(pairs, cell) + share)
+                        simd.store(pairs, cell, simd.load(pairs, cell) + expected)
     return normalizers

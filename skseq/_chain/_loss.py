@@ -1,4 +1,4 @@
-"""What training aims at, and the globally normalised loss."""
+"""Training targets, and the CRF's globally normalised loss."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,16 +12,16 @@ from ._scores import Chain
 
 @dataclass(frozen=True)
 class Targets:
-    """The states that the labels of some sentences admit.
+    """The states that the labels of some sentences allow.
 
     Attributes
     ----------
     offsets : int64 array of shape (n_sentences + 1,)
     rows : int32 array of shape (n_tokens,)
-        Each token's row in `masks`. A row below K admits that state alone, and the last
+        Each token's row in `masks`. A row below K allows that state alone, and the last
         is for unlabelled tokens.
     masks : float32 array of shape (n_rows, W)
-        Zero for an admitted state, minus infinity for the others.
+        Zero for an allowed state, minus infinity for the others.
     weights : float64 array of shape (n_sentences,)
     """
 
@@ -52,9 +52,8 @@ class Targets:
     def reversed(self) -> "Targets":
         """The targets of the same tokens, from the last to the first."""
         offsets = self.offsets[-1] - self.offsets[::-1]
-        return Targets(
-            offsets, self.rows[::-1].copy(), self.masks, self.weights[::-1].copy()
-        )
+        rows, weights = self.rows[::-1].copy(), self.weights[::-1].copy()
+        return Targets(offsets, rows, self.masks, weights)
 
     @property
     def token_weights(self) -> Array:
@@ -62,38 +61,34 @@ class Targets:
         return np.repeat(self.weights, np.diff(self.offsets))
 
     def shares(self, n_states: int) -> Array:
-        """For each row, one count shared among its states; none for an unlabelled token."""
-        admitted = self.masks[:, :n_states] == 0
-        admitted[-1] = False
-        return admitted / np.maximum(admitted.sum(axis=1, keepdims=True), 1)
+        """For each row of `masks`, a uniform distribution over its states; zeros if unlabelled."""
+        allowed = self.masks[:, :n_states] == 0
+        allowed[-1] = False
+        return allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1)
 
     def are_complete(self, n_states: int) -> bool:
         """Whether every token has exactly one state."""
         return bool(self.rows.max(initial=0) < n_states)
 
 
-#: Gives the loss and its gradients with respect to
-#: the emissions, (n_tokens, W), and to the transitions, (K, W).
+#: Returns the loss, and its gradients for the emissions, (n_tokens, W), and transitions, (K, W).
 Loss = Callable[[Chain, Array, Targets], tuple[float, Array, Array]]
 
 
 def crf_loss(
     chain: Chain, emissions: Array, targets: Targets
 ) -> tuple[float, Array, Array]:
-    """Minus the log probability of the admitted paths; see `Loss`."""
+    """The negative log-likelihood of the allowed paths; see `Loss`."""
     free = forward_backward(chain, emissions, targets.offsets, targets.weights)
-    admitted = subtract_admitted(chain, emissions, targets, free.marginals, free.pairs)
-    return (
-        float((targets.weights * (free.log_z - admitted)).sum()),
-        free.marginals,
-        free.pairs,
-    )
+    allowed = subtract_allowed(chain, emissions, targets, free.marginals, free.pairs)
+    loss = (targets.weights * (free.log_z - allowed)).sum()
+    return float(loss), free.marginals, free.pairs
 
 
-def subtract_admitted(
+def subtract_allowed(
     chain: Chain, emissions: Array, targets: Targets, marginals: Array, pairs: Array
 ) -> Array:
-    """Subtract the weighted expected counts among admitted paths; return their log_z."""
+    """Subtract the weighted expected counts among allowed paths; return their log_z."""
     if targets.are_complete(chain.n_states):
         log_z = np.zeros(len(targets.weights))
         _subtract_path(
@@ -102,10 +97,10 @@ def subtract_admitted(
         )  # fmt: skip
         return log_z
     masked = emissions + targets.masks[targets.rows]
-    admitted = forward_backward(chain, masked, targets.offsets, targets.weights)
-    marginals -= admitted.marginals
-    pairs -= admitted.pairs
-    return admitted.log_z
+    allowed = forward_backward(chain, masked, targets.offsets, targets.weights)
+    marginals -= allowed.marginals
+    pairs -= allowed.pairs
+    return allowed.log_z
 
 
 @kernel

@@ -43,15 +43,9 @@ def _rank(
 ) -> None:
     for s in range(len(gaps)):
         first, stop = offsets[s], offsets[s + 1]
+        bounds = offsets[s : s + 2]
         best_paths(
-            transitions,
-            transposed,
-            sources,
-            edges,
-            emissions,
-            offsets[s : s + 2],
-            lattice,
-            best,
+            transitions, transposed, sources, edges, emissions, bounds, lattice, best
         )
         if first == stop or best[first] >= 0:
             gaps[s, 0] = 0.0

@@ -14,6 +14,8 @@ from .._utils import (
     simd,
 )
 
+fma, load, spread = simd.fma, simd.load, simd.spread
+
 
 def pad(scores: Array, fill: float = -np.inf) -> Array:
     """Copy to float32, with the last axis padded to whole vectors."""
@@ -37,8 +39,8 @@ class Chain:
     factors : array of shape (K, W)
         ``exp(transitions - shift)``.
     sources : uint32 array of shape (W / LANES, K + 4)
-        For each vector of states, how many states can move to any of them, then those
-        states. A tag scheme forbids most moves, so this skips about half of the work.
+        For each vector of states: the number of their legal predecessors, then those
+        predecessors. A tag scheme forbids most transitions, so this halves the work.
     """
 
     def __init__(self, transitions: Array, start: Array, end: Array) -> None:
@@ -49,18 +51,14 @@ class Chain:
         scores = self.transitions[:, : self.n_states].astype(np.float64)
         self.shift = float(scores.max()) if np.isfinite(scores).any() else 0.0
         scores -= self.shift
-        factors = np.exp(
-            scores, out=np.zeros_like(scores), where=scores > simd.EXP_FLOOR
-        )
-        self.factors = pad(factors, 0.0)
-        allowed = (
-            (self.transitions > -np.inf).reshape(self.n_states, -1, LANES).any(axis=2).T
-        )
+        in_range = scores > simd.EXP_FLOOR
+        self.factors = pad(np.exp(scores, out=np.zeros_like(scores), where=in_range), 0)
+        legal = self.transitions > -np.inf
+        allowed = legal.reshape(self.n_states, -1, LANES).any(axis=2).T
+        order = np.argsort(~allowed, axis=1, kind="stable")
         self.sources = np.zeros((self.width // LANES, self.n_states + 4), np.uint32)
         self.sources[:, 0] = allowed.sum(axis=1)
-        self.sources[:, 1 : self.n_states + 1] = np.argsort(
-            ~allowed, axis=1, kind="stable"
-        )
+        self.sources[:, 1 : self.n_states + 1] = order
 
     @cached_property
     def reversed(self) -> "Chain":
@@ -75,7 +73,7 @@ class Chain:
         return Chain(total, *self.edges[:, states])
 
     def mix(self, transitions: Array, mixtures: Array) -> Array:
-        """The transitions between mixtures of states: means over this chain's legal moves.
+        """The transitions between mixtures of states: means over the legal transitions.
 
         Each column of `mixtures` has the shares of the K states in one mixture.
         """
@@ -88,7 +86,7 @@ class Chain:
 def relative_scores(
     emissions: Array, edges: Array, first: int, stop: int, out: Array
 ) -> float:
-    """Write one sentence's scores, each row less its largest; return the sum of those.
+    """Write one sentence's scores, minus each row's maximum; return the maxima's sum.
 
     The start and end scores are folded in. With zero as every row's best, one huge
     score cannot wash out the rest of the sentence.
@@ -99,18 +97,18 @@ def relative_scores(
         row = (t - first) * width
         top = simd.splat(-np.inf)
         for b in range(0, width, LANES):
-            scores = simd.load(emissions, t * width + b)
+            scores = load(emissions, t * width + b)
             if t == first:
-                scores = scores + simd.load(edges, b)
+                scores = scores + load(edges, b)
             if t == stop - 1:
-                scores = scores + simd.load(edges, width + b)
+                scores = scores + load(edges, width + b)
             simd.store(out, row + b, scores)
             top = simd.maximum(top, scores)
         largest = simd.largest(top)
         removed += largest
         if largest > -np.inf:
             for b in range(0, width, LANES):
-                simd.store(out, row + b, simd.load(out, row + b) - simd.splat(largest))
+                simd.store(out, row + b, load(out, row + b) - simd.splat(largest))
     return removed
 
 
@@ -119,35 +117,25 @@ def weighted_rows(
     weights: Array, row: int, matrix: Array, sources: Array, b: int
 ) -> simd.Vector:
     """The vector at column `b` of ``weights[row] @ matrix``."""
-    width, own = matrix.shape[1], sources[np.uint64(b) // np.uint64(LANES)]
-    at, count = row * width, np.int64(own[0])
-    s0 = s1 = s2 = s3 = simd.splat(0.0)  # four, so that each need not wait for the last
+    width, block_sources = matrix.shape[1], sources[np.uint64(b) // np.uint64(LANES)]
+    at, count = row * width, np.int64(block_sources[0])
+    s0 = s1 = s2 = s3 = simd.splat(0.0)  # independent sums, which the CPU can overlap
     for n in range(0, count & ~3, 4):
-        i, j, k, m = four_sources(own, n)
-        s0 = simd.fma(
-            simd.spread(weights, at + i), simd.load(matrix, i * width + b), s0
-        )
-        s1 = simd.fma(
-            simd.spread(weights, at + j), simd.load(matrix, j * width + b), s1
-        )
-        s2 = simd.fma(
-            simd.spread(weights, at + k), simd.load(matrix, k * width + b), s2
-        )
-        s3 = simd.fma(
-            simd.spread(weights, at + m), simd.load(matrix, m * width + b), s3
-        )
+        i, j, k, m = four_sources(block_sources, n)
+        s0 = fma(spread(weights, at + i), load(matrix, i * width + b), s0)
+        s1 = fma(spread(weights, at + j), load(matrix, j * width + b), s1)
+        s2 = fma(spread(weights, at + k), load(matrix, k * width + b), s2)
+        s3 = fma(spread(weights, at + m), load(matrix, m * width + b), s3)
     for n in range(count & ~3, count):
-        i = own[np.uint64(n + 1)]
-        s0 = simd.fma(
-            simd.spread(weights, at + i), simd.load(matrix, i * width + b), s0
-        )
+        i = block_sources[np.uint64(n + 1)]
+        s0 = fma(spread(weights, at + i), load(matrix, i * width + b), s0)
     return (s0 + s1) + (s2 + s3)
 
 
 @inline_kernel
-def four_sources(own: Array, n: int) -> tuple[np.int64, ...]:
-    """States n to n + 3 in a row of `Chain.sources`. Past its count, they are others."""
-    four = own[np.uint64(n + 1) :]
+def four_sources(block_sources: Array, n: int) -> tuple[np.int64, ...]:
+    """States n to n + 3 in a row of `Chain.sources`. Past its count, they are filler."""
+    four = block_sources[np.uint64(n + 1) :]
     return np.int64(four[0]), np.int64(four[1]), np.int64(four[2]), np.int64(four[3])
 
 

@@ -13,22 +13,18 @@ from .._utils import (
 )
 from ._scores import Chain, four_sources
 
-_DRIFT = 32
+load, maximum, spread = simd.load, simd.maximum, simd.spread
+
+#: A row of the lattice is shifted back to zero once its best score is this far away.
+_MAX_DRIFT = 32
 
 
 def viterbi(chain: Chain, emissions: Array, offsets: Array) -> Array:
     """The best state of each token, or -1 throughout a sentence with no legal path."""
     path = np.empty(len(emissions), np.int32)
-    best_paths(
-        chain.transitions,
-        chain.reversed.transitions,
-        chain.sources,
-        chain.edges,
-        emissions,
-        offsets,
-        aligned_empty(longest_run(offsets), chain.width),
-        path,
-    )
+    lattice = aligned_empty(longest_run(offsets), chain.width)
+    scores = chain.transitions, chain.reversed.transitions, chain.sources, chain.edges
+    best_paths(*scores, emissions, offsets, lattice, path)
     return path
 
 
@@ -36,25 +32,20 @@ def viterbi(chain: Chain, emissions: Array, offsets: Array) -> Array:
 def _best_arrivals(
     lattice: Array, t: int, transitions: Array, sources: Array, b: int
 ) -> simd.Vector:
-    """For the states from `b` on, the best score with which to come from token t."""
-    width, own = transitions.shape[1], sources[np.uint64(b) // np.uint64(LANES)]
+    """For the vector of states at `b`, the best score of a path through token t and into each."""
+    width, block_sources = (
+        transitions.shape[1],
+        sources[np.uint64(b) // np.uint64(LANES)],
+    )
     at = t * width
     m0 = m1 = m2 = m3 = simd.splat(-np.inf)
-    for n in range(0, own[0], 4):
-        i, j, k, m = four_sources(own, n)
-        m0 = simd.maximum(
-            m0, simd.spread(lattice, at + i) + simd.load(transitions, i * width + b)
-        )
-        m1 = simd.maximum(
-            m1, simd.spread(lattice, at + j) + simd.load(transitions, j * width + b)
-        )
-        m2 = simd.maximum(
-            m2, simd.spread(lattice, at + k) + simd.load(transitions, k * width + b)
-        )
-        m3 = simd.maximum(
-            m3, simd.spread(lattice, at + m) + simd.load(transitions, m * width + b)
-        )
-    return simd.maximum(simd.maximum(m0, m1), simd.maximum(m2, m3))
+    for n in range(0, block_sources[0], 4):
+        i, j, k, m = four_sources(block_sources, n)
+        m0 = maximum(m0, spread(lattice, at + i) + load(transitions, i * width + b))
+        m1 = maximum(m1, spread(lattice, at + j) + load(transitions, j * width + b))
+        m2 = maximum(m2, spread(lattice, at + k) + load(transitions, k * width + b))
+        m3 = maximum(m3, spread(lattice, at + m) + load(transitions, m * width + b))
+    return maximum(maximum(m0, m1), maximum(m2, m3))
 
 
 @inline_kernel
@@ -63,11 +54,11 @@ def _best_state(lattice: Array, t: int, bonuses: Array, row: int) -> int:
     width = lattice.shape[1]
     top = simd.splat(-np.inf)
     for b in range(0, width, LANES):
-        scores = simd.load(lattice, t * width + b) + simd.load(bonuses, row * width + b)
-        top = simd.maximum(top, scores)
+        scores = load(lattice, t * width + b) + load(bonuses, row * width + b)
+        top = maximum(top, scores)
     largest, best = simd.largest(top), 0
     for b in range(width - LANES, -1, -LANES):
-        scores = simd.load(lattice, t * width + b) + simd.load(bonuses, row * width + b)
+        scores = load(lattice, t * width + b) + load(bonuses, row * width + b)
         lane = simd.find(scores, largest)
         best = b + lane if lane < LANES else best
     return best
@@ -108,21 +99,20 @@ def best_paths(
         for t in range(stop - first):
             row, top = t * width, simd.splat(-np.inf)
             for b in range(0, width, LANES):
-                scores = simd.load(emissions, first * width + row + b)
+                scores = load(emissions, first * width + row + b)
                 if t:
-                    scores = scores + _best_arrivals(
-                        lattice, t - 1, transitions, sources, b
-                    )
+                    arrivals = _best_arrivals(lattice, t - 1, transitions, sources, b)
+                    scores = scores + arrivals
                 else:
-                    scores = scores + simd.load(edges, b)
+                    scores = scores + load(edges, b)
                 if first + t + 1 == stop:
-                    scores = scores + simd.load(edges, width + b)
+                    scores = scores + load(edges, width + b)
                 simd.store(lattice, row + b, scores)
-                top = simd.maximum(top, scores)
+                top = maximum(top, scores)
             largest = simd.largest(top)
-            if _DRIFT < abs(largest) < np.inf:
+            if _MAX_DRIFT < abs(largest) < np.inf:
                 for b in range(row, row + width, LANES):
-                    simd.store(lattice, b, simd.load(lattice, b) - simd.splat(largest))
+                    simd.store(lattice, b, load(lattice, b) - simd.splat(largest))
 
         last, best = stop - first - 1, 0
         for j in range(n_states):

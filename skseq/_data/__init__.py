@@ -1,4 +1,4 @@
-"""Sentences, texts and labels as arrays, the tokenizer, and holdouts."""
+"""The user's data as checked arrays: sentences, texts, labels, the tokenizer and holdouts."""
 
 from ._classes import MAX_LABELS, check_class_weight, check_classes, encode_classes
 from ._columns import Columns

@@ -10,21 +10,21 @@ from typing import Any
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from .._utils import Array, check_number
+from .._utils import Array, NonNegativeFloat, PositiveFloat, check_value
 from ._labels import IGNORE_INDEX, IGNORED
 
-#: More is nearly always a wrong column.
+#: With more labels than this, y is nearly always the wrong column.
 MAX_LABELS = 4096
 
 
 def check_classes(
     y: Any, n_texts: int, name: str = "y", known: Array | None = None
 ) -> tuple[Array, Array]:
-    """As `encode_classes`, for a user's labels, among which -100 may mean that there is none."""
+    """As `encode_classes`, but refuse -100 where it seems to mark a missing label."""
     classes, codes = encode_classes(y, n_texts, name, known)
     negative = [c for c in classes.tolist() if re.match(r"-\d", str(c))]
-    is_mark = len(negative) == 1 and negative[0] in IGNORED
-    if is_mark and (known is None or negative[0] not in known):
+    marks_missing = len(negative) == 1 and negative[0] in IGNORED
+    if marks_missing and (known is None or negative[0] not in known):
         i = np.argmax(classes[codes] == negative[0])
         raise ValueError(
             f"{name}[{i}] is {negative[0]!r}, which marks a missing label. Drop an unlabelled "
@@ -87,12 +87,12 @@ def check_class_weight(
     known: Collection[Any],
     *,
     allow_zero: bool = False,
-    is_misfit: Callable[[Any], bool] = lambda _: False,
+    is_invalid_key: Callable[[Any], bool] = lambda _: False,
 ) -> None:
     """Require None, "balanced", or weights for the `known` classes.
 
-    A fold may lack a rare class. So an unknown key is an error only if it cannot be one:
-    if it `is_misfit`, or is a known key spelled another way.
+    A fold may lack a rare class. So an unknown key only gives a warning, unless
+    `is_invalid_key` rejects it or it is a known key spelled another way.
     """
     if class_weight is None or (
         isinstance(class_weight, str) and class_weight == "balanced"
@@ -102,12 +102,13 @@ def check_class_weight(
         raise ValueError(
             f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}."
         )
-    spellings = {str(kind).casefold() for kind in known}
+    spellings = {str(label).casefold() for label in known}
+    allowed = NonNegativeFloat if allow_zero else PositiveFloat
     for key, weight in class_weight.items():
-        check_number(weight, f"class_weight[{key!r}]", 0, strict=not allow_zero)
+        check_value(weight, f"class_weight[{key!r}]", allowed)
         if key in known:
             continue
-        if is_misfit(key) or str(key).strip().casefold() in spellings:
+        if is_invalid_key(key) or str(key).strip().casefold() in spellings:
             raise ValueError(
                 f"class_weight has the key {key!r}, but its keys must be among "
                 f"{reprlib.repr(sorted(known))}."

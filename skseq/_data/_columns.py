@@ -12,7 +12,7 @@ from ._strings import Strings
 
 @dataclass
 class Columns(Sentences):
-    """Stands for tokens that are mappings, all with the keys of `packed`."""
+    """Behaves like sentences whose tokens are mappings, all with the keys of `packed`."""
 
     packed: dict[str, Strings] = field(default_factory=dict)
 
@@ -20,14 +20,8 @@ class Columns(Sentences):
     def of(cls, words: Sentences, others: dict[str, Strings]) -> "Columns":
         """Sentences of strings, with these columns."""
         packed = {WORD: words.column(WORD), **others}
-        return cls(
-            packed[WORD],
-            words.offsets,
-            frozenset([dict]),
-            words.name,
-            words.first,
-            packed,
-        )
+        types = frozenset([dict])
+        return cls(packed[WORD], words.offsets, types, words.name, words.first, packed)
 
     @property
     def are_strings(self) -> bool:
@@ -41,10 +35,8 @@ class Columns(Sentences):
         return list(map(dict, map(zip, repeat(list(self.packed)), rows)))
 
     def _cut(self, words: Sentences, cut: Callable[[Strings], Strings]) -> "Columns":
-        return Columns.of(
-            words,
-            {key: cut(column) for key, column in self.packed.items() if key != WORD},
-        )
+        others = {key: cut(c) for key, c in self.packed.items() if key != WORD}
+        return Columns.of(words, others)
 
     def part(self, first: int, stop: int) -> "Columns":
         tokens = slice(self.offsets[first], self.offsets[stop])

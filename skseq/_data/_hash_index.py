@@ -8,11 +8,11 @@ _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 class HashIndex:
-    """Numbers 64-bit keys in order of arrival, by open addressing."""
+    """Gives each 64-bit key an id, in order of insertion. A hash table with open addressing."""
 
-    def __init__(self, room: int = 0) -> None:
+    def __init__(self, capacity: int = 0) -> None:
         self.size = 0
-        self._allocate(room)
+        self._allocate(capacity)
 
     @classmethod
     def of(cls, keys: Array) -> "HashIndex":
@@ -21,28 +21,19 @@ class HashIndex:
         table.add(keys)
         return table
 
-    def _allocate(self, room: int) -> None:
-        self._bits = max(2 * room, 16).bit_length()
-        self._slots = np.zeros(1 << self._bits, np.uint32)  # a key's number plus one
+    def _allocate(self, capacity: int) -> None:
+        self._bits = max(2 * capacity, 16).bit_length()
+        self._slots = np.zeros(1 << self._bits, np.uint32)  # a key's id plus one
         self._keys = np.empty(1 << (self._bits - 1), np.uint64)
 
     def add(self, keys: Array) -> tuple[Array, Array]:
-        """Each key's number, and the positions at which new keys first stand."""
+        """Each key's id, and the position of each new key's first occurrence."""
         ids = np.empty(len(keys), np.int32)
         firsts = np.empty(len(keys), np.int64)
         before, done = self.size, 0
         while True:
-            done, self.size = _add(
-                self._slots,
-                self._keys,
-                self._bits,
-                self.size,
-                before,
-                keys,
-                done,
-                ids,
-                firsts,
-            )
+            table = self._slots, self._keys, self._bits, self.size
+            done, self.size = _add(*table, before, keys, done, ids, firsts)
             if done == len(keys):
                 return ids, firsts[: self.size - before]
             known, self.size = self._keys, 0
@@ -50,7 +41,7 @@ class HashIndex:
             self.add(known)
 
     def find(self, keys: Array) -> Array:
-        """Each key's number, or -1."""
+        """Each key's id, or -1."""
         ids = np.empty(len(keys), np.int32)
         _find(self._slots, self._keys, self._bits, keys, ids)
         return ids

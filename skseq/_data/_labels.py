@@ -31,11 +31,11 @@ class Labels:
     name: str = "y"
 
     def locate(self, token: int) -> str:
-        """A token's place, as in ``y[3][0]``."""
+        """A token's location, as in ``y[3][0]``."""
         return locate(self.name, self.offsets, token)
 
     def locate_value(self, code: int) -> str:
-        """The first place of a label."""
+        """The location of a label's first occurrence."""
         return self.locate(int(np.argmax(self.codes == code)))
 
     def counts(self) -> Array:
@@ -70,10 +70,7 @@ def check_labels(
                 "Give one list of labels for each sentence."
             )
         if type(None) in set(map(type, rows)):
-            rows = [
-                [None] * lengths[s] if row is None else row
-                for s, row in enumerate(rows)
-            ]
+            rows = [[None] * lengths[s] if r is None else r for s, r in enumerate(rows)]
     offsets = row_offsets(rows, name, example)
     if like is not None:
         for s in np.flatnonzero(np.diff(offsets) != lengths):
@@ -83,16 +80,16 @@ def check_labels(
             )
 
     try:
-        distinct, codes = _number(rows)
+        distinct, codes = _factorize(rows)
         is_plain = all(isinstance(label, str) for label in distinct)
     except TypeError:  # one is a list or a set
         is_plain = False
-    if not is_plain:  # 1.0 would pass for 1, so each label is looked at
+    if not is_plain:  # 1.0 would pass for 1, so check the type of every label
         rows = [_check_types(list(chain.from_iterable(rows)), offsets, name, sets)]
-        distinct, codes = _number(rows)
+        distinct, codes = _factorize(rows)
     if not IGNORED.isdisjoint(distinct):
         flat = chain.from_iterable(rows)
-        distinct, codes = _number([[None if v in IGNORED else v for v in flat]])
+        distinct, codes = _factorize([[None if v in IGNORED else v for v in flat]])
     values = [v.item() if isinstance(v, np.generic) else v for v in distinct]
     labels = Labels(values, codes, offsets, name)
     for code, value in enumerate([] if sets else values):
@@ -104,7 +101,7 @@ def check_labels(
     return labels
 
 
-def _number(rows: list[Any]) -> tuple[list[Any], Array]:
+def _factorize(rows: list[Any]) -> tuple[list[Any], Array]:
     """The distinct labels but None, and each one's index among them."""
     look_up = (code_of := defaultdict(count(1).__next__, {None: 0})).__getitem__
     try:  # bytes are a third faster
@@ -116,17 +113,14 @@ def _number(rows: list[Any]) -> tuple[list[Any], Array]:
 
 def _check_types(flat: list[Any], offsets: Array, name: str, sets: bool) -> list[Any]:
     single = (str, Integral, np.bool_, type(None))
-    several = (set, frozenset, list, tuple) if sets else ()
-    if not all(issubclass(kind, single + several) for kind in set(map(type, flat))):
-        t = next(
-            t for t, label in enumerate(flat) if not isinstance(label, single + several)
-        )
+    collections = (set, frozenset, list, tuple) if sets else ()
+    accepted = single + collections
+    if not all(issubclass(cls, accepted) for cls in set(map(type, flat))):
+        t = next(t for t, label in enumerate(flat) if not isinstance(label, accepted))
         raise TypeError(
             f"{locate(name, offsets, t)} is {reprlib.repr(flat[t])}, but a label must be "
             "a string or an integer, or None for an unlabelled token."
         )
-    return (
-        [frozenset(item) if isinstance(item, several) else item for item in flat]
-        if sets
-        else flat
-    )
+    if not sets:
+        return flat
+    return [frozenset(item) if isinstance(item, collections) else item for item in flat]

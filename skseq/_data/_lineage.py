@@ -1,8 +1,8 @@
 """Which samples are changed copies of which.
 
-A copy can be less like its original than two real samples are, so nothing could find that out
-afterwards. And a Pipeline hands on only X and y. So each text, or each sentence's list of
-labels, is of a subclass that remembers its place, in a container that keeps such objects.
+An augmented copy can differ from its original more than two real samples do, so similarity
+cannot recover the link, and a Pipeline passes on only X and y. So a sampler marks each text, or
+each sentence's list of labels: it returns a subclass of str or list that records the origin.
 """
 
 from collections.abc import Sequence
@@ -29,23 +29,23 @@ class _MarkedList(Marked, list[Any]):
 
 
 class Lineage(NamedTuple):
-    """For each sample: a number that it shares with its copies, and whether it is one."""
+    """For each sample: a family id that it shares with its copies, and whether it is a copy."""
 
     families: Array
     copied: Array
 
     @classmethod
     def of(cls, rows: Sequence[Any]) -> "Lineage":
-        """What the marks say. A row without one is a family of its own."""
+        """Read the marks. A row without one is a family of its own."""
         lineage = cls(-1 - np.arange(len(rows)), np.zeros(len(rows), bool))
-        if any(issubclass(kind, Marked) for kind in set(map(type, rows))):
+        if any(issubclass(cls, Marked) for cls in set(map(type, rows))):
             for i, row in enumerate(rows):
                 if isinstance(row, Marked):
                     lineage.families[i], lineage.copied[i] = row.lineage
         return lineage
 
     def take(self, chosen: Array) -> "Lineage":
-        """That of the samples at these indices."""
+        """The lineage of the samples at these indices."""
         return Lineage(self.families[chosen], self.copied[chosen])
 
     def originals(self) -> Array:
@@ -54,7 +54,7 @@ class Lineage(NamedTuple):
         return np.sort(order[np.unique(self.families[order], return_index=True)[1]])
 
     def unrelated(self, chosen: Array) -> Array:
-        """The samples of all other families than these samples'."""
+        """The samples that share no family with the chosen ones."""
         return np.flatnonzero(~np.isin(self.families, self.families[chosen]))
 
 
@@ -65,15 +65,13 @@ def mark_copies(
 
     Equal texts get the mark of the first, since a table or a classifier keeps only one of them.
     """
-    firsts = _firsts(rows) if are_texts else np.arange(len(rows))
+    firsts = _first_occurrences(rows) if are_texts else np.arange(len(rows))
     earlier = Lineage.of(sources).take(firsts[origins[firsts]])
     # The numbers of `Lineage.of` are negative, so that no mark can equal one.
-    families = earlier.families - earlier.families.min(initial=0)
-    copied = earlier.copied | (firsts >= len(sources))
+    families = (earlier.families - earlier.families.min(initial=0)).tolist()
+    copied = (earlier.copied | (firsts >= len(sources))).tolist()
     marked: list[Any] = []
-    for row, family, is_copy in zip(
-        rows, families.tolist(), copied.tolist(), strict=True
-    ):
+    for row, family, is_copy in zip(rows, families, copied, strict=True):
         if row is not None:
             row = _MarkedString(row) if isinstance(row, str) else _MarkedList(row)
             row.lineage = family, is_copy
@@ -81,15 +79,15 @@ def mark_copies(
     return marked
 
 
-def _firsts(texts: Sequence[Any]) -> Array:
-    """For each text, where it first stands."""
-    places: dict[Any, int] = {}
+def _first_occurrences(texts: Sequence[Any]) -> Array:
+    """For each text, the index of its first occurrence."""
+    positions: dict[Any, int] = {}
     keys = (text if isinstance(text, str) else tuple(text) for text in texts)
-    return np.array([places.setdefault(key, i) for i, key in enumerate(keys)], int)
+    return np.array([positions.setdefault(key, i) for i, key in enumerate(keys)], int)
 
 
 def marked_table(library: str, name: Any, rows: list[Any]) -> Any:
-    """A "pandas" or "polars" table of one column, from which the marks do not vanish."""
+    """A "pandas" or "polars" table of one column, which preserves the marks."""
     if library == "polars":
         from ._polars import object_table
 
@@ -100,6 +98,6 @@ def marked_table(library: str, name: Any, rows: list[Any]) -> Any:
         return pd.DataFrame({name: ragged(rows)})
     # imbalanced-learn rebuilds a table from an array, which makes pandas copy the strings, and
     # then restores the dtype. So the dtype holds the marked strings, as its categories.
-    firsts, codes = np.unique(_firsts(rows), return_inverse=True)
+    firsts, codes = np.unique(_first_occurrences(rows), return_inverse=True)
     texts = pd.Index(ragged(rows)[firsts], dtype=object)
     return pd.DataFrame({name: pd.Categorical.from_codes(codes, texts)})

@@ -19,7 +19,7 @@ WORD = "word"
 
 @dataclass(slots=True)
 class Sentences:
-    """Checked sentences. `name` and `first` say where the user will find them."""
+    """Checked sentences. For messages, the first is ``name[first]`` in the user's input."""
 
     #: The tokens; packed, if all are strings.
     source: Strings | list[Any]
@@ -56,23 +56,16 @@ class Sentences:
             return self
         offsets = self.offsets[first : stop + 1]
         source = self.source[offsets[0] : offsets[-1]]
-        return Sentences(
-            source,
-            offsets - offsets[0],
-            self.token_types,
-            self.name,
-            self.first + first,
-        )
+        offsets, first = offsets - offsets[0], self.first + first
+        return Sentences(source, offsets, self.token_types, self.name, first)
 
     def take(self, chosen: Array) -> "Sentences":
         """The sentences at these indices."""
         tokens, offsets = take_runs(self.offsets, chosen)
-        source = self.source
-        taken = (
-            source.take(tokens)
-            if isinstance(source, Strings)
-            else [source[t] for t in tokens]
-        )
+        if isinstance(source := self.source, Strings):
+            taken: Strings | list[Any] = source.take(tokens)
+        else:
+            taken = [source[t] for t in tokens]
         return Sentences(taken, offsets, self.token_types, self.name)
 
     def without_empty(self) -> "Sentences":
@@ -80,23 +73,20 @@ class Sentences:
         lengths = np.diff(self.offsets)
         if lengths.all():
             return self
-        tokens = np.insert(
-            np.arange(self.n_tokens), self.offsets[:-1][lengths == 0], -1
-        )
-        return Sentences(
-            self.column(WORD).take(tokens), offsets_of(np.maximum(lengths, 1))
-        )
+        empty = self.offsets[:-1][lengths == 0]
+        words = self.column(WORD).take(np.insert(np.arange(self.n_tokens), empty, -1))
+        return Sentences(words, offsets_of(np.maximum(lengths, 1)))
 
     def are_characters(self) -> bool:
-        """Whether the text is split by character. Chinese words are about half one long."""
+        """Whether over 80% of tokens are one character. Only about half of Chinese words are."""
         words = self.column(WORD)
-        # A first byte tells its character's size.
+        # In UTF-8, the first byte gives the character's size.
         leads = words.data[words.offsets[:-1]]
         sizes = 1 + np.searchsorted([0xC0, 0xE0, 0xF0], leads, side="right")
         return bool((np.diff(words.offsets) == sizes + 1).sum() > 0.8 * len(words))
 
     def locate(self, token: int) -> str:
-        """A token's place, as in ``X[3][0]``."""
+        """A token's location, as in ``X[3][0]``."""
         return locate(self.name, self.offsets, token, self.first)
 
     def mappings(self) -> list[Mapping[str, Any]]:
@@ -115,8 +105,8 @@ class Sentences:
 
     def holds_text(self, key: str) -> bool:
         """Whether a column holds nothing but strings."""
-        kinds = {type(token.get(key, "")) for token in self.mappings()}
-        return all(issubclass(kind, str) for kind in kinds)
+        types = {type(token.get(key, "")) for token in self.mappings()}
+        return all(issubclass(cls, str) for cls in types)
 
     def shared_columns(self) -> list[str]:
         """The keys that every token has."""
@@ -151,10 +141,9 @@ class Sentences:
         values = [token.get(key, "") for token in self.mappings()]
         with suppress(TypeError):
             return Strings.pack(values)
+        accepted = str if key == WORD else (str, int, np.integer, np.bool_)
         for t, value in enumerate(values):
-            if not isinstance(
-                value, str if key == WORD else (str, int, np.integer, np.bool_)
-            ):
+            if not isinstance(value, accepted):
                 raise TypeError(
                     f"{self.locate(t)}[{key!r}] is {reprlib.repr(value)}; it must be a string."
                 )
@@ -162,14 +151,14 @@ class Sentences:
 
 
 def locate(name: str, offsets: Array, token: int, first: int = 0) -> str:
-    """The place of a flat index, as in ``y[3][0]``."""
+    """The location of a flat index, as in ``y[3][0]``."""
     s = int(np.searchsorted(offsets, token, side="right")) - 1
     return f"{name}[{first + s}][{token - offsets[s]}]"
 
 
-def _is_sequence(kind: type) -> bool:
-    ordered = issubclass(kind, Sequence) or hasattr(kind, "__array__")
-    return ordered and not issubclass(kind, str | bytes | np.generic)
+def _is_sequence(cls: type) -> bool:
+    ordered = issubclass(cls, Sequence) or hasattr(cls, "__array__")
+    return ordered and not issubclass(cls, str | bytes | np.generic)
 
 
 def list_rows(data: Any, name: str) -> list[Any]:
@@ -188,8 +177,8 @@ def list_rows(data: Any, name: str) -> list[Any]:
 
 def row_offsets(rows: list[Any], name: str, example: str) -> Array:
     """The offsets of rows, which must be sequences."""
-    for kind in set(map(type, rows)) - {list}:
-        if not _is_sequence(kind):
+    for cls in set(map(type, rows)) - {list}:
+        if not _is_sequence(cls):
             s = next(s for s, row in enumerate(rows) if not _is_sequence(type(row)))
             raise TypeError(
                 f"{name}[{s}] is {reprlib.repr(rows[s])}, but each sentence must be a list "
@@ -213,13 +202,13 @@ def check_sentences(
         tokens = list(chain.from_iterable(rows))
     types = set(map(type, tokens))
     accepted = (str, Mapping, list, tuple, set) if attribute_lists else (str, Mapping)
-    if not all(issubclass(kind, accepted) for kind in types):
+    if not all(issubclass(cls, accepted) for cls in types):
         t = next(t for t, token in enumerate(tokens) if not isinstance(token, accepted))
         raise TypeError(
             f"{locate(name, offsets, t)} is {reprlib.repr(tokens[t])}, but a token must be "
             "a string or a mapping such as {'word': 'Ada', 'pos': 'NNP'}."
         )
-    types = {str if issubclass(kind, str) else kind for kind in types}
+    types = {str if issubclass(cls, str) else cls for cls in types}
     return Sentences(tokens, offsets, types, name)
 
 

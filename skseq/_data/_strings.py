@@ -25,7 +25,7 @@ class Strings(Record):
 
     def _is_consistent(self) -> bool:
         return (
-            are_offsets(self.offsets, len(self.data), least=1)
+            are_offsets(self.offsets, len(self.data), min_length=1)
             and not self.data[self.offsets[1:] - 1].any()
         )
 
@@ -40,22 +40,19 @@ class Strings(Record):
     @classmethod
     def pack(cls, *rows: Sequence[str]) -> Self:
         """From lists of Python strings, which may hold any code points."""
-        pieces = [*map("\0".join, filter(len, rows)), ""]
-        data = np.frombuffer(
-            bytearray("\0".join(pieces), "utf-8", "surrogatepass"), np.uint8
-        )
+        joined = "\0".join([*map("\0".join, filter(len, rows)), ""])
+        data = np.frombuffer(bytearray(joined, "utf-8", "surrogatepass"), np.uint8)
         count = sum(map(len, rows))
         offsets = np.zeros(count + 2, np.int64)
         if _find_ends(data, offsets) == count:
             return cls(data, offsets[:-1])
-        sizes = [
-            len(s.encode("utf-8", "surrogatepass")) + 1 for row in rows for s in row
-        ]
-        return cls(data, offsets_of(sizes))
+        # Some string contains a NUL.
+        encoded = (s.encode("utf-8", "surrogatepass") for row in rows for s in row)
+        return cls(data, offsets_of([len(item) + 1 for item in encoded]))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Strings"]) -> Self:
-        """One after another."""
+        """The strings of all parts, in order."""
         sizes = np.concatenate([np.diff(part.offsets) for part in parts])
         return cls(np.concatenate([part.data for part in parts]), offsets_of(sizes))
 
@@ -82,17 +79,17 @@ class Strings(Record):
         ids, firsts = HashIndex(len(self) // 4).add(self.hashes()[0])
         return self.take(firsts), ids
 
-    def join(self, pieces: Array) -> "Strings":
-        """For each row of indices, those strings run together; -1 is skipped."""
-        offsets = np.zeros(len(pieces) + 1, np.int64)
-        pieces = np.ascontiguousarray(pieces, np.int64)
-        _join(self.data, self.offsets, pieces, np.empty(0, np.uint8), offsets)
+    def join(self, indices: Array) -> "Strings":
+        """For each row of indices, the concatenation of those strings; -1 is skipped."""
+        offsets = np.zeros(len(indices) + 1, np.int64)
+        indices = np.ascontiguousarray(indices, np.int64)
+        _join(self.data, self.offsets, indices, np.empty(0, np.uint8), offsets)
         data = np.empty(offsets[-1], np.uint8)
-        _join(self.data, self.offsets, pieces, data, offsets)
+        _join(self.data, self.offsets, indices, data, offsets)
         return Strings(data, offsets)
 
     def spell(self) -> tuple[Array, Array]:
-        """The code points of the strings, each between two marks, and the strings' offsets."""
+        """The strings' code points, each between start and end marks, and their offsets."""
         texts = self.unpack()
         joined = "\2" + "\3\2".join(texts) + "\3" if texts else ""
         codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -101,9 +98,9 @@ class Strings(Record):
     def hashes(self) -> Array:
         """Two uint64 rows: each string's hash, and the power that `join_hashes` needs.
 
-        The hash is a polynomial in the bytes, so that the hash of strings run together
-        follows from theirs. Equal hashes are taken for equal strings: a lookup among a
-        million strings errs about once in 10**13.
+        The hash is a polynomial in the bytes, so the hash of a concatenation follows from
+        those of its parts. Equal hashes are treated as equal strings: a lookup among a
+        million strings collides about once in 10**13.
         """
         out = np.empty((2, len(self)), np.uint64)
         _hash_all(self.data, self.offsets, out)
@@ -125,9 +122,8 @@ def _hash_all(data: Array, offsets: Array, out: Array) -> None:
             size, term = min(stop - start, 8), np.uint64(0)
             for i in range(8):
                 byte = data[np.uint64(max(start + size - 1 - i, start))]
-                term += (
-                    (np.uint64(byte) + np.uint64(1)) * _POWERS[i] * np.uint64(i < size)
-                )
+                digit = np.uint64(byte) + np.uint64(1)
+                term += digit * _POWERS[i] * np.uint64(i < size)
             value = join_hashes(value, term, _POWERS[np.uint64(size)])
             power *= _POWERS[np.uint64(size)]
         out[0, s], out[1, s] = value, power
@@ -135,7 +131,7 @@ def _hash_all(data: Array, offsets: Array, out: Array) -> None:
 
 @kernel
 def _find_ends(data: Array, offsets: Array) -> int:
-    """Note what follows each NUL, until `offsets` is full; return how many there were."""
+    """Record the position after each NUL, until `offsets` is full; return their number."""
     found = 0
     for i in range(len(data)):
         offsets[np.uint64(found + 1)] = i + 1
@@ -146,15 +142,15 @@ def _find_ends(data: Array, offsets: Array) -> int:
 
 
 @kernel
-def _join(data: Array, offsets: Array, pieces: Array, out: Array, ends: Array) -> None:
+def _join(data: Array, offsets: Array, indices: Array, out: Array, ends: Array) -> None:
     """Fill `ends`, and `out` too unless it is empty."""
     size = 0
-    for row in range(len(pieces)):
-        for k in range(pieces.shape[1]):
-            piece = pieces[row, k]
-            if piece < 0:
+    for row in range(len(indices)):
+        for k in range(indices.shape[1]):
+            index = indices[row, k]
+            if index < 0:
                 continue
-            start, length = offsets[piece], offsets[piece + 1] - offsets[piece] - 1
+            start, length = offsets[index], offsets[index + 1] - offsets[index] - 1
             for i in range(length if len(out) else 0):
                 out[np.uint64(size + i)] = data[np.uint64(start + i)]
             size += length

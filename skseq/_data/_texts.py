@@ -23,7 +23,7 @@ def check_texts(
     """The texts of a list, a Series or a single column.
 
     A list of one string is a row of a column, unless texts are known to come as
-    `token_lists`. None finds that out: they do if any list has another length.
+    `token_lists`. None infers that: it is true if any list has another length.
     """
     if isinstance(X, str | bytes | Mapping | Set) or not (
         isinstance(X, Iterable) or hasattr(X, "__array__")
@@ -34,11 +34,10 @@ def check_texts(
         )
     if hasattr(X, "toarray") or hasattr(X, "__array__"):
         X = X if hasattr(X, "toarray") else np.asarray(X)
-        if (
-            X.dtype.kind in "biufc"
-            and X.size
-            and not (X.shape[1:] in [(), (1,)] and np.isnan(X.sum()))
-        ):
+        is_column = X.shape[1:] in [(), (1,)]
+        is_numeric = X.dtype.kind in "biufc" and X.size
+        # A column of missing texts is numeric too, and gets its own message below.
+        if is_numeric and not (is_column and np.isnan(X.sum())):
             raise TypeError(
                 f"{name} holds numbers, but must hold texts. Leave out any vectorizer before "
                 "this step."
@@ -56,11 +55,8 @@ def check_texts(
     if token_lists is None:
         sizes = {len(row) for row in rows if isinstance(row, list)}
         token_lists = sizes != {1}
-        if (
-            sizes == {2}
-            and len(rows) > 2
-            and sum(" " in "".join(row) for row in rows) > len(rows) / 2
-        ):
+        has_pairs = sizes == {2} and len(rows) > 2
+        if has_pairs and sum(" " in "".join(row) for row in rows) > len(rows) / 2:
             raise ValueError(
                 f"{name} has two columns, as in {reprlib.repr(rows[0])}, but must be one column "
                 "of texts. Select that column: the other is often the label. For two "
@@ -85,12 +81,8 @@ def check_pairs(X: Any, name: str = "X") -> list[Pair]:
                 f"{name}[{i}] is {reprlib.repr(row)}, but with pairs=True each sample must be two "
                 "texts. Give two columns."
             )
-        pairs.append(
-            (
-                _check_text(row[0], f"{name}[{i}][0]"),
-                _check_text(row[1], f"{name}[{i}][1]"),
-            )
-        )
+        first, second = (_check_text(row[k], f"{name}[{i}][{k}]") for k in (0, 1))
+        pairs.append((first, second))
     return pairs
 
 
@@ -114,7 +106,7 @@ def _check_text(row: Any, where: str) -> Text:
 
 def has_token_lists(texts: list[Text]) -> bool:
     """Whether any of these checked texts is a list."""
-    return any(issubclass(kind, list) for kind in set(map(type, texts)))
+    return any(issubclass(cls, list) for cls in set(map(type, texts)))
 
 
 def check_strings(X: Any, name: str = "X") -> list[str]:
@@ -155,7 +147,7 @@ def split_texts(texts: Sequence[Text], tokenizer: Any = None) -> Sentences:
 
 
 def locate_tokens(texts: list[str], tokenizer: Any = None) -> Tokens:
-    """The tokens of each text, with their places."""
+    """The tokens of each text, with their character offsets."""
     if tokenizer is None:
         return tokenize(Strings.pack(texts))
     rows, spans = list(map(_without_spaces, _apply(tokenizer, texts))), []
@@ -169,9 +161,8 @@ def locate_tokens(texts: list[str], tokenizer: Any = None) -> Tokens:
                 )
             spans.append((start, end := start + len(token)))
     offsets = offsets_of([len(row) for row in rows])
-    return Tokens(
-        Strings.pack(*rows), offsets, np.array(spans, np.int64).reshape(-1, 2)
-    )
+    bounds = np.array(spans, np.int64).reshape(-1, 2)
+    return Tokens(Strings.pack(*rows), offsets, bounds)
 
 
 def _apply(tokenizer: Any, strings: list[str]) -> Iterable[Any]:
@@ -183,9 +174,9 @@ def _apply(tokenizer: Any, strings: list[str]) -> Iterable[Any]:
                 "tokenizer='jieba' needs jieba: pip install jieba."
             ) from error
         return map(jieba.lcut, strings)
-    return (
-        map(tokenizer, strings) if callable(tokenizer) else tokenizer.predict(strings)
-    )
+    if callable(tokenizer):
+        return map(tokenizer, strings)
+    return tokenizer.predict(strings)
 
 
 def _without_spaces(tokens: Any) -> list[str]:

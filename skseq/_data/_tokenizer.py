@@ -10,7 +10,7 @@ from .._utils import Array, kernel
 from ._strings import Strings
 from ._views import decode_character
 
-# What a code point does. Only a _LETTER joins a _LETTER, and a _FLAG one other _FLAG.
+# The groups of code points. Only a _LETTER joins a _LETTER, and a _FLAG one other _FLAG.
 _SPACE, _LETTER, _ALONE, _MARK, _JOINER, _FLAG, _SYMBOL = range(7)
 #: Thai and Lao, Myanmar, Khmer, and the ideographs and kana.
 _UNSPACED = [
@@ -21,7 +21,7 @@ _TABLE_SIZE = 0x20000  # later ones are ideographs, but for the tags and selecto
 
 
 class Tokens(NamedTuple):
-    """Text i has the tokens ``offsets[i]:offsets[i + 1]``; `spans` are their places in it."""
+    """Text i has the tokens ``offsets[i]:offsets[i + 1]``; `spans` are their character offsets."""
 
     words: Strings
     offsets: Array
@@ -29,50 +29,48 @@ class Tokens(NamedTuple):
 
 
 @cache
-def _roles(runs: bool) -> Array:
+def _character_groups(runs: bool) -> Array:
     codes = np.arange(_TABLE_SIZE, dtype=np.uint32)
     text = codes.tobytes().decode("utf-32-le", "surrogatepass")
-    categories = np.frombuffer(
-        "".join(map(unicodedata.category, text)).encode("utf-32-le"), "U2"
-    )
+    names = "".join(map(unicodedata.category, text))
+    categories = np.frombuffer(names.encode("utf-32-le"), "U2")
     major = categories.astype("U1")
-    roles = np.full(_TABLE_SIZE, _ALONE, np.uint8)
-    roles[np.isin(major, ["L", "N"])] = _LETTER if runs else _ALONE
+    groups = np.full(_TABLE_SIZE, _ALONE, np.uint8)
+    groups[np.isin(major, ["L", "N"])] = _LETTER if runs else _ALONE
     for first, last in _UNSPACED:
-        roles[first : last + 1] = _ALONE
-    roles[(major == "S") | (categories == "Cn")] = (
-        _SYMBOL  # new emoji are unassigned here
-    )
-    roles[(major == "M") | (categories == "Cf")] = _MARK
-    roles[0x1F3FB:0x1F400] = _MARK  # skin tones
-    roles[0x1F1E6:0x1F200] = _FLAG
-    roles[0x200D] = _JOINER
-    roles[[0x200B, 0xFEFF]] = _ALONE  # invisible, yet not white space
-    roles[np.strings.isspace(codes.view("U1"))] = _SPACE
-    return roles
+        groups[first : last + 1] = _ALONE
+    # Emoji that are newer than this Python are unassigned, "Cn".
+    groups[(major == "S") | (categories == "Cn")] = _SYMBOL
+    groups[(major == "M") | (categories == "Cf")] = _MARK
+    groups[0x1F3FB:0x1F400] = _MARK  # skin tones
+    groups[0x1F1E6:0x1F200] = _FLAG
+    groups[0x200D] = _JOINER
+    groups[[0x200B, 0xFEFF]] = _ALONE  # invisible, yet not white space
+    groups[np.strings.isspace(codes.view("U1"))] = _SPACE
+    return groups
 
 
 def tokenize(texts: Strings, *, runs: bool = True) -> Tokens:
     """Split texts. Every character but white space lands in exactly one token.
 
-    With `runs`, those of letters and digits stay whole. Any other character stands alone, with
+    With `runs`, runs of letters and digits stay whole. Any other character stands alone, with
     the combining marks that follow it. An emoji sequence is one token.
     """
     size = len(texts.data)  # pages that stay unused cost nothing
     data, ends = np.empty(2 * size, np.uint8), np.zeros(size + 1, np.int64)
     offsets, spans = np.zeros(len(texts) + 1, np.int64), np.empty((size, 2), np.int64)
-    _split(texts.data, texts.offsets, _roles(runs), data, ends, offsets, spans)
+    groups = _character_groups(runs)
+    _split(texts.data, texts.offsets, groups, data, ends, offsets, spans)
     count = offsets[-1]
-    return Tokens(
-        Strings(data[: ends[count]], ends[: count + 1]), offsets, spans[:count]
-    )
+    words = Strings(data[: ends[count]], ends[: count + 1])
+    return Tokens(words, offsets, spans[:count])
 
 
 @kernel
 def _split(
     data: Array,
     bounds: Array,
-    roles: Array,
+    groups: Array,
     out: Array,
     ends: Array,
     offsets: Array,
@@ -81,33 +79,29 @@ def _split(
     count = size = 0
     for text in range(len(bounds) - 1):
         i, stop = bounds[text], bounds[text + 1] - 1
-        place, current, joined = 0, _SPACE, False
+        position, current, joined = 0, _SPACE, False
         while i < stop:
             code, following = decode_character(data, i)
             if code < _TABLE_SIZE:
-                role = int(np.int64(roles[code]))
+                group = int(np.int64(groups[code]))
             else:
-                role = _MARK if 0xE0000 <= code < 0xE01F0 else _ALONE
-            if role == _SPACE:
+                group = _MARK if 0xE0000 <= code < 0xE01F0 else _ALONE
+            if group == _SPACE:
                 current = _SPACE
             else:
-                if current != _SPACE and (
-                    role in (_MARK, _JOINER)
-                    or (
-                        role == current
-                        and (role in (_LETTER, _FLAG) or (joined and role == _SYMBOL))
-                    )
-                ):
-                    size -= 1  # go on with the last token, over its closing NUL
-                    current = _ALONE if role == _FLAG else current
+                is_run = group in (_LETTER, _FLAG) or (joined and group == _SYMBOL)
+                extends = group in (_MARK, _JOINER) or (group == current and is_run)
+                if current != _SPACE and extends:
+                    size -= 1  # extend the last token, overwriting its NUL
+                    current = _ALONE if group == _FLAG else current
                 else:
-                    spans[count, 0], current = place, role
+                    spans[count, 0], current = position, group
                     count += 1
                 for j in range(i, following):
                     out[size] = data[j]
                     size += 1
                 out[size] = 0
                 size += 1
-                ends[count], spans[count - 1, 1] = size, place + 1
-            i, place, joined = following, place + 1, role == _JOINER
+                ends[count], spans[count - 1, 1] = size, position + 1
+            i, position, joined = following, position + 1, group == _JOINER
         offsets[text + 1] = count

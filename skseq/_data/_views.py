@@ -9,7 +9,7 @@ import numpy as np
 from .._utils import Array, inline_kernel, kernel
 from ._strings import Strings
 
-#: The rows of `apply_views` that stand for the places before and after a sentence.
+#: The rows of `apply_views` that stand for the positions before and after a sentence.
 BEFORE, AFTER = 0, 1
 _EDGES = np.frombuffer(b"<s>\0</s>\0", np.uint8)
 
@@ -54,7 +54,7 @@ def parse_view(text: str) -> tuple[str, View]:
 @cache
 def _mappings() -> Array:
     codes = np.arange(_MAPPED + 1, dtype=np.uint32)
-    codes[ord("İ")] = ord("I")  # the one character whose lower case is two
+    codes[ord("İ")] = ord("I")  # the only one whose lower case is two characters
     text = codes.tobytes().decode("utf-32-le", "surrogatepass")
     lower = np.frombuffer(text.lower().encode("utf-32-le", "surrogatepass"), np.uint32)
     characters = codes.view("U1")
@@ -90,9 +90,8 @@ def apply_views(words: Strings, chosen: Array, views: Array) -> Strings:
 
 def lower_case(words: Strings) -> Strings:
     """Each word in lower case."""
-    lower = apply_views(
-        words, np.arange(len(words)), np.array([View(_LOWER)], np.int64)
-    )
+    views = np.array([View(_LOWER)], np.int64)
+    lower = apply_views(words, np.arange(len(words)), views)
     return lower[2 : len(lower)]
 
 
@@ -112,16 +111,16 @@ def _decode_firsts(data: Array, offsets: Array, codes: Array) -> None:
 @inline_kernel
 def _cut(data: Array, start: int, stop: int, cut: int) -> tuple[int, int]:
     """Narrow a range of bytes to a prefix or suffix."""
-    left = abs(cut)
+    remaining = abs(cut)
     if cut > 0:
         for i in range(start, stop):
-            left -= data[np.uint64(i)] & 0xC0 != 0x80
-            if left < 0:
+            remaining -= data[np.uint64(i)] & 0xC0 != 0x80
+            if remaining < 0:
                 return start, i
     elif cut < 0:
         for i in range(stop - 1, start, -1):
-            left -= data[np.uint64(i)] & 0xC0 != 0x80
-            if left == 0:
+            remaining -= data[np.uint64(i)] & 0xC0 != 0x80
+            if remaining == 0:
                 return i, stop
     return start, stop
 

@@ -21,9 +21,9 @@ def padded_width(n: int) -> int:
 def aligned_empty(*shape: int) -> Array:
     """A float32 array in which no vector straddles two cache lines."""
     size = math.prod(shape)
-    spare = np.empty(size + LANES, np.float32)
-    skip = -(addressof(c_char.from_buffer(spare.data)) // spare.itemsize) % LANES
-    return spare[skip : skip + size].reshape(shape)
+    buffer = np.empty(size + LANES, np.float32)
+    skip = -(addressof(c_char.from_buffer(buffer.data)) // buffer.itemsize) % LANES
+    return buffer[skip : skip + size].reshape(shape)
 
 
 def offsets_of(lengths: ArrayLike) -> Array:
@@ -36,7 +36,7 @@ def offsets_of(lengths: ArrayLike) -> Array:
 
 def longest_run(offsets: Array) -> int:
     """The greatest distance between neighbouring offsets."""
-    if len(offsets) == 2:  # one sentence a call must not pay for array operations
+    if len(offsets) == 2:  # skip NumPy's overhead when predicting one sentence
         return int(offsets[1] - offsets[0])
     return int(np.diff(offsets).max(initial=0))
 

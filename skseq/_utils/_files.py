@@ -1,4 +1,4 @@
-"""Reading text, and writing a file whole or not at all."""
+"""Reading text, and writing files atomically."""
 
 import os
 import shutil
@@ -14,14 +14,14 @@ StrPath = str | os.PathLike[str]
 MAX_MODEL_SIZE = 2**33
 
 
-def _draft_name(target: Path, mark: str) -> str:
-    return f".skseq-{zlib.crc32(os.fsencode(target.name)):08x}-{mark}.part"
+def _temp_name(target: Path, suffix: str) -> str:
+    return f".skseq-{zlib.crc32(os.fsencode(target.name)):08x}-{suffix}.part"
 
 
 def remove_with_drafts(path: Path) -> None:
-    """Delete a file, and what killed writers have left of it."""
-    for own in [path, *path.parent.glob(_draft_name(path, "*"))]:
-        own.unlink(missing_ok=True)
+    """Delete a file, and any temporary files that an interrupted `atomic_write` left."""
+    for file in [path, *path.parent.glob(_temp_name(path, "*"))]:
+        file.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -32,35 +32,34 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         raise FileNotFoundError(
             f"Cannot write {path}: there is no folder {target.parent}."
         )
-    draft = target.with_name(_draft_name(target, uuid.uuid4().hex))
+    temp = target.with_name(_temp_name(target, uuid.uuid4().hex))
     try:
-        with draft.open("xb") as file:
+        with temp.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, draft)
+                shutil.copymode(target, temp)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        temp.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        temp.unlink(missing_ok=True)
 
 
 def read_chunks(path: StrPath, encoding: str, size: int) -> Iterator[str]:
-    """A text file in pieces of whole lines, of about `size` characters.
+    """A text file in chunks of whole lines, of about `size` characters.
 
     "-" is standard input. A terminal is read a line at a time.
     """
     try:
-        with open(
-            0 if path == "-" else path, encoding=encoding, closefd=path != "-"
-        ) as file:
-            size, mark = 0 if file.isatty() else size, "\ufeff"
-            while chunk := (file.read(size) + file.readline()).removeprefix(mark):
+        source = 0 if path == "-" else path
+        with open(source, encoding=encoding, closefd=path != "-") as file:
+            size, bom = 0 if file.isatty() else size, "\ufeff"
+            while chunk := (file.read(size) + file.readline()).removeprefix(bom):
                 if "\0" in chunk:
                     raise ValueError(
                         f"{path} holds NUL bytes. If it is UTF-16, pass encoding='utf-16'."
                     )
-                mark = ""
+                bom = ""
                 yield chunk
     except UnicodeError as error:
         raise ValueError(

@@ -1,4 +1,4 @@
-"""The one way in which kernels are compiled."""
+"""The decorators that compile every numba kernel."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,7 +7,7 @@ from typing import Any
 import numba
 
 
-def _unless_disk_fails(write: Callable[..., None]) -> Callable[..., None]:
+def _ignoring_os_errors(write: Callable[..., None]) -> Callable[..., None]:
     def attempt(*arguments: Any) -> None:
         with suppress(OSError):
             write(*arguments)
@@ -37,12 +37,12 @@ def kernel[Function: Callable[..., Any]](
         compiled.enable_caching()
         # numba would let a full disk fail the call that it has just compiled.
         cache = compiled._cache
-        cache.save_overload = _unless_disk_fails(cache.save_overload)
+        cache.save_overload = _ignoring_os_errors(cache.save_overload)
     return compiled
 
 
 def inline_kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    """A step of an inner loop, for which passing the arrays would cost more than the work."""
+    """A kernel that is inlined, for steps so small that the call would cost more."""
     return kernel(function, forceinline=True)
 
 

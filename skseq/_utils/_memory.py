@@ -1,4 +1,4 @@
-"""Making millions of Python objects in linear time."""
+"""Pausing the garbage collector while millions of Python objects are created."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_collections() -> Iterator[None]:
-    """Pause the cycle collector, which would go through all new lists again and again."""
+    """Pause the cycle collector, which would otherwise rescan the new lists many times."""
     # Where another thread has paused it, that thread alone resumes it.
     if not gc.isenabled():
         yield

@@ -1,4 +1,4 @@
-"""The base of everything that a fitted model is made of."""
+"""The base class of a fitted model's parts."""
 
 from dataclasses import dataclass, fields
 from typing import Any
@@ -12,7 +12,7 @@ from ._arrays import Array
 class Record:
     """A dataclass whose fields are arrays, plain values or other records.
 
-    Only the fields are pickled and saved; `_storage`'s table lists them with their types.
+    Only the fields are pickled and saved; `io._storage._table` lists them with their types.
     Whatever can be derived from them belongs in a ``cached_property``. A constant that
     affects the scores is a field with a default, so that a saved model keeps its own.
     """
@@ -31,14 +31,14 @@ class Record:
         return True
 
 
-def are_offsets(offsets: Array, total: int, least: int = 0) -> bool:
-    """Whether these cut `total` items into runs of at least `least`."""
+def are_offsets(offsets: Array, total: int, min_length: int = 0) -> bool:
+    """Whether these cut `total` items into runs of at least `min_length`."""
     return (
         len(offsets) > 0
         and offsets[0] == 0
         and offsets[-1] == total
         and are_indices(offsets, total + 1)  # or a difference could overflow
-        and bool((np.diff(offsets) >= least).all())
+        and bool((np.diff(offsets) >= min_length).all())
     )
 
 

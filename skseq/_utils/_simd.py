@@ -1,7 +1,7 @@
 """A vector of `LANES` float32 values, as a numba type.
 
 A row of label scores is only a few vectors long. LLVM's loop vectoriser spends longer
-choosing a path through such a loop than running it, so the kernels say what they mean.
+choosing a path through such a loop than running it, so the kernels use explicit vectors.
 Vectors support ``+``, ``-``, ``*`` and ``/``. Indices count floats from the start of a
 C-contiguous array of any shape.
 """
@@ -14,12 +14,7 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.extending import (
-    lower_builtin,
-    models,
-    register_model,
-    type_callable,
-)
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ._arrays import LANES
 
@@ -52,9 +47,15 @@ intrinsic: Any = extending.intrinsic
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.bitcast(
-        builder.gep(array.data, [arguments[1]]), _FLOATS.as_pointer()
-    )
+    pointer = builder.gep(array.data, [arguments[1]])
+    return builder.bitcast(pointer, _FLOATS.as_pointer())
+
+
+def _call(builder: Any, name: str, return_type: Any, *arguments: Any) -> Any:
+    """Call one of LLVM's intrinsic functions."""
+    signature = ir.FunctionType(return_type, [value.type for value in arguments])
+    function = cgutils.get_or_insert_function(builder.module, signature, name)
+    return builder.call(function, arguments)
 
 
 def _holds_vectors(array: Any) -> bool:
@@ -79,11 +80,8 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
         address = _address(context, builder, signature, arguments)
         builder.store(arguments[2], address, align=4)
 
-    return (
-        (types.void(array, types.int64, vector), emit)
-        if _holds_vectors(array)
-        else None
-    )
+    signature = types.void(array, types.int64, vector)
+    return (signature, emit) if _holds_vectors(array) else None
 
 
 @intrinsic
@@ -91,18 +89,11 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start fetching the vector at `index` into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(
-            _address(context, builder, signature, arguments), cgutils.voidptr_t
-        )
-        # To read, to keep, as data.
+        address = _address(context, builder, signature, arguments)
+        pointer = builder.bitcast(address, cgutils.voidptr_t)
+        # LLVM's hints for: a read, the highest locality, the data cache.
         hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]
-        kind = ir.FunctionType(
-            ir.VoidType(), [address.type, *(hint.type for hint in hints)]
-        )
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
-            [address, *hints],
-        )
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
 
     return types.void(array, types.int64), emit
 
@@ -126,19 +117,14 @@ def spread(_: Any, array: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
-        return _splat(
-            builder, builder.load(builder.bitcast(address, _FLOAT.as_pointer()))
-        )
+        pointer = builder.bitcast(address, _FLOAT.as_pointer())
+        return _splat(builder, builder.load(pointer))
 
     return (_vector(array, types.int64), emit) if _holds_vectors(array) else None
 
 
 def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    signature = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
-    name = f"llvm.fmuladd.v{LANES}f32"
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, signature, name), [a, b, c]
-    )
+    return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, a, b, c)
 
 
 def _maximum(builder: Any, a: Any, b: Any) -> Any:
@@ -156,8 +142,8 @@ def _exp(builder: Any, x: Any) -> Any:
     # exp(x) = 2**n * exp(r), with n = round(x / ln 2) and r = x - n ln 2. Adding
     # 1.5 * 2**23 rounds, and leaves n in the low bits. ln 2 comes in two parts, the
     # first short enough for its product with n to be exact.
-    wanted = builder.fcmp_ordered(">", x, _constant(EXP_FLOOR))
-    x = builder.select(wanted, x, _constant(0.0))
+    in_range = builder.fcmp_ordered(">", x, _constant(EXP_FLOOR))
+    x = builder.select(in_range, x, _constant(0.0))
     rounder, ln2_head = _constant(1.5 * 2**23), 355 / 512
     rounded = _fma(builder, x, _constant(1 / math.log(2)), rounder)
     n = builder.fsub(rounded, rounder)
@@ -166,11 +152,10 @@ def _exp(builder: Any, x: Any) -> Any:
     series = _constant(1 / math.factorial(7))
     for power in reversed(range(7)):
         series = _fma(builder, series, r, _constant(1 / math.factorial(power)))
-    exponent = builder.shl(
-        builder.bitcast(rounded, _INTEGERS), ir.Constant(_INTEGERS, [23] * LANES)
-    )
+    shift = ir.Constant(_INTEGERS, [23] * LANES)
+    exponent = builder.shl(builder.bitcast(rounded, _INTEGERS), shift)
     bits = builder.add(builder.bitcast(series, _INTEGERS), exponent)
-    return builder.select(wanted, builder.bitcast(bits, _FLOATS), _constant(0.0))
+    return builder.select(in_range, builder.bitcast(bits, _FLOATS), _constant(0.0))
 
 
 def _lower(signature: Any, build: Callable[..., Any]) -> Any:

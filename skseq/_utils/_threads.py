@@ -1,4 +1,4 @@
-"""Threads over fixed pieces of work, so that no result depends on their number."""
+"""Threads over fixed chunks of work, so that no result depends on their number."""
 
 import os
 from collections import deque
@@ -28,11 +28,11 @@ def available_threads() -> int:
 
 
 def split_by_size(offsets: Array, size: int) -> list[tuple[int, int]]:
-    """Ranges of whole runs of about equal size, up to about `size` elements."""
-    n_runs, n_pieces = len(offsets) - 1, -(-offsets[-1] // size)
-    if n_pieces <= 1:
+    """Split runs into ``(first, stop)`` chunks of similar size, up to about `size` elements."""
+    n_runs, n_chunks = len(offsets) - 1, -(-offsets[-1] // size)
+    if n_chunks <= 1:
         return [(0, n_runs)]
-    cuts = np.searchsorted(offsets, np.arange(1, n_pieces) * offsets[-1] // n_pieces)
+    cuts = np.searchsorted(offsets, np.arange(1, n_chunks) * offsets[-1] // n_chunks)
     bounds = sorted({0, *cuts.tolist(), n_runs})
     return list(pairwise(bounds))
 
