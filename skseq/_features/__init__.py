@@ -1,4 +1,4 @@
-"""From tokens and texts to features: templates, n-grams, BM25 and word vectors.
+"""Feature extraction: token attributes from templates, n-grams of texts, BM25 and word vectors.
 
 An *attribute* of a token is a name such as ``word.suffix3[0]:ing``, with a value that is usually
 one. Attributes are looked up by the hash of their name, so no Python string is made for them.

@@ -1,4 +1,4 @@
-"""From tokens to numbered attributes."""
+"""From tokens to sparse rows of attribute ids."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,7 +24,7 @@ class SparseRows(NamedTuple):
 
 
 class _Hashed(NamedTuple):
-    """Rows of hashes, and what is needed to spell them. Templates come first in a row."""
+    """Rows of hashes, and what is needed to recover their names. Templates come first in a row."""
 
     rows: SparseRows
     context: Context | None
@@ -86,20 +86,18 @@ class AttributeVectorizer(Record):
         for hashed in workers.stream(self._hash, blocks):
             ids, firsts = table.add(hashed.rows.ids)
             encoded.append(hashed.rows._replace(ids=ids))
-            names.append(self._spell(hashed, firsts))
+            names.append(self._names_at(hashed, firsts))
         return replace(self, names=Strings.concatenate(names)), encoded
 
     def select(self, ids: Array) -> "AttributeVectorizer":
         """A vectorizer of these attributes alone."""
-        return (
-            self
-            if len(ids) == len(self.names)
-            else replace(self, names=self.names.take(ids))
-        )
+        if len(ids) == len(self.names):
+            return self
+        return replace(self, names=self.names.take(ids))
 
     def _hash(self, sentences: Sentences) -> _Hashed:
         n_templates = len(self.templates)
-        tokens = self._own_features(sentences)
+        tokens = self._extra_features(sentences)
         extras = None if tokens is None else read_extras(tokens, sentences)
         if extras is not None and not n_templates:
             rows = SparseRows(extras.starts, extras.names.hashes()[0], extras.values)
@@ -110,18 +108,17 @@ class AttributeVectorizer(Record):
             rows = SparseRows(starts, np.empty(starts[-1], np.uint64))
         else:
             starts += extras.starts
+            keys, size = extras.names.hashes()[0], starts[-1]
             rows = SparseRows(
-                starts, np.empty(starts[-1], np.uint64), np.ones(starts[-1], np.float32)
+                starts, np.empty(size, np.uint64), np.ones(size, np.float32)
             )
-            _append_extras(
-                extras.starts, extras.names.hashes()[0], extras.values, *rows
-            )
+            _append_extras(extras.starts, keys, extras.values, *rows)
         context = self._templates.read(sentences)
         self._templates.write_keys(context, starts, rows.ids)
         return _Hashed(rows, context, extras)
 
-    def _own_features(self, sentences: Sentences) -> list[Any] | None:
-        """The tokens, less what the templates consume; None if nothing is left."""
+    def _extra_features(self, sentences: Sentences) -> list[Any] | None:
+        """The tokens without the keys that templates consume; None if nothing is left."""
         if self.strings != "word":
             tokens = sentences.tokens()
             if str not in sentences.token_types:
@@ -135,36 +132,34 @@ class AttributeVectorizer(Record):
             return None
         return list(map(self._templates.unconsumed, sentences.mappings()))
 
-    def _spell(self, hashed: _Hashed, positions: Array) -> Strings:
+    def _names_at(self, hashed: _Hashed, positions: Array) -> Strings:
         """The names of the attributes at these positions of the rows."""
         tokens = np.searchsorted(hashed.rows.starts, positions, side="right") - 1
         slots = positions - hashed.rows.starts[tokens]
-        own = slots >= len(self.templates)
+        is_extra = slots >= len(self.templates)
         parts = []
         if hashed.context is not None:
-            parts.append(
-                self._templates.spell(hashed.context, tokens[~own], slots[~own])
-            )
+            at = tokens[~is_extra], slots[~is_extra]
+            parts.append(self._templates.spell(hashed.context, *at))
         if hashed.extras is not None:
-            skipped = (tokens[own] + 1) * len(self.templates)
-            parts.append(hashed.extras.names.take(positions[own] - skipped))
+            skipped = (tokens[is_extra] + 1) * len(self.templates)
+            parts.append(hashed.extras.names.take(positions[is_extra] - skipped))
         if len(parts) == 1:
             return parts[0]
-        return Strings.concatenate(parts).take(
-            np.argsort(np.argsort(own, kind="stable"))
-        )
+        order = np.argsort(is_extra, kind="stable")
+        return Strings.concatenate(parts).take(np.argsort(order))
 
 
 @kernel
 def _append_extras(
-    own_starts: Array,
-    own_keys: Array,
-    own_values: Array,
+    extra_starts: Array,
+    extra_keys: Array,
+    extra_values: Array,
     starts: Array,
     keys: Array,
     values: Array,
 ) -> None:
     for t in range(len(starts) - 1):
-        shift = starts[t + 1] - own_starts[t + 1]
-        for i in range(own_starts[t], own_starts[t + 1]):
-            keys[i + shift], values[i + shift] = own_keys[i], own_values[i]
+        shift = starts[t + 1] - extra_starts[t + 1]
+        for i in range(extra_starts[t], extra_starts[t + 1]):
+            keys[i + shift], values[i + shift] = extra_keys[i], extra_values[i]

@@ -40,31 +40,30 @@ class Extras(NamedTuple):
 
 def read_extras(tokens: list[Any], sentences: Sentences) -> Extras:
     """The attributes of `tokens`, which stand for those of `sentences`."""
-    packed, encoder = bytearray(), _encoder()
+    packed, serializer = bytearray(), _serializer()
     try:
-        encoder.encode_into(tokens, packed)
+        serializer.encode_into(tokens, packed)
     except (TypeError, ValueError, OverflowError, RecursionError):
-        encoder.encode_into([_plain(token) for token in tokens], packed)
+        serializer.encode_into([_plain(token) for token in tokens], packed)
     data = np.frombuffer(packed, np.uint8)
     starts = np.empty(len(tokens) + 1, np.int64)
-    outcome, room = _FULL, len(data)
+    outcome, capacity = _FULL, len(data)
     # Nested keys are repeated, so names can outgrow their source.
     while outcome == _FULL:
-        room *= 2
-        names, prefix = np.empty(room, np.uint8), np.empty(room, np.uint8)
-        ends = np.empty(room // 4 + 1, np.int64)
-        values = np.empty(room // 4, np.float32)
+        capacity *= 2
+        names, prefix = np.empty(capacity, np.uint8), np.empty(capacity, np.uint8)
+        ends = np.empty(capacity // 4 + 1, np.int64)
+        values = np.empty(capacity // 4, np.float32)
         stack = np.empty((_MAX_DEPTH, 3), np.int64)
         outcome = _parse(data, prefix, stack, names, ends, values, starts)
     if outcome != _DONE:
-        place = sentences.locate(outcome)
-        raise _explain(tokens[outcome], place) or TypeError(
-            f"{place} is not made of features."
+        location = sentences.locate(outcome)
+        raise _error_for(tokens[outcome], location) or TypeError(
+            f"{location} is not made of features."
         )
     count = starts[-1]
-    return Extras(
-        Strings(names[: ends[count]], ends[: count + 1]), values[:count], starts
-    )
+    attributes = Strings(names[: ends[count]], ends[: count + 1])
+    return Extras(attributes, values[:count], starts)
 
 
 def _plain(value: Any, depth: int = 0) -> Any:
@@ -73,10 +72,10 @@ def _plain(value: Any, depth: int = 0) -> Any:
         return None
     if isinstance(value, str):
         return value.encode("utf-8", "surrogatepass")
-    if isinstance(value, int | float | np.integer | np.floating | np.bool_):
-        return float(
-            max(min(value, 10**300), -(10**300)) if isinstance(value, int) else value
-        )
+    if isinstance(value, int):  # clipped, or float() could overflow
+        return float(max(min(value, 10**300), -(10**300)))
+    if isinstance(value, float | np.integer | np.floating | np.bool_):
+        return float(value)
     if isinstance(value, Mapping):
         return {_plain(k, depth + 1): _plain(v, depth + 1) for k, v in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
@@ -85,19 +84,21 @@ def _plain(value: Any, depth: int = 0) -> Any:
 
 
 @cache
-def _encoder() -> Any:
+def _serializer() -> Any:
     import msgspec
 
     return msgspec.msgpack.Encoder(enc_hook=_plain)
 
 
-def _explain(token: Any, place: str, depth: int = 0) -> Exception | None:
+def _error_for(token: Any, location: str, depth: int = 0) -> Exception | None:
     """The error that says why the kernel refused this value."""
     if isinstance(token, Mapping) and depth < _MAX_DEPTH:
         for key, value in token.items():
             if not isinstance(key, str | bytes):
-                return TypeError(f"{place} has the key {key!r}; keys must be strings.")
-            if error := _explain(value, f"{place}[{key!r}]", depth + 1):
+                return TypeError(
+                    f"{location} has the key {key!r}; keys must be strings."
+                )
+            if error := _error_for(value, f"{location}[{key!r}]", depth + 1):
                 return error
         return None
     plain = _plain(token, depth)
@@ -105,21 +106,21 @@ def _explain(token: Any, place: str, depth: int = 0) -> Exception | None:
         if abs(plain) <= MAX_VALUE:
             return None
         return ValueError(
-            f"{place} is {reprlib.repr(token)}; a feature's value must be finite and at most "
+            f"{location} is {reprlib.repr(token)}; a feature's value must be finite and at most "
             f"{MAX_VALUE:g} in size. Rescale it, or leave the key out where it is unknown."
         )
     items = plain if isinstance(plain, tuple) and depth < _MAX_DEPTH else [plain]
     if all(isinstance(item, bytes) for item in items):
         return None
     return TypeError(
-        f"{place} is {reprlib.repr(token)}; a feature must be a string, a number, a list of "
+        f"{location} is {reprlib.repr(token)}; a feature must be a string, a number, a list of "
         "strings or a mapping of those. Give each number of a vector its own key."
     )
 
 
 @inline_kernel
 def _header(data: Array, i: int) -> tuple[int, int, float, int]:
-    """Read the start of a MessagePack item: its kind, size and value, and what follows."""
+    """Read the start of a MessagePack item: its type, size and value, and what follows."""
     tag = int(np.int64(data[np.uint64(i)]))
     i += 1
     if 0xA0 <= tag < 0xC0:
@@ -132,24 +133,24 @@ def _header(data: Array, i: int) -> tuple[int, int, float, int]:
         return _NUMBER, 0, float(tag & 1), i
 
     if 0xCB <= tag <= 0xD3:
-        kind, size = _NUMBER, 1 << (tag & 3)
+        item_type, size = _NUMBER, 1 << (tag & 3)
     elif 0xC4 <= tag <= 0xC6 or 0xD9 <= tag <= 0xDB:
-        kind, size = _TEXT, 1 << (tag - (0xC4 if tag < 0xD9 else 0xD9))
+        item_type, size = _TEXT, 1 << (tag - (0xC4 if tag < 0xD9 else 0xD9))
     elif tag >= 0xDC:
-        kind, size = _ARRAY if tag < 0xDE else _MAP, 2 << (tag & 1)
+        item_type, size = _ARRAY if tag < 0xDE else _MAP, 2 << (tag & 1)
     else:
         return _OTHER, 0, 1.0, i
     bits = np.uint64(0)
     for j in range(i, i + size):
         bits = bits << np.uint64(8) | np.uint64(data[j])
-    if kind != _NUMBER:
-        return kind, int(np.int64(bits)), 1.0, i + size
+    if item_type != _NUMBER:
+        return item_type, int(np.int64(bits)), 1.0, i + size
     value, spare = float(bits), 64 - 8 * size
     if tag == 0xCB:
         value = np.uint64(bits).view(np.float64)
     elif tag >= 0xD0:
         value = float(np.int64(bits) << spare >> spare)
-    return kind, 0, value, i + size
+    return item_type, 0, value, i + size
 
 
 @inline_kernel
@@ -173,45 +174,43 @@ def _parse(
 ) -> int:
     """Return _DONE, _FULL, or the index of a token that is not made of features.
 
-    `stack` holds each open container's kind, items left and length of prefix.
+    `stack` holds each open container's type, items left and length of prefix.
     """
     i = _header(data, 0)[3]
     count = ends[0] = starts[0] = 0
     for t in range(len(starts) - 1):
-        kind, size, value, i = _header(data, i)
-        if kind != _MAP and kind != _ARRAY:
+        item_type, size, value, i = _header(data, i)
+        if item_type != _MAP and item_type != _ARRAY:
             return t
         depth = 0
-        stack[0, 0], stack[0, 1], stack[0, 2] = kind, size, 0
+        stack[0, 0], stack[0, 1], stack[0, 2] = item_type, size, 0
         while depth >= 0:
             if stack[depth, 1] == 0:
                 depth -= 1
                 continue
             stack[depth, 1] -= 1
-            start = ends[count]
-            if count == len(values) or start + stack[depth, 2] + len(data) - i >= len(
-                names
-            ):
+            start, prefix_size = ends[count], stack[depth, 2]
+            longest_name = prefix_size + len(data) - i
+            if count == len(values) or start + longest_name >= len(names):
                 return _FULL
-            kind, size, value, i = _header(data, i)
-            if kind != _TEXT:
+            item_type, size, value, i = _header(data, i)
+            if item_type != _TEXT:
                 return t
-            at = _copy(
-                data, i, size, names, _copy(prefix, 0, stack[depth, 2], names, start)
-            )
+            at = _copy(prefix, 0, prefix_size, names, start)
+            at = _copy(data, i, size, names, at)
             i += size
             if stack[depth, 0] == _MAP:
-                kind, size, value, i = _header(data, i)
+                item_type, size, value, i = _header(data, i)
                 names[at] = ord(":")
-                if kind == _TEXT:
+                if item_type == _TEXT:
                     at = _copy(data, i, size, names, at + 1)
                     i += size
-                elif _MAP <= kind <= _ARRAY and depth + 1 < _MAX_DEPTH:
+                elif _MAP <= item_type <= _ARRAY and depth + 1 < _MAX_DEPTH:
                     depth += 1
-                    stack[depth, 0], stack[depth, 1] = kind, size
+                    stack[depth, 0], stack[depth, 1] = item_type, size
                     stack[depth, 2] = _copy(names, start, at + 1 - start, prefix, 0)
                     continue
-                elif kind != _NUMBER or not abs(value) <= MAX_VALUE:
+                elif item_type != _NUMBER or not abs(value) <= MAX_VALUE:
                     return t
             names[at] = 0
             values[count] = value

@@ -1,4 +1,4 @@
-"""Counts of the n-grams in texts. An n-gram is known by its hash alone."""
+"""Counts of the n-grams in texts. Only an n-gram's hash is stored."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,20 +15,20 @@ _EDGE = np.uint64(0x165667B19E3779F9)
 
 
 class Folded(NamedTuple):
-    """Texts in lower case: token t is ``words[kinds[t]]``."""
+    """Texts in lower case: token t is ``words[word_ids[t]]``."""
 
     words: Strings
-    kinds: Array
+    word_ids: Array
     offsets: Array
 
     @classmethod
     def of(cls, sentences: Sentences) -> "Folded":
-        """Fold each distinct word once."""
-        words, kinds = sentences.column(WORD).distinct()
-        return cls(lower_case(words), kinds, sentences.offsets)
+        """Convert each distinct word once."""
+        words, word_ids = sentences.column(WORD).distinct()
+        return cls(lower_case(words), word_ids, sentences.offsets)
 
 
-class _Found(NamedTuple):
+class _Occurrences(NamedTuple):
     """Text i has ``keys[order[offsets[i]:offsets[i + 1]]]``."""
 
     keys: Array
@@ -36,58 +36,55 @@ class _Found(NamedTuple):
     offsets: Array
 
 
-def _words(texts: Folded) -> _Found:
-    return _Found(texts.words.hashes()[0], texts.kinds, texts.offsets)
+def _words(texts: Folded) -> _Occurrences:
+    return _Occurrences(texts.words.hashes()[0], texts.word_ids, texts.offsets)
 
 
-def _pairs(texts: Folded, gap: int) -> _Found:
-    """Tokens that are `gap` apart; a mark stands before and after each text."""
+def _pairs(texts: Folded, gap: int) -> _Occurrences:
+    """Tokens that are `gap` apart; each text is padded with a boundary token."""
     lengths = np.diff(texts.offsets)
     framed = offsets_of(lengths + 2)
     keys = np.full(framed[-1], _EDGE)
-    keys[ranges(framed[:-1] + 1, lengths)] = texts.words.hashes()[0][texts.kinds]
+    keys[ranges(framed[:-1] + 1, lengths)] = texts.words.hashes()[0][texts.word_ids]
     counts = np.where(lengths > 0, lengths + 2 - gap, 0)
     firsts = ranges(framed[:-1], counts)
-    return _Found(
-        keys[firsts] * _FIRST + keys[firsts + gap] * _SECOND + _EDGE,
-        slice(None),
-        offsets_of(counts),
-    )
+    pairs = keys[firsts] * _FIRST + keys[firsts + gap] * _SECOND + _EDGE
+    return _Occurrences(pairs, slice(None), offsets_of(counts))
 
 
-def _phrases(texts: Folded) -> _Found:
+def _phrases(texts: Folded) -> _Occurrences:
     words, pairs = _words(texts), _pairs(texts, 1)
     offsets = words.offsets + pairs.offsets
     keys = np.empty(offsets[-1], np.uint64)
     lengths = np.diff(words.offsets)
     keys[ranges(offsets[:-1], lengths)] = words.keys[words.order]
     keys[ranges(offsets[:-1] + lengths, np.diff(pairs.offsets))] = pairs.keys
-    return _Found(keys, slice(None), offsets)
+    return _Occurrences(keys, slice(None), offsets)
 
 
-def _pieces(texts: Folded, piece_sizes: tuple[int, ...]) -> _Found:
-    """Runs of characters within each word of two or more, marks at its ends included."""
+def _char_ngrams(texts: Folded, sizes: tuple[int, ...]) -> _Occurrences:
+    """Those of each word of two or more characters, including its start and end marks."""
     codes, starts = texts.words.spell()
-    sizes = np.diff(starts)
-    counts = np.maximum(sizes[:, None] + 1 - piece_sizes, 0) * (sizes[:, None] > 3)
+    lengths = np.diff(starts)
+    counts = np.maximum(lengths[:, None] + 1 - sizes, 0) * (lengths[:, None] > 3)
     bounds = offsets_of(counts.ravel())
     keys, rolling = np.empty(bounds[-1], np.uint64), codes.astype(np.uint64)
-    for size in range(2, max(piece_sizes) + 1):
+    for size in range(2, max(sizes) + 1):
         rolling = rolling[:-1] * _FIRST + codes[size - 1 :]
-        if size in piece_sizes:
-            k = piece_sizes.index(size)
-            places = ranges(bounds[k : -1 : len(piece_sizes)], counts[:, k])
-            keys[places] = rolling[ranges(starts[:-1], counts[:, k])]
-    order, by_token = take_runs(bounds[:: len(piece_sizes)], texts.kinds)
-    return _Found(keys, order, by_token[texts.offsets])
+        if size in sizes:
+            k = sizes.index(size)
+            positions = ranges(bounds[k : -1 : len(sizes)], counts[:, k])
+            keys[positions] = rolling[ranges(starts[:-1], counts[:, k])]
+    order, token_offsets = take_runs(bounds[:: len(sizes)], texts.word_ids)
+    return _Occurrences(keys, order, token_offsets[texts.offsets])
 
 
 @dataclass(eq=False, repr=False)
 class Ngrams(Record):
-    """The n-grams of one kind that training saw.
+    """A vocabulary of the n-grams of one kind.
 
-    The kinds are "words", "pairs" of neighbours, "phrases" (both of those), "skips"
-    (pairs with one token between them) and "pieces" (runs of a word's characters,
+    The kinds, as model files name them, are "words", "pairs" (word bigrams), "phrases" (both of
+    those), "skips" (bigrams that skip one token) and "pieces" (character n-grams within a word,
     of the `piece_sizes`).
     """
 
@@ -101,7 +98,7 @@ class Ngrams(Record):
 
     @classmethod
     def blank(cls, kind: str) -> Self:
-        """A vocabulary that has seen nothing."""
+        """An empty vocabulary."""
         return cls(kind, np.empty(0, np.uint64))
 
     def __len__(self) -> int:
@@ -111,14 +108,14 @@ class Ngrams(Record):
     def _table(self) -> HashIndex:
         return HashIndex.of(self.keys)
 
-    def _find(self, texts: Folded) -> _Found:
+    def _find(self, texts: Folded) -> _Occurrences:
         match self.kind:
             case "words":
                 return _words(texts)
             case "phrases":
                 return _phrases(texts)
             case "pieces":
-                return _pieces(texts, self.piece_sizes)
+                return _char_ngrams(texts, self.piece_sizes)
         return _pairs(texts, 1 if self.kind == "pairs" else 2)
 
     def learn(self, texts: Folded, limit: int | None = None) -> "Ngrams":
@@ -126,12 +123,9 @@ class Ngrams(Record):
         found = self._find(texts)
         ids, firsts = HashIndex.of(self.keys).add(found.keys)
         if limit is not None and len(self) + len(firsts) > limit:
-            counts = np.bincount(ids[found.order], minlength=len(self) + len(firsts))[
-                len(self) :
-            ]
-            firsts = firsts[
-                np.argsort(-counts, kind="stable")[: max(limit - len(self), 0)]
-            ]
+            counts = np.bincount(ids[found.order], minlength=len(self) + len(firsts))
+            commonest = np.argsort(-counts[len(self) :], kind="stable")
+            firsts = firsts[commonest[: max(limit - len(self), 0)]]
         return replace(self, keys=np.append(self.keys, found.keys[firsts]))
 
     def count(self, texts: Folded) -> sparse.csr_array:
@@ -141,8 +135,7 @@ class Ngrams(Record):
         ids[ids < 0] = len(self)
         ids = ids[found.order]
         shape = len(texts.offsets) - 1, len(self) + 1
-        counts = sparse.csr_array(
-            (np.ones(len(ids), np.float32), ids, found.offsets.copy()), shape
-        )
+        ones = np.ones(len(ids), np.float32)
+        counts = sparse.csr_array((ones, ids, found.offsets.copy()), shape)
         counts.sum_duplicates()
         return counts

@@ -36,9 +36,9 @@ def parse_template(template: str) -> list[Part]:
     """A template's parts; the bias has none."""
     if template == BIAS:
         return []
-    pieces = template.split("|") if isinstance(template, str) else [""]
-    matches = [match for match in map(_PART.fullmatch, pieces) if match]
-    if len(matches) < len(pieces):
+    parts = template.split("|") if isinstance(template, str) else [""]
+    matches = [match for match in map(_PART.fullmatch, parts) if match]
+    if len(matches) < len(parts):
         raise ValueError(
             f"{template!r} is not a template. Write 'bias', or column[offset] as in "
             "'word[0]' and 'word.suffix3[-1]', or several of those joined by '|'."
@@ -55,7 +55,8 @@ class Context(NamedTuple):
 
     #: Every view of every distinct text, as `apply_views` orders them.
     values: Strings
-    #: (n_tokens, n_places): the first view, in `values`, of the text at each place.
+    #: (n_tokens, n_slots): the index in `values` of the first view of each slot's text. A slot
+    #: is a column at an offset from the token.
     rows: Array
 
 
@@ -67,36 +68,27 @@ class Templates:
         parsed = [parse_template(template) for template in templates]
         parts = [part for template in parsed for part in template]
         self.columns = list(dict.fromkeys(part.column for part in parts))
-        #: Keys that are no extra features: the word, and those a template gives already.
+        #: Keys that give no extra features: the word, and those that a template copies.
         self.consumed = {WORD} | {
             first.column for first, *rest in filter(None, parsed)
             if not rest and first[1:] == (View(), 0)
         }  # fmt: skip
 
         columns, views = _numbered(self.columns), _numbered(part.view for part in parts)
-        places = _numbered((part.column, part.offset) for part in parts)
+        slots = _numbered((part.column, part.offset) for part in parts)
         self._views = np.array(list(views), np.int64).reshape(-1, 3)
-        self._places = np.array(
-            [(columns[column], offset) for column, offset in places],
-            np.int64,
-        ).reshape(-1, 2)
-        # For each part: its template, its rank there, its place and its view.
-        self._parts = np.array(
-            [
-                (
-                    j,
-                    rank,
-                    places[part.column, part.offset],
-                    views[part.view],
-                )
-                for j, template in enumerate(parsed)
-                for rank, part in enumerate(template)
-            ],
-            np.uint32,
-        ).reshape(-1, 4)
-        heads = [name if name == BIAS else f"{name}:" for name in templates]
-        self._glue = Strings.pack([*heads, "|"])
-        self._glue_hashes = self._glue.hashes()
+        sources = [(columns[column], offset) for column, offset in slots]
+        self._slots = np.array(sources, np.int64).reshape(-1, 2)
+        # For each part: its template, its rank there, its slot and its view.
+        rows = [
+            (j, rank, slots[part.column, part.offset], views[part.view])
+            for j, template in enumerate(parsed)
+            for rank, part in enumerate(template)
+        ]
+        self._parts = np.array(rows, np.uint32).reshape(-1, 4)
+        prefixes = [name if name == BIAS else f"{name}:" for name in templates]
+        self._literals = Strings.pack([*prefixes, "|"])
+        self._literal_hashes = self._literals.hashes()
 
     def __len__(self) -> int:
         return len(self.names)
@@ -111,74 +103,80 @@ class Templates:
     def read(self, sentences: Sentences) -> Context:
         """Compute the views."""
         columns = [sentences.column(key) for key in self.columns]
-        texts = (
-            columns[0]
-            if len(columns) == 1
-            else Strings.concatenate([Strings.pack(), *columns])
-        )
-        kinds, firsts = HashIndex(len(texts) // 4).add(texts.hashes()[0])
-        rows = np.empty((sentences.n_tokens, len(self._places)), np.uint32)
-        _gather(kinds, sentences.offsets, self._places, len(self._views), rows)
+        columns = columns or [Strings.pack()]
+        texts = Strings.concatenate(columns) if columns[1:] else columns[0]
+        word_ids, firsts = HashIndex(len(texts) // 4).add(texts.hashes()[0])
+        rows = np.empty((sentences.n_tokens, len(self._slots)), np.uint32)
+        _gather(word_ids, sentences.offsets, self._slots, len(self._views), rows)
         return Context(apply_views(texts, firsts, self._views), rows)
 
     def write_keys(self, context: Context, starts: Array, keys: Array) -> None:
         """Put the hash of template j's attribute at token t in ``keys[starts[t] + j]``."""
         hashes = context.values.hashes()
-        _hash_names(context.rows, hashes, self._parts, self._glue_hashes, starts, keys)
+        _hash_names(
+            context.rows, hashes, self._parts, self._literal_hashes, starts, keys
+        )
 
     def spell(self, context: Context, tokens: Array, templates: Array) -> Strings:
         """The names of the attributes that these templates give at these tokens."""
         size = int(self._parts[:, 1].max(initial=0)) + 1
         where = np.full((2, len(self), size), -1)
         where[:, self._parts[:, 0], self._parts[:, 1]] = self._parts[:, 2:].T
-        pieces = np.full((len(tokens), 2 * size), -1)
-        pieces[:, 0] = templates
-        _choose_pieces(context.rows, where, tokens, len(self._glue), pieces)
-        return Strings.concatenate([self._glue, context.values]).join(pieces)
+        segments = np.full((len(tokens), 2 * size), -1)
+        segments[:, 0] = templates
+        _list_segments(context.rows, where, tokens, len(self._literals), segments)
+        return Strings.concatenate([self._literals, context.values]).join(segments)
 
 
 @kernel
 def _gather(
-    kinds: Array, offsets: Array, places: Array, n_views: int, rows: Array
+    word_ids: Array, offsets: Array, slots: Array, n_views: int, rows: Array
 ) -> None:
     for s in range(len(offsets) - 1):
         first, stop = offsets[s], offsets[s + 1]
         for t in range(first, stop):
-            for p in range(len(places)):
-                at = t + places[p, 1]
-                kind = BEFORE if at < first else AFTER
+            for p in range(len(slots)):
+                at = t + slots[p, 1]
+                word = BEFORE if at < first else AFTER
                 if first <= at < stop:
-                    kind = kinds[np.uint64(places[p, 0] * len(rows) + at)] + 2
-                rows[np.uint64(t), p] = kind * n_views
+                    word = word_ids[np.uint64(slots[p, 0] * len(rows) + at)] + 2
+                rows[np.uint64(t), p] = word * n_views
 
 
 @kernel
 def _hash_names(
-    rows: Array, hashes: Array, parts: Array, glue: Array, starts: Array, keys: Array
+    rows: Array,
+    hashes: Array,
+    parts: Array,
+    literals: Array,
+    starts: Array,
+    keys: Array,
 ) -> None:
-    n_templates = glue.shape[1] - 1
-    bar, bar_power = glue[0, n_templates], glue[1, n_templates]
+    n_templates = literals.shape[1] - 1
+    bar, bar_power = literals[0, n_templates], literals[1, n_templates]
     for t in range(len(rows)):
-        own = keys[starts[t] :]
+        token_keys = keys[starts[t] :]
         for j in range(n_templates):
-            own[j] = glue[0, j]
+            token_keys[j] = literals[0, j]
         for p in range(len(parts)):
-            key, value = own[parts[p, 0]], rows[t, parts[p, 2]] + parts[p, 3]
+            key, value = token_keys[parts[p, 0]], rows[t, parts[p, 2]] + parts[p, 3]
             if parts[p, 1]:
                 key = join_hashes(key, bar, bar_power)
-            own[parts[p, 0]] = join_hashes(key, hashes[0, value], hashes[1, value])
+            token_keys[parts[p, 0]] = join_hashes(
+                key, hashes[0, value], hashes[1, value]
+            )
 
 
 @kernel
-def _choose_pieces(
-    rows: Array, where: Array, tokens: Array, n_glue: int, pieces: Array
+def _list_segments(
+    rows: Array, where: Array, tokens: Array, n_literals: int, segments: Array
 ) -> None:
-    """After each name's head, list its values with a bar between them."""
+    """After each name's prefix, list its values with a bar between them."""
     for i in range(len(tokens)):
-        j = pieces[i, 0]
+        j = segments[i, 0]
         for rank in range(where.shape[2]):
             if where[0, j, rank] >= 0:
                 value = rows[tokens[i], where[0, j, rank]] + where[1, j, rank]
-                pieces[i, 2 * rank + 1] = n_glue + value
+                segments[i, 2 * rank + 1] = n_literals + value
                 if rank:
-                    pieces[i, 2 * rank] = n_glue - 1
+                    segments[i, 2 * rank] = n_literals - 1

@@ -15,7 +15,7 @@ import numpy as np
 from .._data import HashIndex, Strings, apply_views, parse_view
 from .._utils import Array, Record, are_indices, import_gensim
 
-#: The forms of a word to look up, in turn.
+#: The forms of a word to look up, in order of preference.
 _FORMS = "word", "word.lower", "word.norm"
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?")
 
@@ -60,12 +60,12 @@ def _views(forms: tuple[str, ...]) -> Array:
 
 
 def _forms_of(words: Strings, forms: tuple[str, ...]) -> Strings:
-    spelled = apply_views(words, np.arange(len(words)), _views(forms))
-    return spelled[2 * len(forms) : len(spelled)]
+    views = apply_views(words, np.arange(len(words)), _views(forms))
+    return views[2 * len(forms) : len(views)]
 
 
 def read_vectors(source: Any, limit: int, needed: Strings) -> Vectors:
-    """Up to `limit` distinct vectors: those of the `needed` words, then the source's first."""
+    """Up to `limit` distinct vectors: those of the `needed` words, then the source's earliest."""
     if isinstance(source, Vectors) and len(source.matrix) - 1 <= limit:
         return source
     wanted = set(_forms_of(needed.distinct()[0], _FORMS).unpack())
@@ -87,29 +87,26 @@ def read_vectors(source: Any, limit: int, needed: Strings) -> Vectors:
     if not kept:
         raise ValueError("embeddings holds no vectors.")
     entries = list(kept.values())
-    matrix = np.zeros((len(entries) + 1, len(_numbers(*entries[0]))), np.float32)
+    matrix = np.zeros((len(entries) + 1, len(_parse_vector(*entries[0]))), np.float32)
     for i, entry in enumerate(entries):
-        matrix[i] = _numbers(*entry)
+        matrix[i] = _parse_vector(*entry)
     for row in np.flatnonzero(~np.isfinite(matrix).all(axis=1)):
         raise ValueError(
             f"In embeddings, the vector of {entries[row][0]!r} is not finite."
         )
     if not isinstance(source, Vectors):
         matrix /= np.sqrt(np.square(matrix[:-1]).mean(dtype=np.float64)) or 1
-    numbers = {key: i for i, key in enumerate(kept)}
-    rows = {word: numbers[key] for word, key in keys.items() if key in numbers}
-    return Vectors(
-        Strings.pack(list(rows)),
-        np.fromiter(rows.values(), np.int32),
-        matrix.astype(np.float16),
-    )
+    row_of = {key: i for i, key in enumerate(kept)}
+    rows = {word: row_of[key] for word, key in keys.items() if key in row_of}
+    words, indices = Strings.pack(list(rows)), np.fromiter(rows.values(), np.int32)
+    return Vectors(words, indices, matrix.astype(np.float16))
 
 
-def _numbers(word: str, vector: Any) -> Array:
+def _parse_vector(word: str, vector: Any) -> Array:
+    if not isinstance(vector, str):
+        return vector
     try:
-        return (
-            np.array(vector.split(), np.float32) if isinstance(vector, str) else vector
-        )
+        return np.array(vector.split(), np.float32)
     except ValueError as error:
         raise ValueError(
             f"In embeddings, the vector of {word!r} is not numbers."
@@ -119,11 +116,8 @@ def _numbers(word: str, vector: Any) -> Array:
 def _entries(source: Any) -> Iterator[tuple[str, Any]]:
     """Words with their vectors, which may still be text."""
     if isinstance(source, Vectors):
-        return zip(
-            source.words.unpack(),
-            map(source.matrix.__getitem__, source.rows),
-            strict=True,
-        )
+        vectors = map(source.matrix.__getitem__, source.rows)
+        return zip(source.words.unpack(), vectors, strict=True)
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if not path.name.lower().endswith((".bin", ".bin.gz")):
@@ -158,17 +152,14 @@ def _text_entries(path: Path) -> Iterator[tuple[str, str]]:
             size = int(head[1]) if has_header else len(head) - 1
             for number, line in lines if has_header else chain([first], lines):
                 # A word may hold spaces, so the numbers are counted from the right.
-                *pieces, numbers = line.split(" ", max(line.count(" ") - size + 1, 0))
-                if (
-                    not pieces
-                    or not size
-                    or (len(pieces) > 1 and _NUMBER.fullmatch(pieces[-1]))
-                ):
+                *parts, numbers = line.split(" ", max(line.count(" ") - size + 1, 0))
+                has_extra_number = len(parts) > 1 and _NUMBER.fullmatch(parts[-1])
+                if not parts or not size or has_extra_number:
                     raise ValueError(
                         f"{path}, line {number}: expected a word and {size} numbers, as line "
                         f"{first[0]} implies, with spaces between them."
                     )
-                yield " ".join(pieces), numbers
+                yield " ".join(parts), numbers
     except UnicodeError as error:
         raise ValueError(
             f"{path} is not UTF-8 text ({error}). A binary word2vec file must end in .bin."

@@ -13,11 +13,11 @@ from ._vectors import Vectors
 
 @dataclass(eq=False, repr=False)
 class VectorContext(Record):
-    """Which word vectors a token sees, and how strongly."""
+    """Which word vectors are features of a token, and their scale."""
 
-    #: Those of its neighbours at these distances.
+    #: The neighbours' positions, relative to the token.
     offsets: tuple[int, ...] = (-2, -1, 0, 1, 2)
-    #: The length of a typical vector, beside the value 1 of each other feature.
+    #: The norm of a typical vector; other features have the value 1.
     length: float = 2.0
 
 
@@ -38,27 +38,20 @@ class WindowVectors:
         self._matrix *= context.length / np.sqrt(self._matrix.shape[1])
         lengths = np.diff(sentences.offsets)
         at = np.arange(len(ids))[:, None] + context.offsets
-        first, stop = (
-            np.repeat(e, lengths)[:, None]
-            for e in (sentences.offsets[:-1], sentences.offsets[1:])
-        )
+        first = np.repeat(sentences.offsets[:-1], lengths)[:, None]
+        stop = np.repeat(sentences.offsets[1:], lengths)[:, None]
         inside = (first <= at) & (at < stop)
         columns = ids[at[inside]] * self._n_offsets + np.nonzero(inside)[1]
-        self._gather = sparse.csr_array(
-            (
-                np.ones(len(columns), np.float32),
-                columns,
-                offsets_of(inside.sum(axis=1)),
-            ),
-            (len(ids), len(words) * self._n_offsets),
-        )
+        ones, starts = np.ones(len(columns), np.float32), offsets_of(inside.sum(axis=1))
+        shape = len(ids), len(words) * self._n_offsets
+        self._gather = sparse.csr_array((ones, columns, starts), shape)
 
     def shape(self, n_states: int) -> tuple[int, int]:
         """The shape of the weights."""
         return self._matrix.shape[1] * self._n_offsets, n_states
 
     def scores(self, weights: Array) -> Array:
-        """(n_tokens, n_states)."""
+        """Each token's scores, of shape (n_tokens, n_states)."""
         products = self._matrix @ weights.reshape(self._matrix.shape[1], -1)
         return self._gather @ products.reshape(-1, weights.shape[-1])
 
@@ -66,14 +59,13 @@ class WindowVectors:
         """Add the scores to padded emissions."""
         emissions[:, : weights.shape[1]] += self.scores(weights)
 
-    def gradient(self, by_token: Array) -> Array:
-        """The transpose of `scores`."""
-        by_word = (self._gather.T @ by_token).reshape(len(self._matrix), -1)
-        return (self._matrix.T @ by_word).reshape(self.shape(by_token.shape[1]))
+    def gradient(self, grad_scores: Array) -> Array:
+        """The gradient for the weights, given that for `scores`."""
+        grad_words = (self._gather.T @ grad_scores).reshape(len(self._matrix), -1)
+        return (self._matrix.T @ grad_words).reshape(self.shape(grad_scores.shape[1]))
 
     def counts(self, n_states: int) -> Array:
         """For each weight, the sum of its squared values, shared among the states."""
-        by_word = self._gather.sum(axis=0).reshape(len(self._matrix), -1)
-        return np.repeat(
-            np.square(self._matrix).T @ by_word / np.sqrt(n_states), n_states
-        ).astype(np.float32)
+        word_counts = self._gather.sum(axis=0).reshape(len(self._matrix), -1)
+        squares = np.square(self._matrix).T @ word_counts / np.sqrt(n_states)
+        return np.repeat(squares, n_states).astype(np.float32)

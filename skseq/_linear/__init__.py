@@ -1,6 +1,8 @@
-"""Linear models: the CRF and MEMM objectives, L-BFGS, and the n-gram SVM.
+"""Fitting and scoring linear models. Their features come from `_features`.
 
-A *feature* is an attribute (see `_features`) paired with a state, and has a weight.
+For taggers, `_training` fits sparse `_weights` with `_lbfgs` on the CRF's or MEMM's `_objective`,
+and `_crfsuite` with CRFsuite's online algorithms. For texts, `_text_model` is an `_svm` on n-grams.
+A tagger's *feature* is an attribute paired with a state, and has one weight.
 """
 
 from ._crfsuite import read_crfsuite_model, train_with_crfsuite

@@ -19,33 +19,30 @@ def fit_correction(
 
     The best change is a combination of the samples, so the search is over their coefficients.
     """
-    spread = (sparse.diags_array(1 / penalties) @ features.T).tocsr()
-    rows, spread_means = np.arange(len(labels)), means / penalties
-    overlaps, mean_overlap = features @ spread_means, means @ spread_means
+    basis = (sparse.diags_array(1 / penalties) @ features.T).tocsr()
+    rows, basis_means = np.arange(len(labels)), means / penalties
+    overlaps, mean_overlap = features @ basis_means, means @ basis_means
 
-    def effect(coefficients: Array) -> Array:
-        """What their change adds to the scores. The centred features would be dense."""
+    def score_change(coefficients: Array) -> Array:
+        """What these add to the scores, without forming the dense centred features."""
         total = coefficients.sum(axis=0)
-        uncentred = features @ (spread @ coefficients) - np.outer(overlaps, total)
+        uncentred = features @ (basis @ coefficients) - np.outer(overlaps, total)
         return uncentred - (overlaps @ coefficients - mean_overlap * total)
 
     def objective(flat: Array) -> tuple[float, Array]:
         coefficients = flat.reshape(scores.shape)
-        added = effect(coefficients)
-        logs = special.log_softmax(scores + added, axis=1)
-        errors = np.exp(logs)
-        errors[rows, labels] -= 1
-        slopes = weights[:, None] * errors + coefficients
-        value = np.vdot(coefficients, added) / 2 - weights @ logs[rows, labels]
-        return value, effect(slopes).ravel()
+        added = score_change(coefficients)
+        log_proba = special.log_softmax(scores + added, axis=1)
+        grad_scores = np.exp(log_proba)
+        grad_scores[rows, labels] -= 1
+        gradient = weights[:, None] * grad_scores + coefficients
+        value = np.vdot(coefficients, added) / 2 - weights @ log_proba[rows, labels]
+        return value, score_change(gradient).ravel()
 
-    found = optimize.minimize(
-        objective,
-        np.zeros(scores.size),
-        jac=True,
-        method="L-BFGS-B",
-        options={"maxiter": 200},
+    start, options = np.zeros(scores.size), {"maxiter": 200}
+    result = optimize.minimize(
+        objective, start, jac=True, method="L-BFGS-B", options=options
     )
-    coefficients = found.x.reshape(scores.shape)
-    change = spread @ coefficients - np.outer(spread_means, coefficients.sum(axis=0))
+    coefficients = result.x.reshape(scores.shape)
+    change = basis @ coefficients - np.outer(basis_means, coefficients.sum(axis=0))
     return change.astype(np.float32)

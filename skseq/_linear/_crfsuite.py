@@ -16,7 +16,7 @@ from .._utils import Array, StrPath
 from ._weights import Weights
 
 _FEATURE = np.dtype(
-    [("kind", "<u4"), ("source", "<u4"), ("target", "<u4"), ("weight", "<f8")]
+    [("type", "<u4"), ("source", "<u4"), ("target", "<u4"), ("weight", "<f8")]
 )
 _RANDOM_LOCK = threading.Lock()
 
@@ -31,11 +31,11 @@ class CRFsuiteModel(NamedTuple):
     def weights(
         self, ids: Array, states: Array, n_states: int
     ) -> tuple[Weights, Array]:
-        """`Weights.from_features`, given our number for each attribute and label."""
-        moves = self.features[self.features["kind"] == 1]
+        """`Weights.from_features`, given skseq's id for each attribute and label."""
+        is_transition = self.features["type"] == 1
+        pairs, rest = self.features[is_transition], self.features[~is_transition]
         transitions = np.zeros((n_states, n_states))
-        transitions[states[moves["source"]], states[moves["target"]]] = moves["weight"]
-        rest = self.features[self.features["kind"] == 0]
+        transitions[states[pairs["source"]], states[pairs["target"]]] = pairs["weight"]
         attributes, targets = ids[rest["source"]], states[rest["target"]]
         order = np.lexsort((targets, attributes))
         return Weights.from_features(
@@ -55,10 +55,9 @@ def read_crfsuite_model(path: StrPath) -> CRFsuiteModel:
         (index,) = struct.unpack_from("<I", data, table + 20)
         found = []
         for record in struct.unpack_from(f"<{count}I", data, table + index):
-            text = table + record + 8
-            found.append(
-                data[text : data.index(0, text)].decode("utf-8", "surrogatepass")
-            )
+            start = table + record + 8
+            text = data[start : data.index(0, start)]
+            found.append(text.decode("utf-8", "surrogatepass"))
         return found
 
     return CRFsuiteModel(
@@ -81,24 +80,18 @@ def train_with_crfsuite(
         for rows, targets in blocks:
             names = list(map(str, rows.ids.tolist()))
             values = rows.values.tolist() or [1.0] * len(names)
-            tokens = []
-            for pairs in split_ragged(
-                list(zip(names, values, strict=True)), rows.starts
-            ):
+            entries, tokens = list(zip(names, values, strict=True)), []
+            for pairs in split_ragged(entries, rows.starts):
                 token: dict[str, float] = {}
                 for name, value in pairs:
                     token[name] = token.get(name, 0.0) + value
                 tokens.append(token)
             yield from filter(None, split_ragged(tokens, targets.offsets))
 
-    labels = [
-        sentence
-        for _, targets in blocks
-        for sentence in split_ragged(
-            list(map(str, targets.rows.tolist())), targets.offsets
-        )
-        if sentence
-    ]
+    labels: list[list[str]] = []
+    for _, targets in blocks:
+        names = list(map(str, targets.rows.tolist()))
+        labels += filter(None, split_ragged(names, targets.offsets))
     with _RANDOM_LOCK:  # CRFsuite shuffles with C's rand(), and has no seed of its own
         ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).srand(seed)
         crf = CRF(**parameters).fit(sentences(), labels)

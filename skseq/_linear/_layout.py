@@ -1,8 +1,8 @@
 """Sparse weights, laid out for fast scoring.
 
 An attribute with weights for many states gets a padded row, which is added as whole
-vectors. The weights of the others stand singly after the rows. All live in one flat
-buffer, and so does their gradient.
+vectors. The other attributes' weights, the *singles*, follow the rows. All are in one flat
+buffer, and their gradient has the same layout.
 """
 
 from collections.abc import Callable
@@ -13,14 +13,16 @@ import numpy as np
 from .._features import SparseRows
 from .._utils import LANES, Array, aligned_empty, kernel, padded_width, simd
 
-_HEAD = np.dtype([("place", "u4"), ("is_row", "u1"), ("count", "u1"), ("state", "u2")])
+_HEAD = np.dtype(
+    [("position", "u4"), ("is_row", "u1"), ("count", "u1"), ("state", "u2")]
+)
 
 
-class Design(NamedTuple):
-    """The attributes of some tokens, as places in a layout's buffer.
+class DesignMatrix(NamedTuple):
+    """The attributes of some tokens, as positions in a layout's buffer.
 
     Token t adds the rows at ``rows[bounds[t]:bounds[t + 1]]``. Each line of `singles`
-    is a cell of the flat emissions and the place of a weight to add there: one list for
+    is a cell of the flat emissions and the position of a weight to add there: one list for
     all tokens, so that its loop has no branch to mispredict. The values are empty if
     all are one.
     """
@@ -31,8 +33,8 @@ class Design(NamedTuple):
     singles: Array
     single_values: Array
 
-    def map_values(self, function: Callable[[Array], Array]) -> "Design":
-        """Apply a function that leaves one as it is."""
+    def map_values(self, function: Callable[[Array], Array]) -> "DesignMatrix":
+        """Apply a function to the values. It must map 1 to 1, since ones may be implicit."""
         return self._replace(
             row_values=function(self.row_values),
             single_values=function(self.single_values),
@@ -40,68 +42,65 @@ class Design(NamedTuple):
 
 
 class Layout:
-    """Where each feature stands in a buffer.
+    """The position of each feature in a buffer.
 
     Attribute a has the features ``starts[a]:starts[a + 1]``, of those `states`.
     """
 
     def __init__(self, starts: Array, states: Array, n_states: int) -> None:
         self.width = padded_width(n_states)
-        self._padding = np.where(np.arange(self.width) < n_states, 0, -np.inf).astype(
-            np.float32
-        )
+        self._padding = np.zeros(self.width, np.float32)
+        self._padding[n_states:] = -np.inf
         counts = np.diff(starts)
-        most_singles = min(self.width // LANES, 32)
-        n_dense = int(np.count_nonzero(counts > most_singles)) * self.width
-        self.size = padded_width(
-            int(n_dense + counts.sum(where=counts <= most_singles))
-        )
+        max_singles = min(self.width // LANES, 32)
+        n_dense = int(np.count_nonzero(counts > max_singles)) * self.width
+        n_singles = int(counts.sum(where=counts <= max_singles))
+        self.size = padded_width(n_dense + n_singles)
         if self.size >= 2**32:
             raise ValueError(
                 f"{len(states):,} features are too many. Raise min_freq, leave "
                 "all_possible_states off, or use fewer templates."
             )
-        #: The place of each feature.
-        self.places = np.empty(len(states), np.uint32)
-        # For each attribute, and last for an unknown one: its first place, whether that
+        #: The position of each feature.
+        self.positions = np.empty(len(states), np.uint32)
+        # For each attribute, and last for an unknown one: its first position, whether that
         # is a row, how many singles it has, and the state of the first.
         self._heads = np.zeros(len(starts), _HEAD)
         self._states = np.zeros(self.size, np.uint16)
         _place(
-            starts, states, self.width, most_singles, n_dense,
-            self.places, self._heads, self._states,
+            starts, states, self.width, max_singles, n_dense,
+            self.positions, self._heads, self._states,
         )  # fmt: skip
 
     def buffer(self, weights: Array) -> Array:
         """A buffer that holds these weights."""
         buffer = aligned_empty(self.size)
         buffer.fill(0)
-        buffer[self.places] = weights
+        buffer[self.positions] = weights
         return buffer
 
-    def arrange(self, rows: SparseRows) -> Design:
+    def arrange(self, rows: SparseRows) -> DesignMatrix:
         """Sort attributes into rows and singles, leaving out what has no weight."""
         heads = np.empty(len(rows.ids), _HEAD)
-        n_rows, n_singles, weighted = _find_heads(
-            rows.ids, rows.values, self._heads, heads
-        )
-        design = Design(
+        ids, values = rows.ids, rows.values
+        n_rows, n_singles, weighted = _find_heads(ids, values, self._heads, heads)
+        design = DesignMatrix(
             np.empty(len(rows.starts), np.uint32),
             np.empty(n_rows + 1, np.uint32),
             np.zeros(weighted * (n_rows + 1), np.float32),
             np.empty((n_singles + 1, 2), np.uint32),
             np.zeros(weighted * (n_singles + 1), np.float32),
         )
-        _arrange(rows.starts, rows.values, heads, self._states, self.width, *design)
+        _arrange(rows.starts, values, heads, self._states, self.width, *design)
         return design
 
-    def score(self, design: Design, buffer: Array) -> Array:
+    def score(self, design: DesignMatrix, buffer: Array) -> Array:
         """Each token's emissions."""
         emissions = aligned_empty(len(design.bounds) - 1, self.width)
         _score(*design, buffer, self._padding, emissions.ravel())
         return emissions
 
-    def accumulate(self, design: Design, gradient: Array, buffer: Array) -> None:
+    def accumulate(self, design: DesignMatrix, gradient: Array, buffer: Array) -> None:
         """The transpose of `score`: add each token's gradient to its features."""
         _accumulate(*design, gradient.ravel(), self.width, buffer)
 
@@ -111,26 +110,26 @@ def _place(
     starts: Array,
     states: Array,
     width: int,
-    most_singles: int,
+    max_singles: int,
     n_dense: int,
-    places: Array,
+    positions: Array,
     heads: Array,
     single_states: Array,
 ) -> None:
     row, single = 0, n_dense
     for a in range(len(starts) - 1):
         first, stop, head = starts[a], starts[a + 1], heads[a]
-        if stop - first > most_singles:
-            head["place"], head["is_row"] = row, 1
+        if stop - first > max_singles:
+            head["position"], head["is_row"] = row, 1
             for f in range(first, stop):
-                places[f] = row + states[f]
+                positions[f] = row + states[f]
             row += width
         elif stop > first:
-            head["place"] = single
+            head["position"] = single
             head["count"] = stop - first
             head["state"] = states[first]
             for f in range(first, stop):
-                places[f], single_states[single] = single, states[f]
+                positions[f], single_states[single] = single, states[f]
                 single += 1
 
 
@@ -169,14 +168,14 @@ def _arrange(
             # Write to both lists and advance in the right one, rather than branch. That
             # is why each list has a spare line at its end.
             head = heads[i]
-            rows[r] = singles[s, 1] = head["place"]
+            rows[r] = singles[s, 1] = head["position"]
             singles[s, 0] = t * width + head["state"]
             if len(row_values):
                 row_values[r] = single_values[s] = values[i]
             k = np.uint64(1)
             while k < head["count"]:
-                singles[s + k, 0] = t * width + states[head["place"] + k]
-                singles[s + k, 1] = head["place"] + k
+                singles[s + k, 0] = t * width + states[head["position"] + k]
+                singles[s + k, 1] = head["position"] + k
                 if len(row_values):
                     single_values[s + k] = values[i]
                 k += np.uint64(1)

@@ -24,7 +24,7 @@ _NOISE = 1e-8
 
 @dataclass(frozen=True)
 class Stopping:
-    """When to stop, and how much to remember; the names are CRFsuite's."""
+    """The stopping criteria and the history size of L-BFGS, under CRFsuite's names."""
 
     max_iterations: int | None
     epsilon: float
@@ -35,9 +35,9 @@ class Stopping:
 
 
 def slices_of(size: int) -> list[tuple[int, int]]:
-    """Fixed pieces of a long vector, each worth a thread's while."""
-    n_pieces = 1 << min(3, (size // 200_000).bit_length())
-    return list(pairwise(np.linspace(0, size, n_pieces + 1).astype(int).tolist()))
+    """Fixed slices of a vector, each long enough to be worth a thread."""
+    n_slices = 1 << min(3, (size // 200_000).bit_length())
+    return list(pairwise(np.linspace(0, size, n_slices + 1).astype(int).tolist()))
 
 
 class LBFGS:
@@ -61,41 +61,39 @@ class LBFGS:
         self._workers = workers
         self._slices = slices_of(len(x))
         # Steps s in the first m rows, changes y of the gradient in the next m, and last
-        # the slope: the gradient or, with L1, the subgradient of least size.
+        # the slope: the gradient or, with L1, OWL-QN's pseudo-gradient (the smallest subgradient).
         self._m = stopping.num_memories
         self._basis = np.zeros((2 * self._m + 1, len(x)), np.float32)
         self._products = np.zeros((len(self._basis), len(self._basis)))
         self._memory: list[int] = []  # the rows of s in use, oldest first
         self._slot = 0  # the row of s that the next step takes
-        self._gradient, self._trial, self._trial_gradient = np.zeros(
-            (3, len(x)), np.float32
-        )
+        buffers = np.zeros((3, len(x)), np.float32)
+        self._gradient, self._trial, self._trial_gradient = buffers
 
     def __iter__(self) -> Iterator[float]:
         stopping = self._stopping
-        self.value, _ = self._try(0.0)
-        settled = self._accept()
+        self.value, _ = self._evaluate(0.0)
+        converged = self._accept()
         values = [self.value]
-        while not settled:
+        while not converged:
             if len(values) - 1 == stopping.max_iterations:
                 return
-            if not self._search():
+            if not self._line_search():
                 if not self._memory:
                     break
                 self._memory.clear()
                 continue
-            settled = self._accept()
+            converged = self._accept()
             values.append(self.value)
             yield self.value
             if len(values) > stopping.period:
                 gain = values[-1 - stopping.period] - self.value
-                settled |= gain < stopping.delta * self.value
+                converged |= gain < stopping.delta * self.value
         self.converged = True
 
     def _sum(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
-        parts = self._workers.map(
-            lambda piece: kernel(*piece, *arguments), self._slices
-        )
+        """The total of ``kernel(first, stop, *arguments)`` over the slices."""
+        parts = self._workers.map(lambda s: kernel(*s, *arguments), self._slices)
         return np.sum(parts, axis=0)
 
     def _direction(self) -> Array:
@@ -112,37 +110,24 @@ class LBFGS:
         newest = self._memory[-1]
         coefficients *= products[newest, m + newest] / products[m + newest, m + newest]
         for i in self._memory:
-            coefficients[i] += (
-                alphas[i] - products[m + i] @ coefficients / products[i, m + i]
-            )
+            beta = products[m + i] @ coefficients / products[i, m + i]
+            coefficients[i] += alphas[i] - beta
         return coefficients
 
-    def _try(
+    def _evaluate(
         self, step: float, coefficients: Array | None = None
     ) -> tuple[float, float]:
-        """The objective at a trial point, and the change that the slope predicts."""
-        weights = (
-            np.empty(0, np.float32)
-            if coefficients is None
-            else np.float32(coefficients)
-        )
-        penalty, change = self._sum(
-            _move,
-            self._basis,
-            weights,
-            self._slot,
-            self.x,
-            np.float32(step),
-            self._l1,
-            self._trial,
-        )
+        """The objective at a trial point, and the change that the gradient predicts."""
+        weights = np.array([] if coefficients is None else coefficients, np.float32)
+        move = self._basis, weights, self._slot, self.x, np.float32(step)
+        penalty, change = self._sum(_trial_point, *move, self._l1, self._trial)
         return self._function(self._trial, self._trial_gradient) + penalty, change
 
-    def _search(self) -> bool:
-        """Shorten the step until it lowers the objective enough."""
+    def _line_search(self) -> bool:
+        """Backtrack until the step lowers the objective enough (Armijo's condition)."""
         step, coefficients = 1.0, self._direction()
         for attempt in range(self._stopping.max_linesearch):
-            value, change = self._try(step, None if attempt else coefficients)
+            value, change = self._evaluate(step, None if attempt else coefficients)
             if change < 0 and value <= self.value + 1e-4 * change:
                 self.value = value
                 return True
@@ -154,12 +139,12 @@ class LBFGS:
         return False
 
     def _accept(self) -> bool:
-        """Move to the trial point and remember the step; return whether it is flat there."""
+        """Move to the trial point and store the step; return whether the gradient is near zero."""
         s, y = self._slot, self._m + self._slot
 
         def update(first: int, stop: int) -> Array:
             sums = np.zeros((2, len(self._basis) + 1))
-            _remember(
+            _update_basis(
                 first, stop, self._basis, s, y, self.x, self._trial,
                 self._gradient, self._trial_gradient, self._l1, sums,
             )  # fmt: skip
@@ -179,7 +164,7 @@ class LBFGS:
 
 
 @reduction_kernel
-def _move(
+def _trial_point(
     first: int,
     stop: int,
     basis: Array,
@@ -211,7 +196,7 @@ def _move(
         size = predicted = zero
         costs = l1[a:b]
         for i in range(len(costs)):
-            # Stay in the orthant; from zero, that is the one that the slope points to.
+            # Stay in the orthant; from zero, take the one in the descent direction.
             side = here[i] if here[i] != 0 else -slope[i]
             there[i] = there[i] if there[i] * side > 0 else zero
             size += costs[i] * abs(there[i])
@@ -223,7 +208,7 @@ def _move(
 
 
 @reduction_kernel
-def _remember(
+def _update_basis(
     first: int,
     stop: int,
     basis: Array,
@@ -236,7 +221,7 @@ def _remember(
     l1: Array,
     sums: Array,
 ) -> None:
-    """Set rows s, y and the slope; sum the last two's products with all rows, then x @ x."""
+    """Set rows s, y and -1; sum the products of y and -1 with each row, and last x @ x."""
     zero = np.float32(0)
     for a in range(first, stop, _TILE):
         b = min(a + _TILE, stop)
@@ -253,7 +238,7 @@ def _remember(
             up, down = g[i] + costs[i], g[i] - costs[i]
             at_zero = min(up, zero) + max(down, zero)
             slope[i] = up if here[i] > 0 else down if here[i] < 0 else at_zero
-            # A weight that stays at zero tells nothing of the curvature among the others.
+            # A weight that stays at zero says nothing about the curvature among the others.
             change[i] = change[i] if step[i] != 0 else zero
         sums[0, -1] += norm
         for k in range(len(basis)):

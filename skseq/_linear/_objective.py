@@ -16,17 +16,17 @@ from .._utils import (
     padded_width,
     reduction_kernel,
 )
-from ._layout import Design, Layout
+from ._layout import DesignMatrix, Layout
 from ._lbfgs import slices_of
 
-#: Each chunk of the corpus sums its gradient apart, which costs a buffer to clear and
-#: to read. So there are few: this bounds the threads that training can use.
+#: Each chunk of the corpus sums its gradient in a buffer of its own, which takes time to clear
+#: and to read. So there are few chunks, and training can use no more threads than this.
 _MAX_CHUNKS = 8
 _CHUNK_CELLS = 1_000_000
 
 
 class Baseline(NamedTuple):
-    """Fixed scores to which a model's own are added, so that it learns what those lack."""
+    """Fixed scores that are added to a model's own, so that it learns only the residual."""
 
     transitions: Array
     #: (n_tokens, n_states)
@@ -34,7 +34,7 @@ class Baseline(NamedTuple):
 
 
 class Corpus:
-    """Blocks of sentences, in fixed chunks that threads can take.
+    """Blocks of sentences, grouped into fixed chunks that threads process in parallel.
 
     A buffer here is the layout's, then the padded matrix of transitions, then the
     weights of the word vectors, if there are any.
@@ -43,7 +43,7 @@ class Corpus:
     def __init__(
         self,
         layout: Layout,
-        blocks: list[tuple[Design, Targets]],
+        blocks: list[tuple[DesignMatrix, Targets]],
         n_states: int,
         window: WindowVectors | None,
         workers: Workers,
@@ -55,7 +55,7 @@ class Corpus:
         self.dense_start = layout.size + n_states * layout.width
         n_dense = math.prod(window.shape(n_states)) if window else 0
         self.size = self.dense_start + padded_width(n_dense)
-        self.dense_places = np.arange(n_dense, dtype=np.uint32) + self.dense_start
+        self.dense_positions = np.arange(n_dense, dtype=np.uint32) + self.dense_start
         starts = offsets_of([len(targets.rows) for _, targets in blocks]).tolist()
         placed = [(*block, slice(*starts[b : b + 2])) for b, block in enumerate(blocks)]
         n_cells = starts[-1] * layout.width
@@ -69,16 +69,15 @@ class Corpus:
 
     def transitions(self, buffer: Array) -> Array:
         """The part of a buffer that belongs to the transitions."""
-        return buffer[self.layout.size : self.dense_start].reshape(
-            -1, self.layout.width
-        )
+        flat = buffer[self.layout.size : self.dense_start]
+        return flat.reshape(-1, self.layout.width)
 
     def dense(self, buffer: Array) -> Array:
         """The weights of the word vectors in a buffer."""
-        return buffer[self.dense_places].reshape(-1, self.n_states)
+        return buffer[self.dense_positions].reshape(-1, self.n_states)
 
     def accumulate(
-        self, visit: Callable[[Design, Targets, slice, Array], float]
+        self, visit: Callable[[DesignMatrix, Targets, slice, Array], float]
     ) -> float:
         """Let `visit` add each block into its chunk's row of `sums`; total what it returns.
 
@@ -95,7 +94,7 @@ class Corpus:
 class Objective:
     """``loss + sum(c2 * w ** 2)``, as a function of ``x = w / scale``.
 
-    The model's weights are the buffer `base`, with ``w[i]`` added at ``places[i]``.
+    The model's weights are the buffer `base`, with ``w[i]`` added at ``positions[i]``.
     `c2` has one value for each weight, or one for all.
     """
 
@@ -105,25 +104,21 @@ class Objective:
         rules: Chain,
         loss: Loss,
         base: Array,
-        places: Array,
+        positions: Array,
         scale: Array,
         c2: Array,
         baseline: Baseline | None = None,
     ) -> None:
         self._baseline = baseline
         self._corpus, self._rules, self._loss = corpus, rules, loss
-        self._places, self._scale, self._c2 = places, scale, c2
-        self._slices = slices_of(len(places))
-        self._buffer, self._base = base, base[places] if base.any() else base[:0]
+        self._positions, self._scale, self._c2 = positions, scale, c2
+        self._slices = slices_of(len(positions))
+        self._buffer, self._base = base, base[positions] if base.any() else base[:0]
 
     def expand(self, x: Array) -> tuple[Array, Chain]:
         """The buffer of weights at `x`, and its chain. The buffer is reused."""
-        self._corpus.workers.map(
-            lambda piece: _scatter(
-                *piece, x, self._scale, self._base, self._places, self._buffer
-            ),
-            self._slices,
-        )
+        arrays = x, self._scale, self._base, self._positions, self._buffer
+        self._corpus.workers.map(lambda s: _scatter(*s, *arrays), self._slices)
         return self._buffer, self._rules.plus(self._corpus.transitions(self._buffer))
 
     def __call__(self, x: Array, gradient: Array) -> float:
@@ -135,29 +130,25 @@ class Objective:
             dense = window.scores(corpus.dense(weights))
 
         def visit(
-            design: Design, targets: Targets, tokens: slice, sums: Array
+            design: DesignMatrix, targets: Targets, tokens: slice, sums: Array
         ) -> float:
             emissions = corpus.layout.score(design, weights)
             if window:
                 emissions[:, states] += dense[tokens]
             if baseline:
                 emissions[:, states] += baseline.emissions[tokens]
-            loss, by_token, by_transition = self._loss(chain, emissions, targets)
-            corpus.layout.accumulate(design, by_token, sums)
-            corpus.transitions(sums)[:] += by_transition
+            loss, grad_emissions, grad_pairs = self._loss(chain, emissions, targets)
+            corpus.layout.accumulate(design, grad_emissions, sums)
+            corpus.transitions(sums)[:] += grad_pairs
             if window:
-                dense[tokens] = by_token[:, states]
+                dense[tokens] = grad_emissions[:, states]
             return loss
 
         loss = corpus.accumulate(visit)
         if window:
-            corpus.sums[0, corpus.dense_places] = window.gradient(dense).ravel()
-        penalties = corpus.workers.map(
-            lambda piece: _gather(
-                *piece, corpus.sums, self._places, x, self._scale, self._c2, gradient
-            ),
-            self._slices,
-        )
+            corpus.sums[0, corpus.dense_positions] = window.gradient(dense).ravel()
+        arrays = corpus.sums, self._positions, x, self._scale, self._c2, gradient
+        penalties = corpus.workers.map(lambda s: _gather(*s, *arrays), self._slices)
         return loss + sum(penalties)
 
 
@@ -168,11 +159,11 @@ def _scatter(
     x: Array,
     scale: Array,
     base: Array,
-    places: Array,
+    positions: Array,
     out: Array,
 ) -> None:
     for i in range(np.uint64(first), np.uint64(stop)):
-        out[places[i]] = x[i] * scale[i] + base[i] if len(base) else x[i] * scale[i]
+        out[positions[i]] = x[i] * scale[i] + base[i] if len(base) else x[i] * scale[i]
 
 
 @reduction_kernel
@@ -180,7 +171,7 @@ def _gather(
     first: int,
     stop: int,
     sums: Array,
-    places: Array,
+    positions: Array,
     x: Array,
     scale: Array,
     c2: Array,
@@ -190,10 +181,10 @@ def _gather(
     penalty, step = 0.0, np.uint64(len(c2) > 1)
     for i in range(np.uint64(first), np.uint64(stop)):
         weight = x[i] * scale[i]
-        pull = c2[i * step] * weight
-        total = pull + pull
+        half_grad = c2[i * step] * weight
+        total = half_grad + half_grad
         for c in range(len(sums)):
-            total += sums[c, places[i]]
+            total += sums[c, positions[i]]
         gradient[i] = total * scale[i]
-        penalty += np.float64(pull) * weight
+        penalty += np.float64(half_grad) * weight
     return penalty

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .._utils import Array, reduction_kernel
 
-_TOLERANCE, _MOST_PASSES = 0.05, 50
+_TOLERANCE, _MAX_EPOCHS = 0.05, 50
 
 
 def fit_svm(
@@ -25,39 +25,25 @@ def fit_svm(
 
     ``sum((w - start) ** 2) / 2 + sum(costs * max(0, 1 - sign * features @ w) ** 2)``.
 
-    Samples that cost nothing are left out. One that has `targets` has no label: each of its
-    scores is fitted to its target by least squares, or kept under minus one if the target is.
+    Samples with zero cost are left out. A sample in `targets` has no label: each of its
+    scores is fitted to its target by least squares, or kept below -1 if the target is.
     """
     targets = targets or {}
-    # A label from the number of classes on stands for a row of `wanted`.
+    # Label ``n_classes + i`` stands for row i of `soft_targets`.
     labels, n_classes = labels.copy(), start.shape[1]
     labels[list(targets)] = n_classes + np.arange(len(targets))
-    wanted = np.array(list(targets.values()), np.float32).reshape(-1, n_classes)
+    soft_targets = np.array(list(targets.values()), np.float32).reshape(-1, n_classes)
     weights = start.astype(np.float32)
     duals = np.zeros((len(labels), weights.shape[1]), np.float32)
     used = np.flatnonzero(costs)
     with np.errstate(divide="ignore"):
         ridges = 0.5 / costs
-    arrays = (
-        features.indptr.astype(np.int64),
-        features.indices.astype(np.uint32),
-        features.data,
-    )
-    rng, steps = np.random.default_rng(seed), np.empty(weights.shape[1], np.float32)
-    for _ in range(_MOST_PASSES):
-        if (
-            _sweep(
-                *arrays,
-                rng.permutation(used),
-                labels,
-                wanted,
-                ridges,
-                duals,
-                weights,
-                steps,
-            )
-            < _TOLERANCE
-        ):
+    starts, ids = features.indptr.astype(np.int64), features.indices.astype(np.uint32)
+    rng, scores = np.random.default_rng(seed), np.empty(weights.shape[1], np.float32)
+    state = labels, soft_targets, ridges, duals, weights, scores
+    for _ in range(_MAX_EPOCHS):
+        order = rng.permutation(used)
+        if _sweep(starts, ids, features.data, order, *state) < _TOLERANCE:
             break
     return weights
 
@@ -69,32 +55,33 @@ def _sweep(
     values: Array,
     order: Array,
     labels: Array,
-    wanted: Array,
+    soft_targets: Array,
     ridges: Array,
     duals: Array,
     weights: Array,
-    steps: Array,
+    scores: Array,
 ) -> float:
-    """Minimise over each sample's dual variables in turn; return the steepest slope met."""
-    steepest = 0.0
+    """Minimise over each sample's dual variables in turn; return the largest gradient seen."""
+    max_gradient = 0.0
     for s in order:
         square = np.float32(0)
-        steps[:] = 0
+        scores[:] = 0
         for i in range(starts[s], starts[s + 1]):
             value, row = values[i], weights[ids[i]]
             square += value * value
-            for k in range(len(steps)):
-                steps[k] += value * row[k]
-        curvature, row_wanted = square + ridges[s], labels[s] - len(steps)
-        for k in range(len(steps)):
-            sign, margin, least = 1.0 if k == labels[s] else -1.0, 1.0, -duals[s, k]
-            if row_wanted >= 0 and wanted[row_wanted, k] > -1:
-                sign, margin, least = 1.0, wanted[row_wanted, k], -np.inf
-            slope = sign * steps[k] - margin + ridges[s] * duals[s, k]
-            change = max(-slope / curvature, least)
+            for k in range(len(scores)):
+                scores[k] += value * row[k]
+        curvature, soft_row = square + ridges[s], labels[s] - len(scores)
+        for k in range(len(scores)):
+            sign, margin = 1.0 if k == labels[s] else -1.0, 1.0
+            min_change = -duals[s, k]
+            if soft_row >= 0 and soft_targets[soft_row, k] > -1:
+                sign, margin, min_change = 1.0, soft_targets[soft_row, k], -np.inf
+            gradient = sign * scores[k] - margin + ridges[s] * duals[s, k]
+            change = max(-gradient / curvature, min_change)
             if change:
                 duals[s, k] += change
-                steepest = max(steepest, abs(change) * curvature)
+                max_gradient = max(max_gradient, abs(change) * curvature)
                 for i in range(starts[s], starts[s + 1]):
                     weights[ids[i], k] += sign * change * values[i]
-    return steepest
+    return max_gradient

@@ -14,18 +14,18 @@ from ._anchoring import anchor_strengths
 from ._correction import fit_correction
 from ._svm import fit_svm
 
-#: The length of a text's vector of each kind, and the value of its constant feature.
+#: The norm of a text's vector for each kind of n-gram ("pieces" are character n-grams).
 _LENGTHS = {"phrases": 1.0, "skips": 0.45, "pieces": 0.7}
-_CONSTANT, _COST = 0.3, 0.7
-#: The most weights for one kind of n-gram. Past that, the rarest n-grams are left out.
-_MOST_WEIGHTS = 2**25
+_CONSTANT, _COST = 0.3, 0.7  # the value of the intercept's feature, and the SVM's C
+#: The maximum number of weights for one kind of n-gram. Past that, the rarest n-grams are left out.
+_MAX_WEIGHTS = 2**25
 #: In `correct`: the penalty on the change of a new n-gram, and what a typical old one's adds.
 _PENALTY, _ANCHOR = 0.003, 0.006
 #: Brings the margins to about the size of log probabilities.
 MARGIN_SCALE = 4.0
 
 
-class Counted(NamedTuple):
+class TextCounts(NamedTuple):
     """For each text: the counts of each kind of n-gram, and other features as they are."""
 
     counts: list[sparse.csr_array]
@@ -38,7 +38,7 @@ class NgramModel(Record):
 
     `weights` has a row for each n-gram of each kind, then for the other features, and
     last for the constant. After `learn`, `scales` and `weights` lack the new n-grams
-    until `fit`. A text's vector of each kind has one of the `lengths`.
+    until `fit`. `lengths` has the norm of a text's vector of each kind.
     """
 
     vocabularies: list[Ngrams]
@@ -59,12 +59,12 @@ class NgramModel(Record):
 
     @property
     def n_others(self) -> int:
-        """The number of features that are no n-grams."""
+        """The number of features other than n-grams."""
         return len(self.weights) - sum(map(len, self.scales)) - 1
 
     @classmethod
     def blank(cls, n_others: int, n_classes: int) -> Self:
-        """A model that has seen nothing."""
+        """An untrained model."""
         return cls(
             [Ngrams.blank(kind) for kind in _LENGTHS],
             [np.empty(0, np.float32) for _ in _LENGTHS],
@@ -80,21 +80,18 @@ class NgramModel(Record):
 
     def learn(self, sentences: Sentences) -> Self:
         """A model that also counts these texts' n-grams."""
-        texts, limit = Folded.of(sentences), _MOST_WEIGHTS // self.weights.shape[1]
-        return replace(
-            self, vocabularies=[v.learn(texts, limit) for v in self.vocabularies]
-        )
+        texts, limit = Folded.of(sentences), _MAX_WEIGHTS // self.weights.shape[1]
+        vocabularies = [v.learn(texts, limit) for v in self.vocabularies]
+        return replace(self, vocabularies=vocabularies)
 
-    def count(self, sentences: Sentences, others: sparse.csr_array) -> Counted:
-        """What `fit` and `scores` read."""
+    def count(self, sentences: Sentences, others: sparse.csr_array) -> TextCounts:
+        """The input of `fit` and `scores`."""
         texts = Folded.of(sentences)
-        return Counted(
-            [vocabulary.count(texts) for vocabulary in self.vocabularies], others
-        )
+        return TextCounts([v.count(texts) for v in self.vocabularies], others)
 
     def fit(
         self,
-        counted: Counted,
+        counted: TextCounts,
         labels: Array,
         weights: Array,
         text_ids: Array,
@@ -102,15 +99,13 @@ class NgramModel(Record):
     ) -> "NgramModel":
         """Train on the texts whose weight is not zero, staying near the present weights.
 
-        Copies of a text with different labels have the same one of the `text_ids`.
+        Copies of a text with different labels have the same entry in `text_ids`.
         """
         n_classes, used = self.weights.shape[1], weights > 0
-        scales = [
-            np.append(
-                old, _telling(counts[used], labels[used], n_classes)[len(old) : -1]
-            )
-            for old, counts in zip(self.scales, counted.counts, strict=True)
-        ]
+        scales = []
+        for old, counts in zip(self.scales, counted.counts, strict=True):
+            idf = _supervised_idf(counts[used], labels[used], n_classes)
+            scales.append(np.append(old, idf[len(old) : -1]))
         model = self._with_scales(scales)
         features = model._matrix(counted)
         model.means = features[used].mean(axis=0).astype(np.float32)
@@ -122,7 +117,7 @@ class NgramModel(Record):
 
     def correct(
         self,
-        counted: Counted,
+        counted: TextCounts,
         labels: Array,
         weights: Array,
         blend: Callable[[Array], Array],
@@ -131,24 +126,19 @@ class NgramModel(Record):
     ) -> "NgramModel":
         """Learn a few texts, mostly through the n-grams that the earlier data hardly used.
 
-        `blend` gives the logits for this model's scores, and rises by `slope` with each. The texts
-        are that `share` of all so far. The earlier texts' mean scores stay as they are.
+        `blend` maps this model's scores to the final logits, with derivative `slope`. The texts
+        are a `share` of all data so far. The earlier texts' mean scores do not change.
         """
-        # A new n-gram counts as a typical old one, which is to say a rare one.
-        model = self._with_scales(
-            [
-                np.pad(old, (0, len(ngrams) - len(old)), constant_values=_typical(old))
-                for old, ngrams in zip(self.scales, self.vocabularies, strict=True)
-            ]
-        )
+        # A new n-gram gets the median scale, which is that of a rare n-gram.
+        scales = [
+            np.pad(old, (0, len(ngrams) - len(old)), constant_values=_median_scale(old))
+            for old, ngrams in zip(self.scales, self.vocabularies, strict=True)
+        ]
+        model = self._with_scales(scales)
         features = model._matrix(counted)
+        logits, penalties = blend(features @ model.weights), model._penalties()
         change = fit_correction(
-            features,
-            model.means,
-            blend(features @ model.weights),
-            labels,
-            weights,
-            model._penalties(),
+            features, model.means, logits, labels, weights, penalties
         )
         change[-1] -= model.means @ change / self.constant
         model.weights += change / np.float32(slope)
@@ -156,7 +146,7 @@ class NgramModel(Record):
         return model
 
     def _penalties(self) -> Array:
-        """For the change of each feature, by how much the earlier texts used it."""
+        """The penalty on changing each feature, which grows with its use in earlier texts."""
         if self.means.any():
             use = np.abs(self.means)
             anchors = use / use[use > 0].mean()
@@ -168,32 +158,29 @@ class NgramModel(Record):
     def _with_scales(self, scales: list[Array]) -> "NgramModel":
         """A copy with weights of zero for the new n-grams."""
         sizes = np.array([list(map(len, self.scales)), list(map(len, scales))])
-        places = np.repeat(sizes[0].cumsum(), sizes[1] - sizes[0])
+        positions = np.repeat(sizes[0].cumsum(), sizes[1] - sizes[0])
         return replace(
             self,
             scales=scales,
-            weights=np.insert(self.weights, places, 0, axis=0),
-            means=np.insert(self.means, places, 0),
+            weights=np.insert(self.weights, positions, 0, axis=0),
+            means=np.insert(self.means, positions, 0),
         )
 
-    def _matrix(self, counted: Counted) -> sparse.csr_array:
-        """With a column for each row of `weights`."""
+    def _matrix(self, counted: TextCounts) -> sparse.csr_array:
+        """The feature matrix, with a column for each row of `weights`."""
         constant = np.full((counted.others.shape[0], 1), self.constant, np.float32)
-        return sparse.hstack(
-            [*self._features(counted), sparse.csr_array(constant)], format="csr"
-        )
+        parts = [*self._features(counted), sparse.csr_array(constant)]
+        return sparse.hstack(parts, format="csr")
 
-    def scores(self, counted: Counted) -> Array:
+    def scores(self, counted: TextCounts) -> Array:
         """(n_texts, n_classes): about one for the right class and minus one for the others."""
         parts = self._features(counted)
-        blocks = np.split(
-            self.weights, offsets_of([part.shape[1] for part in parts])[1:]
-        )
-        return self.constant * blocks.pop() + sum(
-            p @ b for p, b in zip(parts, blocks, strict=True)
-        )
+        bounds = offsets_of([part.shape[1] for part in parts])[1:]
+        *blocks, intercept = np.split(self.weights, bounds)
+        products = (part @ block for part, block in zip(parts, blocks, strict=True))
+        return self.constant * intercept + sum(products)
 
-    def _features(self, counted: Counted) -> list[sparse.csr_array]:
+    def _features(self, counted: TextCounts) -> list[sparse.csr_array]:
         parts = []
         for length, scales, counts in zip(
             self.lengths, self.scales, counted.counts, strict=True
@@ -204,13 +191,12 @@ class NgramModel(Record):
             rows = np.repeat(np.arange(counts.shape[0]), np.diff(starts))
             norms = np.sqrt(np.bincount(rows, values**2)) + 1e-12
             values *= (length / norms).astype(np.float32)[rows]
-            parts.append(
-                sparse.csr_array((values, ids, starts), (counts.shape[0], len(scales)))
-            )
+            shape = counts.shape[0], len(scales)
+            parts.append(sparse.csr_array((values, ids, starts), shape))
         return [*parts, counted.others]
 
 
-def _typical(scales: Array) -> float:
+def _median_scale(scales: Array) -> float:
     return float(np.median(scales[scales > 0])) if scales.any() else 1.0
 
 
@@ -219,13 +205,12 @@ def _merge_conflicts(
 ) -> tuple[Array, dict[int, Array]]:
     """Make the copies of a text one sample, whose margins stand for its labels' shares.
 
-    As samples of their own, each would undo the other's step, and the last would win.
+    As separate samples, each would undo the other's step, and the last would win.
     """
     used = np.flatnonzero(weights)
     copied = used[np.bincount(text_ids[used])[text_ids[used]] > 1]
-    _, firsts, groups = np.unique(
-        text_ids[copied], return_index=True, return_inverse=True
-    )
+    ids = text_ids[copied]
+    _, firsts, groups = np.unique(ids, return_index=True, return_inverse=True)
     totals = np.zeros((len(firsts), n_classes))
     np.add.at(totals, (groups, labels[copied]), weights[copied])
     weights = weights.copy()
@@ -237,23 +222,19 @@ def _merge_conflicts(
     return weights, dict(zip(copied[firsts].tolist(), margins, strict=True))
 
 
-def _telling(counts: sparse.csr_array, labels: Array, n_classes: int) -> Array:
+def _supervised_idf(counts: sparse.csr_array, labels: Array, n_classes: int) -> Array:
     """Each n-gram's inverse document frequency, raised where it tells the classes apart.
 
-    The second factor is the fourth root of the divergence of the n-gram's classes from
-    all texts' classes, smoothed with two texts. One that no text has gets zero.
+    The second factor is the fourth root of the KL divergence of P(class | n-gram), smoothed with
+    two texts, from the prior. An n-gram that no text has gets zero.
     """
     n_texts = len(labels)
-    members = sparse.csr_array(
-        (np.ones(n_texts, np.float32), labels, np.arange(n_texts + 1)),
-        (n_texts, n_classes),
-    )
-    by_class = (counts.sign().T @ members).toarray()
-    texts = by_class.sum(axis=1)
-    priors = (np.bincount(labels, minlength=n_classes) / n_texts + 1e-9).astype(
-        np.float32
-    )
-    shares = (by_class + 2 * priors) / (texts[:, None] + 2)
-    divergence = np.maximum((shares * np.log(shares / priors)).sum(axis=1), 1e-4)
-    rarity = np.log((1 + n_texts) / (1 + texts)) + 1
-    return (rarity * divergence**0.25 * (texts > 0)).astype(np.float32)
+    entries = np.ones(n_texts, np.float32), labels, np.arange(n_texts + 1)
+    one_hot = sparse.csr_array(entries, (n_texts, n_classes))
+    class_df = (counts.sign().T @ one_hot).toarray()
+    df = class_df.sum(axis=1)
+    prior = np.float32(np.bincount(labels, minlength=n_classes) / n_texts + 1e-9)
+    posterior = (class_df + 2 * prior) / (df[:, None] + 2)
+    divergence = np.maximum((posterior * np.log(posterior / prior)).sum(axis=1), 1e-4)
+    idf = np.log((1 + n_texts) / (1 + df)) + 1
+    return (idf * divergence**0.25 * (df > 0)).astype(np.float32)

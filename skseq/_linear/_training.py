@@ -11,19 +11,19 @@ from .._data import Strings
 from .._features import BIAS, SparseRows, WindowVectors
 from .._utils import Array, Workers, aligned_empty, kernel, offsets_of
 from ._anchoring import anchor_strengths
-from ._layout import Design, Layout
+from ._layout import DesignMatrix, Layout
 from ._lbfgs import LBFGS, Stopping
 from ._objective import Baseline, Corpus, Objective
 from ._weights import Weights
 
 #: Frequent features have the most curvature at the start, and lose much of it as the model
-#: learns them. Their count to this power stands for it best, and scales their variables.
+#: learns them. Their count to this power approximates it best, and preconditions their weights.
 _CURVATURE = 0.6
-#: The most features that all_possible_states="ambiguous" gives to whole rows. Small data
-#: gains from them; large data only spends time and memory.
+#: The limit on the features that all_possible_states="ambiguous" adds, as whole rows. Small data
+#: gains from them; on large data they only cost time and memory.
 _AMBIGUOUS_FEATURES = 200_000
 #: In a warm start, the transitions and the weights of word vectors affect every token. They are
-#: anchored with this share of the firmest attribute's strength.
+#: anchored with this share of the largest penalty on an attribute.
 _SHARED_ANCHOR = 0.003
 
 
@@ -31,7 +31,7 @@ _SHARED_ANCHOR = 0.003
 class Features:
     """Which features a model has; the names are CRFsuite's.
 
-    A feature's frequency is the weighted sum of the sizes of its attribute's values where its
+    A feature's frequency is the weighted sum of its attribute's absolute values where its
     state is the label. CRFsuite sums them with their signs, and so loses half of those that are
     centred on zero.
     """
@@ -93,40 +93,38 @@ def train(
 
     # All weights, in one vector: the state features, then the K * K transitions.
     cells = np.arange(n_states)[:, None] * layout.width + np.arange(n_states)
-    places = np.concatenate(
-        [layout.places, (layout.size + cells.ravel()).astype(np.uint32)]
-    )
-    weights = np.zeros(len(places), np.float32)
+    positions = np.append(layout.positions, layout.size + cells.astype(np.uint32))
+    weights = np.zeros(len(positions), np.float32)
     attributes = np.repeat(np.arange(n_attributes, dtype=np.int32), np.diff(starts))
     if start is not None:
         keys = attributes.astype(np.int64) * n_states + states
-        weights[np.searchsorted(keys, start.attributes * n_states + start.states)] = (
-            start.values
-        )
+        earlier = np.searchsorted(keys, start.attributes * n_states + start.states)
+        weights[earlier] = start.values
         weights[len(states) :] = start.transitions.ravel()
-    free, scale, sizes = _choose(corpus, places, weights != 0, rules, features)
-    n_sparse = len(places)
+    trainable, scale, sizes = _select_features(
+        corpus, positions, weights != 0, rules, features
+    )
+    n_sparse = len(positions)
     if window:  # and last those of the word vectors
-        dense: Any = (
-            np.zeros(len(corpus.dense_places), np.float32)
-            if start is None
-            else start.dense
-        )
-        places = np.append(places, corpus.dense_places)
+        n_dense = len(corpus.dense_positions)
+        dense: Any = np.zeros(n_dense, np.float32) if start is None else start.dense
+        positions = np.append(positions, corpus.dense_positions)
         weights = np.append(weights, dense)
-        free = np.append(free, np.ones(len(corpus.dense_places), bool))
+        trainable = np.append(trainable, np.ones(n_dense, bool))
         scale = np.append(scale, (window.counts(n_states) + 1) ** -(_CURVATURE / 2))
 
     base = aligned_empty(corpus.size)
     base.fill(0)
     c2 = np.array([penalty.c2], np.float32)
     if anchored:
-        anchors = _anchors(weights, attributes, names, free, sizes)
-        base[places], weights = weights, np.zeros_like(weights)
+        anchors = _anchors(weights, attributes, names, trainable, sizes)
+        base[positions], weights = weights, np.zeros_like(weights)
         c2, scale = c2 + anchors, 1 / np.sqrt(scale**-2 + 2 * anchors)
-    objective = Objective(corpus, rules, loss, base, places[free], scale, c2, baseline)
+    objective = Objective(
+        corpus, rules, loss, base, positions[trainable], scale, c2, baseline
+    )
     l1 = scale * np.float32(penalty.c1) if penalty.c1 else np.empty(0, np.float32)
-    search = LBFGS(objective, weights[free] / scale, l1, stopping, workers)
+    search = LBFGS(objective, weights[trainable] / scale, l1, stopping, workers)
     design = None if held_out is None else layout.arrange(held_out[0])
     for value in search:
         scores = None
@@ -137,36 +135,32 @@ def train(
                 held_out[1].add(corpus.dense(buffer), scores[1])
         report(value, scores)
 
-    weights = objective.expand(search.x)[0][places]
+    weights = objective.expand(search.x)[0][positions]
     value, converged = search.value, search.converged
     del search, objective, corpus
     transitions = weights[len(states) : n_sparse].reshape(n_states, n_states)
-    fitted = Weights.from_features(
-        attributes, states, weights[: len(states)], transitions
-    )
+    values = weights[: len(states)]
+    fitted, used = Weights.from_features(attributes, states, values, transitions)
     if window:
-        fitted[0].dense = weights[n_sparse:].reshape(-1, n_states).copy()
-    return Trained(*fitted, float(value), converged)
+        fitted.dense = weights[n_sparse:].reshape(-1, n_states).copy()
+    return Trained(fitted, used, float(value), converged)
 
 
 def _anchors(
-    weights: Array, attributes: Array, names: Strings, free: Array, sizes: Array
+    weights: Array, attributes: Array, names: Strings, trainable: Array, sizes: Array
 ) -> Array:
-    """The extra penalty of each `free` weight. The first weights belong to the `attributes`."""
+    """The extra penalty of each `trainable` weight. `attributes` go with the first weights."""
     squares = np.ones(len(weights), np.float32)
-    squares[np.flatnonzero(free)[: len(sizes)]] = sizes
+    squares[np.flatnonzero(trainable)[: len(sizes)]] = sizes
     n = len(attributes)
-    by_attribute = anchor_strengths(
-        np.bincount(attributes, weights[:n] ** 2 * squares[:n], len(names))
-    )
+    squared_norms = np.bincount(attributes, weights[:n] ** 2 * squares[:n], len(names))
+    strengths = anchor_strengths(squared_norms)
     # The bias affects every token, however little weight the other features have left it.
     is_bias = names.hashes()[0] == Strings.pack([BIAS]).hashes()[0]
-    by_attribute[is_bias] = by_attribute.max(initial=0)
-    anchors = np.full(
-        len(weights), _SHARED_ANCHOR * by_attribute.max(initial=0), np.float32
-    )
-    anchors[:n] = by_attribute[attributes] * squares[:n]
-    return anchors[free]
+    strengths[is_bias] = strongest = strengths.max(initial=0)
+    anchors = np.full(len(weights), _SHARED_ANCHOR * strongest, np.float32)
+    anchors[:n] = strengths[attributes] * squares[:n]
+    return anchors[trainable]
 
 
 def _candidates(
@@ -184,21 +178,14 @@ def _candidates(
     row_bits = np.packbits(blocks[0][1].shares(n_states) > 0, axis=1, bitorder="little")
     bits = np.zeros((n_attributes, row_bits.shape[1]), np.uint8)
     for rows, targets in blocks:
-        _mark(
-            rows.starts,
-            rows.ids,
-            targets.offsets,
-            targets.weights,
-            targets.rows,
-            row_bits,
-            bits,
-        )
+        labels = targets.offsets, targets.weights, targets.rows
+        _mark_pairs(rows.starts, rows.ids, *labels, row_bits, bits)
     if features.all_possible_states and features.min_freq <= 0:
-        counts, few = count(bits), 0
+        counts, cutoff = count(bits), 0
         if features.all_possible_states == "ambiguous":
             at_least = np.bincount(counts)[::-1].cumsum()[::-1]
-            few = max(2, int((at_least * n_states > _AMBIGUOUS_FEATURES).sum()) - 1)
-        bits[counts > few] = np.bitwise_or.reduce(row_bits)
+            cutoff = max(2, int((at_least * n_states > _AMBIGUOUS_FEATURES).sum()) - 1)
+        bits[counts > cutoff] = np.bitwise_or.reduce(row_bits)
     if start is not None:
         marks = (1 << start.states % 8).astype(np.uint8)
         np.bitwise_or.at(bits, (start.attributes, start.states // 8), marks)
@@ -208,8 +195,8 @@ def _candidates(
     return starts, states[:-1]
 
 
-def _choose(
-    corpus: Corpus, places: Array, warm: Array, rules: Chain, features: Features
+def _select_features(
+    corpus: Corpus, positions: Array, warm: Array, rules: Chain, features: Features
 ) -> tuple[Array, Array, Array]:
     """Which of the candidates to train; each one's scale, and the mean square of its values."""
     n_states = rules.n_states
@@ -218,40 +205,41 @@ def _choose(
         """Each feature's transformed values, summed where its state is the label."""
         shares = pad(corpus.targets.shares(n_states), 0.0)
 
-        def visit(design: Design, targets: Targets, _: slice, sums: Array) -> float:
+        def visit(
+            design: DesignMatrix, targets: Targets, _: slice, sums: Array
+        ) -> float:
             labels = aligned_empty(len(targets.rows), rules.width)
             labels[:] = 1 if any_state else shares.take(targets.rows, axis=0)
             labels *= targets.token_weights.astype(np.float32)[:, None]
             corpus.layout.accumulate(design.map_values(transform), labels, sums)
-            _count_pairs(
-                targets.offsets, targets.rows, targets.weights, corpus.transitions(sums)
-            )
+            pairs = corpus.transitions(sums)
+            _count_pairs(targets.offsets, targets.rows, targets.weights, pairs)
             return 0.0
 
         corpus.accumulate(visit)
-        return corpus.sums.sum(axis=0)[places]
+        return corpus.sums.sum(axis=0)[positions]
 
-    own, anywhere = total(np.square), total(np.square, any_state=True)
-    frequency = total(np.abs) if corpus.has_values else own
+    on_label, anywhere = total(np.square), total(np.square, any_state=True)
+    frequency = total(np.abs) if corpus.has_values else on_label
     frequent = frequency >= features.min_freq
-    free = (frequent | warm) & (anywhere > 0)
-    moves = slice(-n_states * n_states, None)
-    seen = (frequency[moves] > 0) | features.all_possible_transitions
-    free[moves] = (frequent[moves] & seen | warm[moves]) & (
-        rules.transitions[:, :n_states] == 0
-    ).ravel()
+    trainable = (frequent | warm) & (anywhere > 0)
+    last = slice(-n_states * n_states, None)  # the transitions
+    seen = (frequency[last] > 0) | features.all_possible_transitions
+    legal = (rules.transitions[:, :n_states] == 0).ravel()
+    trainable[last] = (frequent[last] & seen | warm[last]) & legal
 
-    # Values of another size than one are scaled in full.
-    own, anywhere, size = own[free], anywhere[free], np.ones(1, np.float32)
-    if corpus.has_values:
-        present = total(lambda values: np.sign(values) ** 2, any_state=True)[free]
-        size = np.maximum(anywhere / np.maximum(present, np.float32(1e-30)), 1)
-    counts = np.sqrt((own / size + 1) * (anywhere / size + 1))
-    return (
-        free,
-        1 / np.sqrt(size * counts**_CURVATURE),
-        np.broadcast_to(size, own.shape),
+    # `size` is the mean square of a feature's values, which the scale cancels completely.
+    on_label, anywhere, size = (
+        on_label[trainable],
+        anywhere[trainable],
+        np.ones(1, np.float32),
     )
+    if corpus.has_values:
+        present = total(lambda values: np.sign(values) ** 2, any_state=True)[trainable]
+        size = np.maximum(anywhere / np.maximum(present, np.float32(1e-30)), 1)
+    counts = np.sqrt((on_label / size + 1) * (anywhere / size + 1))
+    scale = 1 / np.sqrt(size * counts**_CURVATURE)
+    return trainable, scale, np.broadcast_to(size, on_label.shape)
 
 
 @kernel
@@ -263,7 +251,7 @@ def _count_pairs(offsets: Array, rows: Array, weights: Array, out: Array) -> Non
 
 
 @kernel
-def _mark(
+def _mark_pairs(
     starts: Array,
     ids: Array,
     offsets: Array,

@@ -29,7 +29,7 @@ class Weights(Record):
     def _is_consistent(self) -> bool:
         n_states = len(self.transitions)
         return (
-            are_offsets(self.starts, len(self.states), least=1)
+            are_offsets(self.starts, len(self.states), min_length=1)
             and are_indices(self.states, n_states)
             and len(self.values) == len(self.states)
             and self.transitions.shape == (n_states, n_states)
@@ -45,7 +45,7 @@ class Weights(Record):
     ) -> tuple["Weights", Array]:
         """From features in order of attribute, leaving out those that are zero.
 
-        Also returns the attributes that remain, which are numbered afresh.
+        Also returns the attributes that remain, which get new, consecutive ids.
         """
         used = values != 0
         counts = np.bincount(attributes[used])
@@ -64,10 +64,9 @@ class Weights(Record):
 
     def in_states(self, mixtures: Array, rules: Chain) -> "Weights":
         """The weights of other states, each a mixture of these: (n_states, n_others)."""
-        own = sparse.csr_array(
-            (self.values, self.states, self.starts), (len(self), len(mixtures))
-        )
-        mixed = (own @ sparse.csr_array(mixtures)).sorted_indices()
+        shape = len(self), len(mixtures)
+        matrix = sparse.csr_array((self.values, self.states, self.starts), shape)
+        mixed = (matrix @ sparse.csr_array(mixtures)).sorted_indices()
         return Weights(
             mixed.indptr.astype(np.int64),
             mixed.indices.astype(np.uint16),
