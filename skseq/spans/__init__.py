@@ -56,7 +56,7 @@ def detect_scheme(y: Any, *, label_names: LabelNames = None) -> str | None:
     ----------
     y : list of lists of labels
     label_names : mapping or list, default=None
-        The tag that each integer or home-made label stands for.
+        The tag that each integer or custom label stands for.
 
     Returns
     -------
@@ -98,15 +98,15 @@ def tags_to_spans(tags: Sequence[str]) -> list[tuple[int, int, str]]:
     >>> tags_to_spans(["B-PER", "I-PER", "O", "I-LOC"])
     [(0, 2, 'PER'), (3, 4, 'LOC')]
     """
-    # `Reading` does this for a corpus, but its array operations would dwarf one sentence.
+    # `Reading` does this for a corpus, but NumPy's overhead is too high for one sentence.
     spans: list[tuple[int, int, str]] = []
     open_type = None
-    for t, (prefix, kind) in enumerate(_split_tags(tags)):
-        if prefix in CONTINUING and kind == open_type:
-            spans[-1] = spans[-1][0], t + 1, kind
+    for t, (prefix, span_type) in enumerate(_split_tags(tags)):
+        if prefix in CONTINUING and span_type == open_type:
+            spans[-1] = spans[-1][0], t + 1, span_type
         elif prefix != OUTSIDE:
-            spans.append((t, t + 1, kind))
-        open_type = kind if prefix in OPENING else None
+            spans.append((t, t + 1, span_type))
+        open_type = span_type if prefix in OPENING else None
     return spans
 
 
@@ -161,9 +161,8 @@ def spans_to_tags(
             )
         for t in range(start, end):
             adjacent = t == start and (start, label) == previous[1:]
-            tags[t] = join_tag(
-                prefix_for(scheme, t == start, t == end - 1, adjacent), label
-            )
+            prefix = prefix_for(scheme, t == start, t == end - 1, adjacent)
+            tags[t] = join_tag(prefix, label)
         previous = span
     return tags
 
@@ -180,7 +179,7 @@ def convert_scheme(
     to : str
         The new scheme. IO cannot keep touching spans of one type apart.
     label_names : mapping or list, default=None
-        The tag that each integer or home-made label stands for.
+        The tag that each integer or custom label stands for.
 
     Returns
     -------
@@ -193,9 +192,8 @@ def convert_scheme(
     """
     to = check_scheme(to, "to")
     given = check_labels(y)
-    if not all(
-        map(split_tag, given.values)
-    ):  # or an illegal "E-PER" would pass for a type
+    # Leave tags alone, or an illegal "E-PER" could be taken for a type without a prefix.
+    if not all(map(split_tag, given.values)):
         label_names = declared_names(given, given, label_names, "auto")
     labels = name_labels(given, label_names)
     require_tags(labels)
@@ -205,6 +203,5 @@ def convert_scheme(
             "another scheme. Convert first, and remove labels afterwards."
         )
     converted = Reading(labels).rewrite(to)
-    return split_ragged(
-        [converted.values[c] for c in converted.codes.tolist()], labels.offsets
-    )
+    tags = [converted.values[code] for code in converted.codes.tolist()]
+    return split_ragged(tags, labels.offsets)

@@ -59,26 +59,19 @@ class StateSpace(Record):
         index = {label_names.get(label, label): i for i, label in enumerate(classes)}
         states = [(label_names.get(label, label), True, True) for label in labels]
         if scheme is not None:
-            kinds = sorted({_kind(tag) for tag in index if tag != OUTSIDE})
-            states = [(OUTSIDE, True, True)] + [
-                (
-                    join_tag(prefix_for(scheme, first, last, first and adjacent), kind),
-                    first,
-                    last,
-                )
-                for kind in kinds
-                for first, last, adjacent in product([False, True], repeat=3)
-            ]
-            # B, then S and O, E, I: the states that open, and those that close, stand
-            # together, so that whole vectors of moves are forbidden and can be skipped.
+            types = sorted({_span_type(tag) for tag in index if tag != OUTSIDE})
+            states = [(OUTSIDE, True, True)]
+            flags = list(product([False, True], repeat=3))
+            for span_type, (first, last, adjacent) in product(types, flags):
+                prefix = prefix_for(scheme, first, last, first and adjacent)
+                states.append((join_tag(prefix, span_type), first, last))
+            # B, then S and O, E, I: the states that open a span are adjacent, as are those that
+            # close one, so that whole vectors of transitions are forbidden and can be skipped.
             states.sort(key=lambda state: (not state[1], state[1] == state[2]))
-        rows = [
-            (index[tag], *flags)
-            for tag, *flags in dict.fromkeys(states)
-            if tag in index
-        ]
-        state_class, first, last = np.array(rows).T.copy()
-        return cls(scheme, label_names, classes, state_class, first > 0, last > 0)
+        distinct = dict.fromkeys(states)
+        rows = [(index[tag], *ends) for tag, *ends in distinct if tag in index]
+        state_class, firsts, lasts = np.array(rows).T.copy()
+        return cls(scheme, label_names, classes, state_class, firsts > 0, lasts > 0)
 
     def _is_consistent(self) -> bool:
         if not 0 < len(set(self.tags)) == len(self.classes) <= MAX_LABELS:
@@ -113,7 +106,7 @@ class StateSpace(Record):
         """Each state's span type or "O"; without a scheme, its label."""
         if self.scheme is None:
             return self.labels.tolist()
-        return [_kind(self.tags[c]) for c in self.state_class]
+        return [_span_type(self.tags[c]) for c in self.state_class]
 
     @cached_property
     def inside(self) -> Array:
@@ -122,19 +115,20 @@ class StateSpace(Record):
 
     @cached_property
     def names(self) -> list[Any]:
-        """A distinct name for each state: its label, and its place where that adds to it."""
+        """A distinct name for each state: its label, and its position if the label has several."""
         shared = np.bincount(self.state_class)[self.state_class] > 1
-        places = np.array(["inner", "last", "first", "only"])[
-            2 * self.first + self.last
-        ]
+        words = np.array(["inner", "last", "first", "only"])
+        positions = words[2 * self.first + self.last]
         return [
-            f"{label} ({place})" if several else label
-            for label, place, several in zip(self.labels, places, shared, strict=True)
+            f"{label} ({position})" if several else label
+            for label, position, several in zip(
+                self.labels, positions, shared, strict=True
+            )
         ]
 
     @cached_property
     def rules(self) -> Chain:
-        """A chain that scores legal moves zero and forbids the rest."""
+        """A chain that scores legal transitions zero and forbids the rest."""
         n = len(self)
         if self.scheme is None:
             return Chain(np.zeros((n, n)), np.zeros(n), np.zeros(n))
@@ -148,13 +142,12 @@ class StateSpace(Record):
             possible = not (adjacent and self.scheme == "IO")
             return ~self.inside | (self.first & np.array(spelled) & possible)
 
-        kinds = np.unique(np.array(self.kinds, dtype=object), return_inverse=True)[1]
-        same = (kinds[:, None] == kinds) & self.inside[:, None] & self.inside
+        ids = np.unique(np.array(self.kinds, dtype=object), return_inverse=True)[1]
+        same = (ids[:, None] == ids) & self.inside[:, None] & self.inside
         opens = np.where(same, may_open(adjacent=True), may_open(adjacent=False))
         legal = np.where(self.last[:, None], opens, same & ~self.first)
-        return Chain(
-            *(np.where(ok, 0, -np.inf) for ok in (legal, may_open(False), self.last))
-        )
+        allowed = legal, may_open(adjacent=False), self.last
+        return Chain(*(np.where(ok, 0, -np.inf) for ok in allowed))
 
     @cached_property
     def membership(self) -> Array:
@@ -164,32 +157,29 @@ class StateSpace(Record):
     @cached_property
     def masks(self) -> Array:
         """The masks that `rows` refers to: each state, each class, and last all states."""
-        everything = np.ones((1, len(self)), bool)
-        return as_mask(
-            np.vstack([np.eye(len(self), dtype=bool), self.membership, everything])
-        )
+        single, everything = np.eye(len(self), dtype=bool), np.ones(len(self), bool)
+        return as_mask(np.vstack([single, self.membership, everything]))
 
     def rows(self, tags: Labels) -> Array:
         """The row of `masks` for each token, given legal tags."""
         index = {tag: c for c, tag in enumerate(self.tags)}
         classes = tags.recode([index[tag] for tag in tags.values], len(self.classes))
-        # For each class, and for no label: the row at each place in a span, then if unsure.
-        table = np.repeat(
-            len(self) + np.arange(len(self.classes) + 1)[:, None], 5, axis=1
-        )
+        # For each class, and for no label: the row at each position in a span, or if unknown.
+        class_rows = len(self) + np.arange(len(self.classes) + 1)
+        table = np.repeat(class_rows[:, None], 5, axis=1)
         table[self.state_class, 2 * self.first + self.last] = np.arange(len(self))
         alone = np.bincount(self.state_class)[self.state_class] == 1
         table[self.state_class[alone]] = np.flatnonzero(alone)[:, None]
         if self.scheme is None:
             return table[classes, 4].astype(np.int32)
         reading = Reading(tags)
-        places = np.where(reading.certain, 2 * reading.first + reading.last, 4)
-        return table[classes, places].astype(np.int32)
+        positions = np.where(reading.certain, 2 * reading.first + reading.last, 4)
+        return table[classes, positions].astype(np.int32)
 
     def constraint_masks(self, constraints: Labels) -> Array:
         """A mask for each distinct constraint, and last one for none."""
         index = {tag: c for c, tag in enumerate(self.tags)}
-        admitted = np.ones((len(constraints.values) + 1, len(self)), bool)
+        allowed = np.ones((len(constraints.values) + 1, len(self)), bool)
         for code, value in enumerate(constraints.values):
             classes = []
             for label in value if isinstance(value, frozenset) else [value]:
@@ -199,13 +189,13 @@ class StateSpace(Record):
                         f"{constraints.locate_value(code)} asks for {label!r}, which the model "
                         "never saw. Use labels from classes_."
                     )
-            admitted[code] = self.membership[classes].any(axis=0)
-        return as_mask(admitted)
+            allowed[code] = self.membership[classes].any(axis=0)
+        return as_mask(allowed)
 
     def name(self, labels: Labels) -> Labels:
         """The tags of the caller's labels."""
         names = self.label_names
-        if names and names == io_names(names):  # a type that training lacked is one too
+        if names and names == io_names(names):  # also name types unseen in training
             names = io_names(labels.values)
         return name_labels(labels, names)
 
@@ -218,14 +208,14 @@ class StateSpace(Record):
         classes = np.concatenate([self.state_class, range(len(self.classes)), [-1]])
         return Labels(self.classes, classes[targets.rows], targets.offsets)
 
-    def sum_by_class(self, by_state: Array) -> Array:
+    def sum_by_class(self, values: Array) -> Array:
         """Add up the columns of each class's states, in float64."""
         order = np.argsort(self.state_class, kind="stable")
         bounds = np.searchsorted(self.state_class[order], range(len(self.classes)))
-        return np.add.reduceat(by_state[:, order], bounds, axis=1, dtype=np.float64)
+        return np.add.reduceat(values[:, order], bounds, axis=1, dtype=np.float64)
 
     def positions_in(self, other: "StateSpace") -> Array:
-        """Where each of these states stands in a space that has them all."""
+        """The index of each of these states in a space that has them all."""
 
         def keys(space: StateSpace) -> list[tuple[Any, ...]]:
             return list(zip(space.labels, space.first, space.last, strict=True))
@@ -234,25 +224,24 @@ class StateSpace(Record):
         return np.array([index[key] for key in keys(self)])
 
     def mixtures_in(self, other: "StateSpace") -> Array:
-        """How each state of a larger space starts from these: (len(self), len(other)).
+        """The mixture of these states that initialises each of a larger space.
 
-        A new state is the mean of "O" and the states at its place in a span, or of all labels.
+        A new state is the mean of "O" and the states at its position in a span, or of all labels.
         So it knows what a span looks like, but never scores above the best of them.
+        The result has shape (len(self), len(other)).
         """
-        same_place = (self.first[:, None] == other.first) & (
-            self.last[:, None] == other.last
-        )
-        alike = same_place | ~self.inside[:, None]
+        same_first = self.first[:, None] == other.first
+        alike = same_first & (self.last[:, None] == other.last) | ~self.inside[:, None]
         alike[:, ~alike.any(axis=0)] = True
         alike[:, self.positions_in(other)] = np.eye(len(self))
         return (alike / alike.sum(axis=0)).astype(np.float32)
 
 
-def as_mask(admitted: Array) -> Array:
+def as_mask(allowed: Array) -> Array:
     """Zero where true; minus infinity where false, and in the padding."""
-    return pad(np.where(admitted, np.float32(0), np.float32(-np.inf)))
+    return pad(np.where(allowed, np.float32(0), np.float32(-np.inf)))
 
 
-def _kind(tag: str) -> str:
-    prefix, kind = split_tag(tag) or ("", "")
-    return OUTSIDE if prefix == OUTSIDE else kind
+def _span_type(tag: str) -> str:
+    prefix, span_type = split_tag(tag) or ("", "")
+    return OUTSIDE if prefix == OUTSIDE else span_type

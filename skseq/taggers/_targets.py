@@ -1,4 +1,4 @@
-"""From training labels to states, and to what a loss aims at."""
+"""From training labels to states, and to the targets of a loss."""
 
 import reprlib
 import warnings
@@ -52,15 +52,13 @@ def learn_states(
         tag: label for label, tag in names.items() if not isinstance(label, str)
     }
     for code in np.argsort(labels.counts(), kind="stable"):
-        label_of[names.get(labels.values[code], labels.values[code])] = labels.values[
-            code
-        ]
+        label = labels.values[code]
+        label_of[names.get(label, label)] = label
     if isinstance(labels.values[0], str):
-        label_of = (
-            {tag: tag for tag in needed} | {t: k for k, t in names.items()} | label_of
-        )
+        named = {tag: label for label, tag in names.items()}
+        label_of = {tag: tag for tag in needed} | named | label_of
     if previous is not None:
-        _check_continues(previous, labels, scheme, names)
+        _check_warm_start(previous, labels, scheme, names)
         label_of |= dict(zip(previous.tags, previous.classes, strict=True))
         needed = previous.tags + needed
     for tag in set(needed) - set(label_of):
@@ -74,7 +72,9 @@ def learn_states(
 
 def _require_outside(tags: Labels, scheme: str) -> None:
     """Refuse spans with None between them: nothing would teach where there is no span."""
-    is_typed = any(kind for _, kind in filter(None, map(split_tag, tags.values)))
+    is_typed = any(
+        span_type for _, span_type in filter(None, map(split_tag, tags.values))
+    )
     if OUTSIDE in tags.values or not is_typed:
         return
     known = np.diff(offsets_of(tags.codes >= 0)[tags.offsets])
@@ -95,12 +95,11 @@ def _check_count(labels: list[Any]) -> None:
         )
 
 
-def _check_continues(
+def _check_warm_start(
     previous: StateSpace, labels: Labels, scheme: str | None, names: dict[Any, str]
 ) -> None:
-    same_type = isinstance(previous.classes[0], str) == isinstance(
-        labels.values[0], str
-    )
+    old, new = previous.classes[0], labels.values[0]
+    same_type = isinstance(old, str) == isinstance(new, str)
     same_tags = previous.tags == [names.get(label, label) for label in previous.classes]
     if not (same_type and same_tags and scheme == previous.scheme):
         raise ValueError(
@@ -112,18 +111,18 @@ def _check_continues(
 def _repair(tags: Labels, scheme: str) -> Labels:
     """Rewrite illegal sequences as conlleval reads them, with one warning."""
     reading = Reading(tags)
-    faults = np.flatnonzero(reading.illegal(scheme))
-    if not len(faults):
+    illegal = np.flatnonzero(reading.illegal(scheme))
+    if not len(illegal):
         return tags
     repaired = reading.rewrite(scheme)
     listed = ", ".join(
         f"{tags.locate(t)} ({tags.values[tags.codes[t]]} read as "
         f"{repaired.values[repaired.codes[t]]})"
-        for t in faults[:3]
+        for t in illegal[:3]
     )
     warnings.warn(
-        f"{len(faults)} tag(s) are illegal in {scheme} and were read as conlleval reads them: "
-        f"{listed}{', ...' if len(faults) > 3 else ''}.",
+        f"{len(illegal)} tag(s) are illegal in {scheme} and were read as conlleval reads them: "
+        f"{listed}{', ...' if len(illegal) > 3 else ''}.",
         stacklevel=4,
     )
     return repaired
@@ -139,7 +138,7 @@ def _fillers(tags: list[str], scheme: str) -> list[str]:
 
 
 def make_targets(states: StateSpace, tags: Labels, weights: Array) -> Targets:
-    """What a loss aims at. Partial labels must leave a legal path."""
+    """The targets of the loss. Partial labels must leave a legal path."""
     targets = Targets(tags.offsets, states.rows(tags), states.masks, weights)
     if not targets.token_weights[tags.codes >= 0].any():
         raise ValueError("Every labelled sentence has a sample_weight of zero.")
@@ -157,21 +156,20 @@ def make_targets(states: StateSpace, tags: Labels, weights: Array) -> Targets:
 
 
 def cut_long_sentences(targets: Targets, states: StateSpace, length: int) -> Targets:
-    """Cut sentences into pieces of about `length`, so that a document is not one step.
+    """Cut sentences into chunks of about `length`, so that no batch is a whole document.
 
     Cuts fall only where the labels show that no span crosses.
     """
     start, end = states.rules.edges[:, None] + targets.masks > -np.inf
-    admitted = targets.masks > -np.inf
+    allowed = targets.masks > -np.inf
     may_start, may_end = (
-        (ok == admitted).all(axis=1)[targets.rows] for ok in (start, end)
+        (ok == allowed).all(axis=1)[targets.rows] for ok in (start, end)
     )
-    places = np.flatnonzero(may_end[:-1] & may_start[1:]) + 1
+    cuts = np.flatnonzero(may_end[:-1] & may_start[1:]) + 1
     counts = np.maximum(np.diff(targets.offsets) // length - 1, 0)
-    wanted = np.repeat(targets.offsets[:-1], counts) + length * ranges(
-        np.ones_like(counts), counts
-    )
-    found = np.searchsorted(places, wanted)
-    offsets = np.union1d(targets.offsets, places[found[found < len(places)]])
+    multiples = ranges(np.ones_like(counts), counts)
+    wanted = np.repeat(targets.offsets[:-1], counts) + length * multiples
+    found = np.searchsorted(cuts, wanted)
+    offsets = np.union1d(targets.offsets, cuts[found[found < len(cuts)]])
     weights = targets.token_weights[offsets[:-1]]
     return Targets(offsets, targets.rows, targets.masks, weights)

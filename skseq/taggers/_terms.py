@@ -25,8 +25,8 @@ def attribute_terms(
     cells, values = cells[on_path], weights.values[features[on_path]]
     if len(rows.values):
         values = values * rows.values[cells]
-    used, kinds = np.unique(rows.ids[cells], return_inverse=True)
-    return tokens[on_path], ragged(names.take(used).unpack())[kinds], values
+    used, name_ids = np.unique(rows.ids[cells], return_inverse=True)
+    return tokens[on_path], ragged(names.take(used).unpack())[name_ids], values
 
 
 def transition_terms(
@@ -41,18 +41,13 @@ def transition_terms(
 def by_sentence(
     parts: list[Terms], states: list[Any], path: Array, offsets: Array
 ) -> list[list[tuple[int, Any, str, float]]]:
-    """The terms that are not zero, in order of token and then of size."""
+    """The terms that are not zero, in order of token and then of magnitude."""
     tokens, names, values = map(np.concatenate, zip(*parts, strict=True))
     order = np.lexsort((-np.abs(values), tokens))
     order = order[values[order] != 0]
     tokens = tokens[order]
     bounds = np.searchsorted(tokens, offsets)
-    fields = (
-        tokens - np.repeat(offsets[:-1], np.diff(bounds)),
-        ragged(states)[path[tokens]],
-        names[order],
-        values[order],
-    )
-    return split_ragged(
-        list(zip(*(field.tolist() for field in fields), strict=True)), bounds
-    )
+    positions = tokens - np.repeat(offsets[:-1], np.diff(bounds))
+    fields = positions, ragged(states)[path[tokens]], names[order], values[order]
+    terms = zip(*(field.tolist() for field in fields), strict=True)
+    return split_ragged(list(terms), bounds)

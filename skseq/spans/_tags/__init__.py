@@ -1,4 +1,4 @@
-"""Tag schemes on flat arrays, shared by `spans`, `metrics` and the taggers."""
+"""Tags and spans as flat arrays: schemes, their detection, parsing, and counting matches."""
 
 from ._counts import SpanCounts, count_spans, read_scored, token_accuracy
 from ._detect import fitting_scheme, infer_scheme, resolve_scheme

@@ -1,4 +1,4 @@
-"""Counting what two labellings have in common."""
+"""Counting the spans and tokens on which true and predicted labels agree."""
 
 from dataclasses import dataclass
 
@@ -37,77 +37,71 @@ class SpanCounts:
 
 
 def read_scored(true: Labels, predicted: Labels) -> list[Reading]:
-    """Both sides' spans. Tokens that `true` leaves out are O on both."""
+    """Both sides' spans. Tokens that are unlabelled in `true` count as O on both."""
     readings = []
     for labels in (true, predicted):
-        codes = np.where(
-            (true.codes < 0) | (labels.codes < 0), len(labels.values), labels.codes
-        )
-        readings.append(
-            Reading(Labels([*labels.values, OUTSIDE], codes, labels.offsets))
-        )
+        is_unlabelled = (true.codes < 0) | (labels.codes < 0)
+        codes = np.where(is_unlabelled, len(labels.values), labels.codes)
+        filled = Labels([*labels.values, OUTSIDE], codes, labels.offsets)
+        readings.append(Reading(filled))
     return readings
 
 
-def _without_common_ground(
+def _is_outside(labels: Labels) -> Array:
+    code = labels.values.index(OUTSIDE) if OUTSIDE in labels.values else -2
+    return labels.codes == code
+
+
+def _drop_true_negatives(
     true: Labels, predicted: Labels, weights: Array
 ) -> tuple[Labels, Labels, Array]:
-    """The tokens that are not O on both sides, and their weights. Each run is a sentence."""
-    outside = [
-        labels.codes
-        == (labels.values.index(OUTSIDE) if OUTSIDE in labels.values else -2)
-        for labels in (true, predicted)
-    ]
-    kept = np.flatnonzero(~(outside[0] & outside[1]))
-    owners = np.repeat(np.arange(len(weights), dtype=np.int32), np.diff(true.offsets))[
+    """The tokens that are not O on both sides, and their weights. Each run becomes a sentence."""
+    kept = np.flatnonzero(~(_is_outside(true) & _is_outside(predicted)))
+    sentences = np.arange(len(weights), dtype=np.int32).repeat(np.diff(true.offsets))[
         kept
     ]
-    offsets = np.append(
-        np.flatnonzero(np.diff(kept + owners, prepend=-2) > 1), len(kept)
+    starts = np.flatnonzero(np.diff(kept + sentences, prepend=-2) > 1)
+    offsets = np.append(starts, len(kept))
+    true, predicted = (
+        Labels(s.values, s.codes[kept], offsets) for s in (true, predicted)
     )
-    sides = (
-        Labels(labels.values, labels.codes[kept], offsets)
-        for labels in (true, predicted)
-    )
-    return next(sides), next(sides), weights[owners]
+    return true, predicted, weights[sentences]
 
 
 def count_spans(
     true: Labels, predicted: Labels, weights: Array, strict: str | None = None
 ) -> SpanCounts:
     """Match spans by bounds and type."""
-    true, predicted, token_weights = _without_common_ground(true, predicted, weights)
+    true, predicted, token_weights = _drop_true_negatives(true, predicted, weights)
     readings = read_scored(true, predicted)
     bounds = [reading.spans(strict) for reading in readings]
     types = sorted(
         {
-            reading.types[kind]
+            reading.types[type_id]
             for reading, (starts, _) in zip(readings, bounds, strict=True)
-            for kind in np.unique(reading.kind[starts])
+            for type_id in np.unique(reading.kind[starts])
         }
     )
-    index = {kind: i for i, kind in enumerate(types)}
+    index = {span_type: i for i, span_type in enumerate(types)}
 
-    # A span is filed under its start, as its type and stop; -1 where none starts.
-    filed = np.full((2, 2, len(true.codes)), -1)
-    for side, reading, (starts, stops) in zip(filed, readings, bounds, strict=True):
-        kinds = np.array([index.get(kind, -1) for kind in reading.types], int)
-        side[:, starts] = kinds[reading.kind[starts]], stops
+    # For each side and token: the type and stop of the span that starts there, or -1.
+    spans = np.full((2, 2, len(true.codes)), -1)
+    for side, reading, (starts, stops) in zip(spans, readings, bounds, strict=True):
+        type_ids = np.array([index.get(name, -1) for name in reading.types], int)
+        side[:, starts] = type_ids[reading.kind[starts]], stops
 
-    def total(kinds: Array) -> Array:
-        return np.bincount(kinds + 1, token_weights, len(types) + 1)[1:]
+    def total(type_ids: Array) -> Array:
+        return np.bincount(type_ids + 1, token_weights, len(types) + 1)[1:]
 
-    matched = np.where((filed[0] == filed[1]).all(axis=0), filed[0, 0], -1)
-    return SpanCounts(types, total(filed[0, 0]), total(filed[1, 0]), total(matched))
+    matched = np.where((spans[0] == spans[1]).all(axis=0), spans[0, 0], -1)
+    return SpanCounts(types, total(spans[0, 0]), total(spans[1, 0]), total(matched))
 
 
 def token_accuracy(true: Labels, predicted: Labels, weights: Array) -> float:
     """The weighted share of labelled tokens on which the two agree."""
     index = {value: code for code, value in enumerate(true.values)}
-    agree = (
-        predicted.recode([index.get(value, -1) for value in predicted.values])
-        == true.codes
-    )
+    true_codes = [index.get(value, -1) for value in predicted.values]
+    agree = predicted.recode(true_codes) == true.codes
     token_weights = np.repeat(weights, np.diff(true.offsets)) * (true.codes >= 0)
     if not token_weights.any():
         raise ValueError(f"{true.name} has no labelled token to score.")

@@ -52,49 +52,44 @@ def infer_scheme(labels: Labels) -> str | None:
         return "IOB2"
     n_tokens = sum(counts.values())
     typed = [label for label in counts if _LIKE_TYPED.fullmatch(label)]
-    if (
-        2 * len(typed) >= len(counts)
-        or 2 * sum(map(counts.__getitem__, typed)) >= n_tokens
-    ):
+    n_typed = sum(counts[label] for label in typed)
+    if 2 * len(typed) >= len(counts) or 2 * n_typed >= n_tokens:
         if all(map(_CANNOT_START.fullmatch, typed)):  # such as "E-mail"
             return None
-        return _closest(labels, inner="BIOES")[0]
+        return _closest_scheme(labels, preferred="BIOES")[0]
 
     # Bare letters may be anything, such as sizes, so these must also be in legal order.
     bare = [label for label in counts if _LIKE_UNTYPED.fullmatch(label)]
-    if sum(map(counts.__getitem__, bare)) < 0.8 * n_tokens or len(bare) == 1 < len(
-        counts
-    ):
+    n_bare = sum(counts[label] for label in bare)
+    if n_bare < 0.8 * n_tokens or len(bare) == 1 < len(counts):
         return None
-    tidy = [label.strip().upper() for label in labels.values]
-    scheme, faults = _closest(Labels(tidy, labels.codes, labels.offsets), inner="BMES")
+    letters = [label.strip().upper() for label in labels.values]
+    normalized = Labels(letters, labels.codes, labels.offsets)
+    scheme, errors = _closest_scheme(normalized, preferred="BMES")
     # A one-token span is legal anywhere, so it is no evidence.
-    n_single = sum(
-        n for label, n in counts.items() if label.strip().upper() in ("S", "U")
-    )
-    return scheme if faults <= 0.2 * (n_tokens - n_single) else None
+    n_single = sum(counts[s] for s in bare if s.strip().upper() in ("S", "U"))
+    return scheme if errors <= 0.2 * (n_tokens - n_single) else None
 
 
-def _closest(labels: Labels, inner: str) -> tuple[str, int]:
+def _closest_scheme(labels: Labels, preferred: str) -> tuple[str, int]:
     """The scheme that explains the tags best, and how many tokens it does not explain.
 
-    `inner` wins a tie between BIOES and BMES.
+    `preferred` wins a tie between BIOES and BMES.
     """
     reading = Reading(labels)
     begun = int((reading.first & (reading.prefix == ord("B"))).sum())
     iob = "IOB2" if 2 * begun > reading.first.sum() else "IOB1"
-    is_tag = (
-        labels.recode([split_tag(value) is not None for value in labels.values], 0) > 0
-    )
-    candidates = dict.fromkeys(["IO", iob, inner, "BIOES", "BILOU", "BMES"])
-    faults = {s: int((reading.illegal(s) & is_tag).sum()) for s in candidates}
-    # A scheme that has every prefix gets the benefit of the doubt, but one mistyped
-    # prefix must not turn a whole corpus into another scheme.
-    # Nor must a label such as "E-mail", which ends a type that nothing begins.
-    tags = set(filter(None, map(split_tag, labels.values)))
-    used = {p for p, kind in tags if p not in "MEL" or ("B", kind) in tags}
-    best = min(faults, key=lambda s: faults[s] * (1 if used <= prefixes_of(s) else 3))
-    return best, faults[best]
+    parts = [split_tag(value) for value in labels.values]
+    is_tag = labels.recode([part is not None for part in parts], 0) > 0
+    candidates = dict.fromkeys(["IO", iob, preferred, "BIOES", "BILOU", "BMES"])
+    errors = {s: int((reading.illegal(s) & is_tag).sum()) for s in candidates}
+    # Errors count three times for a scheme that lacks a used prefix. It is not ruled out, or one
+    # mistyped prefix would change the scheme of a whole corpus. A label such as "E-mail", which
+    # ends a type that nothing begins, does not count as using its prefix.
+    tags = set(filter(None, parts))
+    used = {p for p, span_type in tags if p not in "MEL" or ("B", span_type) in tags}
+    best = min(errors, key=lambda s: errors[s] * (1 if used <= prefixes_of(s) else 3))
+    return best, errors[best]
 
 
 def _outliers(labels: Labels, scheme: str) -> list[int]:

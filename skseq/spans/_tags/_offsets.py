@@ -2,7 +2,7 @@
 
 import reprlib
 from collections import Counter
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from numbers import Integral
 from typing import Any
 
@@ -32,30 +32,17 @@ def check_spans(
                 "For a text without spans, give []."
             )
         limit = np.inf if lengths is None else lengths[i]
-        checked.append(
-            sorted(
-                {
-                    check_span(span, f"{name}[{i}][{k}]", limit)
-                    for k, span in enumerate(row)
-                }
-            )
-        )
+        spans = {check_span(s, f"{name}[{i}][{k}]", limit) for k, s in enumerate(row)}
+        checked.append(sorted(spans))
     return checked
 
 
 def check_span(span: Any, where: str, length: float) -> Triple:
     """One span of a text of this length."""
-    start, end, label = (
-        span[:3]
-        if isinstance(span, list | tuple | np.ndarray) and len(span) > 2
-        else [None] * 3
-    )
-    if not (
-        isinstance(start, Integral)
-        and isinstance(end, Integral)
-        and isinstance(label, str)
-        and label
-    ):
+    has_fields = isinstance(span, list | tuple | np.ndarray) and len(span) > 2
+    start, end, label = span[:3] if has_fields else (0, 0, None)
+    are_integers = isinstance(start, Integral) and isinstance(end, Integral)
+    if not (are_integers and isinstance(label, str) and label):
         raise TypeError(
             f"{where} is {reprlib.repr(span)}, but a span must be two integers and a name, as in "
             "(0, 3, 'PER')."
@@ -70,12 +57,8 @@ def check_span(span: Any, where: str, length: float) -> Triple:
 
 def are_spans(*labellings: list[Any]) -> bool:
     """Whether rows hold spans rather than labels. Empty rows alone could be either."""
-    firsts = (
-        row[0]
-        for rows in labellings
-        for row in rows
-        if isinstance(row, list | tuple) and row
-    )
+    rows = (row for row in chain(*labellings) if isinstance(row, list | tuple))
+    firsts = (row[0] for row in rows if row)
     return isinstance(next(firsts, None), list | tuple)
 
 
@@ -84,33 +67,29 @@ def count_matches(
 ) -> SpanCounts:
     """Match checked spans by bounds and label."""
     totals: list[Any] = [Counter(), Counter(), Counter()]
-    for weight, wanted, found in zip(weights.tolist(), true, predicted, strict=True):
-        for total, spans in zip(
-            totals, (wanted, found, set(wanted) & set(found)), strict=True
-        ):
+    for weight, expected, found in zip(weights.tolist(), true, predicted, strict=True):
+        groups = expected, found, set(expected) & set(found)
+        for total, spans in zip(totals, groups, strict=True):
             for *_, label in spans:
                 total[label] += weight
     types = sorted({*totals[0], *totals[1]})
-    return SpanCounts(
-        types, *(np.array([total[kind] for kind in types], float) for total in totals)
-    )
+    counts = (np.array([total[label] for label in types], float) for total in totals)
+    return SpanCounts(types, *counts)
 
 
 def trim_spans(text: str, spans: list[Triple]) -> list[Triple]:
     """The spans without white space at their ends; a blank one stays as it is."""
     trimmed = []
     for start, end, label in spans:
-        piece = text[start:end]
-        left, right = len(piece) - len(piece.lstrip()), len(piece) - len(piece.rstrip())
-        trimmed.append(
-            (start, end, label)
-            if piece.isspace()
-            else (start + left, end - right, label)
-        )
+        covered = text[start:end]
+        if not covered.isspace():
+            start += len(covered) - len(covered.lstrip())
+            end -= len(covered) - len(covered.rstrip())
+        trimmed.append((start, end, label))
     return trimmed
 
 
 def word_spans(words: list[str]) -> list[Triple]:
-    """The places of words that are run together, white space left out."""
+    """The offsets of words in their concatenation, without white space."""
     bounds = accumulate(map(len, " ".join(words).split()), initial=0)
     return [(start, end, "word") for start, end in pairwise(bounds)]

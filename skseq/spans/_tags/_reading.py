@@ -24,10 +24,10 @@ def require_tags(labels: Labels, advice: str = "") -> None:
 
 
 class Reading:
-    """Each token's place in a span.
+    """Parsed tags: each token's span type, and its position in the span.
 
-    A tag that cannot continue the span before it starts a new one. Next to an
-    unlabelled token, a tag is believed. A label that is no tag is a span of its own.
+    A tag that cannot continue the span before it starts a new one. Next to an unlabelled
+    token, a tag is taken at face value. A label that is not a tag is a one-token span.
 
     Attributes
     ----------
@@ -46,12 +46,10 @@ class Reading:
     def __init__(self, labels: Labels) -> None:
         parts = [split_tag(value) or ("S", str(value)) for value in labels.values]
         self.labels = labels
-        self.types = sorted({kind for prefix, kind in parts if prefix != OUTSIDE})
-        index = {kind: i for i, kind in enumerate(self.types)}
-        kinds = [
-            _OUTSIDE if prefix == OUTSIDE else index[kind] for prefix, kind in parts
-        ]
-        self.kind = labels.recode(kinds, _UNLABELLED)
+        self.types = sorted({name for prefix, name in parts if prefix != OUTSIDE})
+        index = {name: i for i, name in enumerate(self.types)}
+        ids = [_OUTSIDE if prefix == OUTSIDE else index[name] for prefix, name in parts]
+        self.kind = labels.recode(ids, _UNLABELLED)
         self.prefix = labels.recode([ord(prefix) for prefix, _ in parts], 0)
         opens = labels.recode([prefix in OPENING for prefix, _ in parts], 0) > 0
         continues = labels.recode([prefix in CONTINUING for prefix, _ in parts], 0) > 0
@@ -62,16 +60,15 @@ class Reading:
         self.inside = self.kind >= 0
         gap_before, gap_after = before == _UNLABELLED, after == _UNLABELLED
         linked_back = gap_before | (before == self.kind) & np.roll(opens, 1)
-        linked_on = gap_after | (after == self.kind) & np.roll(continues, -1)
+        linked_forward = gap_after | (after == self.kind) & np.roll(continues, -1)
         self.first = self.inside & ~(continues & linked_back)
-        self.last = self.inside & ~(opens & linked_on)
+        self.last = self.inside & ~(opens & linked_forward)
         self.adjacent = self.first & (gap_before | (before == self.kind))
         self.certain = (self.kind != _UNLABELLED) & ~gap_before & ~gap_after
 
     def _prefixes(self, scheme: str) -> Array:
-        table = [
-            ord(prefix_for(scheme, *case)) for case in product([False, True], repeat=3)
-        ]
+        flags = product([False, True], repeat=3)
+        table = [ord(prefix_for(scheme, *case)) for case in flags]
         cases = self.first * 4 + self.last * 2 + self.adjacent
         return np.where(self.inside, np.take(table, cases), self.prefix)
 
@@ -86,10 +83,8 @@ class Reading:
         present = np.bincount(pairs) > 0
         codes = np.full(len(known), -1, np.int32)
         codes[known] = (np.cumsum(present) - 1)[pairs]
-        types = ["", *self.types]
-        tags = [
-            join_tag(chr(p % 128), types[p // 128]) for p in np.flatnonzero(present)
-        ]
+        types, used = ["", *self.types], np.flatnonzero(present)
+        tags = [join_tag(chr(pair % 128), types[pair // 128]) for pair in used]
         return Labels(tags, codes, self.labels.offsets, self.labels.name)
 
     def spans(self, strict: str | None = None) -> tuple[Array, Array]:
@@ -105,10 +100,9 @@ class Reading:
             # As seqeval does: the span after a needless B still counts, and a lone B
             # just before one does not.
             starts = starts + (illegal[starts] & (stops - starts > 1))
-            follows = np.roll(illegal, -1) & ~np.isin(
-                np.arange(len(illegal)) + 1, self.labels.offsets
-            )
+            ends_sentence = np.isin(np.arange(len(illegal)) + 1, self.labels.offsets)
+            follows = np.roll(illegal, -1) & ~ends_sentence
             illegal |= follows & self.adjacent
-        faults = np.append(0, np.cumsum(illegal))
-        legal = faults[starts] == faults[stops]
+        errors = np.append(0, np.cumsum(illegal))
+        legal = errors[starts] == errors[stops]
         return starts[legal], stops[legal]

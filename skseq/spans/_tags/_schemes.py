@@ -1,9 +1,9 @@
 """How each scheme writes a span."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 
-from ..._utils import check_choice
+from ..._utils import check_value
 
 OUTSIDE = "O"
 
@@ -16,18 +16,19 @@ SCHEMES = {
     "BILOU": "BILU",
     "BMES": "BMES",
 }
-#: In any scheme: the prefixes after which a span may go on, and those that may go on with one.
+#: In any scheme: the prefixes after which a span may continue, and those that may continue one.
 OPENING, CONTINUING = "BIM", "IMEL"
 _ALIASES = {"BIO": "IOB2", "IOBES": "BIOES", "BILUO": "BILOU"}
 _TAG = re.compile(r"([BIMESLU])(?:-(\S(?:.*\S)?))?", re.S)
 
 
 def check_scheme(scheme: Any, name: str = "scheme", also: tuple[Any, ...] = ()) -> Any:
-    """A scheme's usual name, or one of `also`."""
+    """A scheme's canonical name, or one of `also`."""
     if isinstance(scheme, str) and scheme not in also:
-        usual = _ALIASES.get(scheme.upper(), scheme.upper())
-        scheme = usual if usual in SCHEMES else scheme
-    check_choice(scheme, name, [*also, *SCHEMES])
+        canonical = _ALIASES.get(scheme.upper(), scheme.upper())
+        if canonical in SCHEMES:
+            return canonical
+    check_value(scheme, name, Literal[*also, *SCHEMES])
     return scheme
 
 
@@ -51,6 +52,6 @@ def split_tag(tag: Any) -> tuple[str, str] | None:
     return (match[1], match[2] or "") if match else None
 
 
-def join_tag(prefix: str, kind: str) -> str:
+def join_tag(prefix: str, span_type: str) -> str:
     """The inverse of `split_tag`."""
-    return f"{prefix}-{kind}" if kind else prefix
+    return f"{prefix}-{span_type}" if span_type else prefix

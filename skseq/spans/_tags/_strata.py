@@ -20,16 +20,15 @@ def rarest_types(labels: Labels, label_names: LabelNames) -> tuple[Array, list[A
     Also returns the name for each number.
     """
     labels = name_labels(labels, likely_names(labels, label_names))
-    kinds, names = labels.codes, labels.values
+    type_ids, names = labels.codes, labels.values
     if infer_scheme(labels) is not None:
         reading = Reading(labels)
-        kinds, names = reading.kind, reading.types
-    n_sentences, n_kinds = len(labels.offsets) - 1, max(len(names), 1)
+        type_ids, names = reading.kind, reading.types
+    n_sentences, n_types = len(labels.offsets) - 1, max(len(names), 1)
     sentences = np.repeat(np.arange(n_sentences), np.diff(labels.offsets))
-    sentences, kinds = np.divmod(
-        np.unique((sentences * n_kinds + kinds)[kinds >= 0]), n_kinds
-    )
-    order = np.argsort(np.bincount(kinds, minlength=len(names)), kind="stable")
+    pairs = np.unique((sentences * n_types + type_ids)[type_ids >= 0])
+    sentences, type_ids = np.divmod(pairs, n_types)
+    order = np.argsort(np.bincount(type_ids, minlength=len(names)), kind="stable")
     strata = np.full(n_sentences, len(names))
-    np.minimum.at(strata, sentences, np.argsort(order)[kinds])
+    np.minimum.at(strata, sentences, np.argsort(order)[type_ids])
     return strata, [*(names[k] for k in order), OUTSIDE]

@@ -1,8 +1,10 @@
 """Span types that come without a prefix, as ``O O PER PER O``. They are IO tags.
 
-How much evidence that takes depends on the caller. `fit` wants to be sure, and otherwise asks:
-`span_names` and `require_clear`. A tool that cannot ask takes the likelier reading:
-`likely_names`. Whoever calls a span metric has said that there are spans: `declared_names`.
+The evidence needed to read labels that way depends on the caller:
+
+- `fit` needs clear evidence, and raises where there is doubt: `span_names` and `require_clear`.
+- A tool with no `scheme` parameter takes the likelier reading: `likely_names`.
+- A span metric already knows that there are spans: `declared_names`.
 """
 
 from collections.abc import Iterable
@@ -48,11 +50,10 @@ def span_names(
     scheme = check_scheme(scheme, also=("auto", None))
     if names := check_label_names(label_names):
         return names
-    are_types = (
-        _outside_share(labels) >= 0.5
-        if scheme == "auto"
-        else _could_be_types(labels, scheme)
-    )
+    if scheme == "auto":
+        are_types = _outside_share(labels) >= 0.5
+    else:
+        are_types = _could_be_types(labels, scheme)
     return io_names(labels.values) if are_types else {}
 
 
@@ -72,8 +73,8 @@ def declared_names(
     evidence = true if set(true.values) - {OUTSIDE} else predicted
     # If "B-PER" is predicted, a true "PER" or "E-PER" is no type of its own.
     added = set(predicted.values) - set(true.values)
-    kinds = {(split_tag(label) or ("", label))[1] for label in true.values}
-    has_tags = any(f"{prefix}-{kind}" in added for kind in kinds for prefix in "BISU")
+    types = {(split_tag(label) or ("", label))[1] for label in true.values}
+    has_tags = any(f"{prefix}-{name}" in added for name in types for prefix in "BISU")
     are_types = (
         (scheme == "IO" or OUTSIDE in every)
         and _could_be_types(evidence, scheme)
