@@ -1,19 +1,22 @@
-"""A stand-in for sklearn-crfsuite: ``from skseq.compat import CRF``."""
+"""A replacement for sklearn-crfsuite: ``from skseq.compat import CRF``."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from ._data import Sentences, ragged
 from ._features import AttributeVectorizer
-from ._utils import Array, check_choice
+from ._utils import Array, inherit_docs
 from .taggers import CRFTagger
 
 __all__ = ["CRF"]
 
+type _LineSearch = Literal["MoreThuente", "Backtracking", "StrongBacktracking"]
 
+
+@inherit_docs("algorithm", "c1", "c2", "max_iterations", "all_possible_transitions")
 @dataclass(repr=False, eq=False)
 class CRF(CRFTagger):
-    """:class:`~skseq.taggers.CRFTagger` with the manners of ``sklearn_crfsuite.CRF``.
+    """:class:`~skseq.taggers.CRFTagger` with the API and defaults of ``sklearn_crfsuite.CRF``.
 
     Its parameters default to None, which means CRFsuite's defaults. A token is a
     mapping, a list of attribute names, or a string, whose characters are its attributes.
@@ -22,11 +25,36 @@ class CRF(CRFTagger):
 
     Parameters
     ----------
-    linesearch, keep_tempfiles : default=None, False
-        Accepted so that existing code runs. The line search does not change the model
-        that training converges to, and no file is kept.
-    model_filename, trainer_cls : default=None
-        Refused with advice: use :func:`skseq.save` and ``history_``.
+    scheme : str or None
+        None treats the labels as plain classes, as CRFsuite does. With "auto" or a scheme such as
+        "IOB2", no illegal sequence is predicted and ``score`` is span F1.
+    templates : "auto", list of str or None
+        None uses only the tokens' own features, as CRFsuite does. For other values and the
+        defaults that they change, see :class:`~skseq.taggers.CRFTagger`.
+    linesearch
+        Accepted so that existing code runs. It has no effect, since the line search does not
+        change the model that training converges to.
+    keep_tempfiles
+        Accepted so that existing code runs. No temporary file is kept.
+    model_filename : None
+        Not supported. Use :func:`skseq.save`, or ``from_crfsuite`` for a CRFsuite file.
+    trainer_cls : None
+        Not supported. To follow training, use `verbose` and ``history_``.
+
+    Attributes
+    ----------
+    attributes_ : list of str
+        The attributes that have a weight.
+    num_attributes_ : int
+        The length of ``attributes_``.
+
+    See Also
+    --------
+    skseq.taggers.CRFTagger : The same model with default features, for new code.
+
+    References
+    ----------
+    N. Okazaki (2007). CRFsuite: a fast implementation of conditional random fields.
 
     Examples
     --------
@@ -40,8 +68,8 @@ class CRF(CRFTagger):
     _: KW_ONLY
     scheme: str | None = None
     templates: Any = None
-    linesearch: str | None = None
-    keep_tempfiles: bool = False
+    linesearch: _LineSearch | None = None
+    keep_tempfiles: bool | None = False
     model_filename: str | None = None
     trainer_cls: Any = None
 
@@ -56,9 +84,11 @@ class CRF(CRFTagger):
         X_val: Any = None,
         y_val: Any = None,
     ) -> Self:
-        """Learn from labelled sentences; `X_dev` and `y_dev` mean `X_val` and `y_val`."""
-        searches = [None, "MoreThuente", "Backtracking", "StrongBacktracking"]
-        check_choice(self.linesearch, "linesearch", searches)
+        """Learn from labelled sentences.
+
+        As :meth:`skseq.taggers.CRFTagger.fit`, with `X_dev` and `y_dev` as sklearn-crfsuite's
+        names for `X_val` and `y_val`.
+        """
         if self.model_filename is not None:
             raise ValueError(
                 "model_filename is not supported. Write the model with skseq.save, and read "
@@ -81,7 +111,7 @@ class CRF(CRFTagger):
         return replace(vectorizer, strings="characters", required=[])
 
     def _warn_unconverged(self) -> None:
-        """sklearn-crfsuite's users stop early on purpose."""
+        """Give no warning: sklearn-crfsuite's users set `max_iterations` to stop early."""
 
     def predict_single(self, xseq: Any) -> list[Any]:
         """The labels of one sentence."""

@@ -1,4 +1,4 @@
-"""Baum-Welch through hmmlearn, with weights, partial labels and an M-step of our own."""
+"""Baum-Welch through hmmlearn, with weights, partial labels and a custom M-step."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +12,7 @@ from .._utils import Array
 from ._hmm_model import Counts, HMMModel
 
 
-class _EveryRound(ConvergenceMonitor):
+class _SilentMonitor(ConvergenceMonitor):
     """Smoothing can lower the likelihood, which hmmlearn's own monitor reports as a fault."""
 
     def report(self, log_prob: float) -> None:
@@ -36,20 +36,19 @@ class BaumWelch(BaseHMM):
     ) -> None:
         """Start from `model`, and hand each round's expected counts to `update`."""
         self._update, self.n_iter = update, n_rounds
-        self.monitor_ = _EveryRound(self.tol, n_rounds, verbose=False)
-        self._adopt(model)
+        self.monitor_ = _SilentMonitor(self.tol, n_rounds, verbose=False)
+        self._set_model(model)
         lengths = np.diff(self._targets.offsets)
         lengths = lengths[(self._targets.weights > 0) & (lengths > 0)]
         tokens = np.insert(np.flatnonzero(self._weights), lengths.cumsum(), -1)
         self.fit(tokens[:, None], lengths + 1)
 
-    def _adopt(self, model: HMMModel) -> None:
-        moves = np.exp(model.moves.astype(np.float64))
-        moves[~moves.any(axis=1), -1] = (
-            1  # a state that leads nowhere is on no legal path
-        )
-        self.transmat_ = moves / moves.sum(axis=1, keepdims=True)
-        self.startprob_, self.n_components = self.transmat_[-1], len(moves)
+    def _set_model(self, model: HMMModel) -> None:
+        transitions = np.exp(model.log_transitions.astype(np.float64))
+        # Rows must sum to one. A state with no successor is on no legal path anyway.
+        transitions[~transitions.any(axis=1), -1] = 1
+        self.transmat_ = transitions / transitions.sum(axis=1, keepdims=True)
+        self.startprob_, self.n_components = self.transmat_[-1], len(transitions)
         self._scores = model.known_scores
 
     def _get_n_fit_scalars_per_param(self) -> None:
@@ -59,9 +58,8 @@ class BaumWelch(BaseHMM):
         tokens, n_states = X[:-1, 0], self.n_components - 1
         masks = self._targets.masks[self._targets.rows[tokens]]
         likelihood = np.zeros((len(X), n_states + 1))
-        likelihood[:-1, :-1] = np.exp(
-            (self._scores[self._word_ids[tokens]] + masks)[:, :n_states]
-        )
+        scores = self._scores[self._word_ids[tokens]] + masks
+        likelihood[:-1, :-1] = np.exp(scores[:, :n_states])
         likelihood[-1, -1] = 1
         return likelihood
 
@@ -86,9 +84,8 @@ class BaumWelch(BaseHMM):
         np.add.at(stats["words"], self._word_ids[X[:-1, 0]], posteriors[:-1, :-1])
 
     def _do_mstep(self, stats: dict[str, Any]) -> None:
-        moves, words = stats["trans"], stats["words"]
-        moves[-1] = stats["start"]
-        words[words < 1e-4 * words.sum(axis=1, keepdims=True)] = (
-            0  # keeps the model sparse
-        )
-        self._adopt(self._update(Counts(sparse.csr_array(words), moves)))
+        transitions, words = stats["trans"], stats["words"]
+        transitions[-1] = stats["start"]
+        # Dropping tiny counts keeps the model sparse.
+        words[words < 1e-4 * words.sum(axis=1, keepdims=True)] = 0
+        self._set_model(self._update(Counts(sparse.csr_array(words), transitions)))

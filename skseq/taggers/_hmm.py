@@ -6,12 +6,19 @@ import numpy as np
 
 from .._chain import Chain, Targets
 from .._data import Sentences
-from .._utils import Array, check_number
+from .._utils import (
+    Array,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    inherit_docs,
+)
 from ._base import BaseTagger
 from ._hmm_model import Counts, HMMEstimator, HMMModel, words_of
 from ._progress import Progress
 
 
+@inherit_docs("alpha", "backoff", "max_suffix", "unlabelled_weight", "max_iterations")
 @dataclass(kw_only=True, repr=False, eq=False)
 class HMMTagger(BaseTagger):
     """A first-order hidden Markov model, estimated from smoothed counts.
@@ -23,21 +30,35 @@ class HMMTagger(BaseTagger):
     Sentences in which some or all labels are None refine the counts by Baum-Welch,
     through hmmlearn. The labelled counts stay in every estimate.
 
-    It has the parameters and attributes of :class:`BaseTagger`, and the following.
-
     Parameters
     ----------
-    alpha : float, default=0.1
-        Added to the count of each legal transition.
-    backoff : float, default=1.0
-        How many occurrences the borrowed evidence counts for, beside a word's own.
-    max_suffix : int, default=4
-        The longest suffix, in characters.
-    unlabelled_weight : float, default=0.1
-        The weight of a sentence with no labels, beside a labelled one.
-    max_iterations : int, default=1
-        Rounds of Baum-Welch. It is not run to convergence: later rounds fit the text
-        better and the labels worse.
+    alpha
+        Additive smoothing: a pseudo-count for each legal transition.
+    backoff
+        The weight of the borrowed evidence, as a number of occurrences of the word. A higher
+        value trusts a rare word's own labels less.
+    max_suffix
+        The length of the longest suffix that is used as evidence, in characters.
+    unlabelled_weight
+        The weight of a sentence with no labels, relative to a labelled one.
+    max_iterations
+        The number of Baum-Welch rounds, if any label is None. It is not run to convergence:
+        later rounds fit the text better and the labels worse.
+
+    See Also
+    --------
+    CRFTagger : More accurate, and uses neighbouring words and extra columns.
+    MEMMTagger : The CRF's features, normalised at each token.
+
+    References
+    ----------
+    L. R. Rabiner (1989). A tutorial on hidden Markov models and selected applications in
+    speech recognition. Proceedings of the IEEE 77(2).
+
+    T. Brants (2000). TnT: a statistical part-of-speech tagger. ANLP.
+
+    B. Merialdo (1994). Tagging English text with a probabilistic model. Computational
+    Linguistics 20(2).
 
     Examples
     --------
@@ -47,11 +68,11 @@ class HMMTagger(BaseTagger):
     ['NOUN', 'VERB']
     """
 
-    alpha: float = 0.1
-    backoff: float = 1.0
-    max_suffix: int = 4
-    unlabelled_weight: float = 0.1
-    max_iterations: int = 1
+    alpha: PositiveFloat = 0.1
+    backoff: PositiveFloat = 1.0
+    max_suffix: NonNegativeInt = 4
+    unlabelled_weight: NonNegativeFloat = 0.1
+    max_iterations: NonNegativeInt = 1
 
     def _is_consistent(self) -> bool:
         if len(self.model_.prior) != len(self.states_):
@@ -64,31 +85,21 @@ class HMMTagger(BaseTagger):
         )
 
     def _block_limit(self) -> int:
-        # Its kernels are so short that with less, threads would wait on each other.
+        # The kernels are so fast that with smaller blocks, threads would wait for each other.
         return 24_000
 
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         return self.model_.scores(sentences)
 
     def _fit(self, sentences: Sentences, targets: Targets, progress: Progress) -> None:
-        check_number(self.alpha, "alpha", 0, strict=True)
-        check_number(self.backoff, "backoff", 0, strict=True)
-        check_number(self.max_suffix, "max_suffix", 0, integer=True)
-        check_number(self.unlabelled_weight, "unlabelled_weight", 0)
-        check_number(self.max_iterations, "max_iterations", 0, integer=True)
         states, held_out = self.states_, progress.held_out
         words, word_ids = words_of(sentences).distinct()
-        estimate = HMMEstimator(
-            words, states, self.alpha, self.backoff, self.max_suffix
-        )
+        smoothing = self.alpha, self.backoff, self.max_suffix
+        estimate = HMMEstimator(words, states, *smoothing)
 
         def count(weights: Array) -> Counts:
-            return Counts.of(
-                replace(targets, weights=weights),
-                word_ids,
-                len(words),
-                len(states),
-            )
+            weighted = replace(targets, weights=weights)
+            return Counts.of(weighted, word_ids, len(words), len(states))
 
         def update(counts: Counts) -> HMMModel:
             self.model_: HMMModel = estimate(counts)
@@ -98,10 +109,8 @@ class HMMTagger(BaseTagger):
 
         update(count(targets.weights))
         incomplete = targets.any(targets.rows >= len(states))
-        labelled = targets.any_labelled()
-        weights = (
-            targets.weights * incomplete * np.where(labelled, 1, self.unlabelled_weight)
-        )
+        discount = np.where(targets.any_labelled(), 1, self.unlabelled_weight)
+        weights = targets.weights * incomplete * discount
         if self.max_iterations and weights.any():
             from ._baum_welch import BaumWelch
 
