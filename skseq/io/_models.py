@@ -57,7 +57,7 @@ def load(
         What the model may refer to, besides the estimators of skseq, scikit-learn and
         imbalanced-learn; see :doc:`/files`.
     max_size : int, default=2**33
-        The most bytes of memory that the file's contents may take: by default 8 GiB.
+        The limit, in bytes, on the memory that the file's contents take: by default 8 GiB.
 
     Returns
     -------

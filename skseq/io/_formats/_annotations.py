@@ -49,12 +49,8 @@ def read_jsonl(
         annotated |= any(key in record for key in _SPAN_KEYS)
         spans: Any = next((record[key] for key in _SPAN_KEYS if record.get(key)), [])
         X.append(text)
-        y.append(
-            [
-                _span(span, where, text, spellings)
-                for span in (spans if isinstance(spans, list) else [spans])
-            ]
-        )
+        spans = spans if isinstance(spans, list) else [spans]
+        y.append([_span(span, where, text, spellings) for span in spans])
     if not annotated:
         raise ValueError(
             f"{path} has no accepted line with one of the keys {list(_SPAN_KEYS)}."
@@ -65,7 +61,7 @@ def read_jsonl(
 def stream_records(
     path: StrPath, encoding: str
 ) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Each line's place, its text, and all of its keys in lower case."""
+    """Each line's location, its text, and all of its keys in lower case."""
     for number, line in enumerate(read_lines(path, encoding), 1):
         if not line.strip():
             continue

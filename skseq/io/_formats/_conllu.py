@@ -3,33 +3,26 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
-from typing import Any
+from typing import Any, Literal, get_args
 
 from ..._data import Sentences, check_sentences
-from ..._utils import StrPath, check_choice, read_lines, without_collections
+from ..._utils import StrPath, check_value, checked, read_lines, without_collections
 from ._blocks import Blocks, whole_sentences
 
-_FIELDS = [
-    "id",
-    "form",
-    "lemma",
-    "upos",
-    "xpos",
-    "feats",
-    "head",
-    "deprel",
-    "deps",
-    "misc",
+type Field = Literal[
+    "id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"
 ]
+_FIELDS = get_args(Field.__value__)
 #: The id of a multiword range or an empty node.
 _NO_WORD = re.compile(r"\d+[-.]\d+")
 
 
 @without_collections()
+@checked
 def read_conllu(
     path: StrPath,
     *,
-    label: str = "upos",
+    label: Field = "upos",
     columns: Sequence[str] | dict[str, str] = (),
     return_groups: bool = False,
     encoding: str = "utf-8",
@@ -56,13 +49,12 @@ def read_conllu(
     groups : int array of shape (n_sentences,)
         Only with `return_groups`.
     """
-    check_choice(label, "label", _FIELDS)
     extra = _extra_fields(columns, label)
     blocks = _read_blocks(path, read_lines(path, encoding), [label, *extra.values()])
     if not blocks.sentences:
         raise ValueError(f"{path} holds no tokens.")
     unlabelled = "_" if label in ("upos", "xpos", "deprel") else None
-    return blocks.corpus(0, 1, _places(extra), unlabelled, return_groups)
+    return blocks.corpus(0, 1, _positions(extra), unlabelled, return_groups)
 
 
 def stream_conllu(
@@ -75,21 +67,20 @@ def stream_conllu(
             path, chunk.split("\n"), ["form", *extra.values()], number
         )
         number += chunk.count("\n")
-        yield check_sentences(blocks.corpus(0, 1, _places(extra), None, False)[0])
+        yield check_sentences(blocks.corpus(0, 1, _positions(extra), None, False)[0])
 
 
 def _extra_fields(columns: Any, label: str | None) -> dict[str, str]:
     names = [columns] if isinstance(columns, str) else columns
     extra = names if isinstance(names, dict) else {name: name for name in names}
+    others = [field for field in _FIELDS if field != label]
     for name in extra.values():
-        check_choice(
-            name, "Each of columns", [field for field in _FIELDS if field != label]
-        )
+        check_value(name, "Each of columns", Literal[*others])
     return extra
 
 
-def _places(extra: dict[str, str]) -> dict[str, int]:
-    return {key: place for place, key in enumerate(extra, 2)}
+def _positions(extra: dict[str, str]) -> dict[str, int]:
+    return {key: position for position, key in enumerate(extra, 2)}
 
 
 def _read_blocks(

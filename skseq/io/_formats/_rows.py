@@ -13,28 +13,11 @@ METADATA = re.compile(r"#\s*([\w.-]+ )*[\w.-]+ =( |$)|#\s*new(doc|par)\b")
 #: A cell as a spreadsheet quotes it.
 QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _WORD_TITLES = {
-    "word",
-    "token",
-    "form",
-    "text",
-    "char",
-    "character",
-    "词",
-    "字",
-    "词语",
-}
+    "word", "token", "form", "text", "char", "character", "词", "字", "词语",
+}  # fmt: skip
 _LABEL_TITLES = {
-    "label",
-    "tag",
-    "ner",
-    "ne",
-    "ner_tag",
-    "entity",
-    "pos",
-    "upos",
-    "chunk",
-    "标签",
-}
+    "label", "tag", "ner", "ne", "ner_tag", "entity", "pos", "upos", "chunk", "标签",
+}  # fmt: skip
 
 
 def _splitter(lines: list[str], delimiter: str | None) -> Callable[[str], list[str]]:
@@ -91,27 +74,23 @@ def read_blocks(
             blocks.add(row)
         elif not (row := parsed[line]) or row[0].upper().startswith("-DOCSTART-"):
             blocks.close(row[0] if row else "")
-        elif (
-            row[0].startswith("#")
-            and (
-                METADATA.match(line)
-                # Otherwise it could be a hashtag, unless it has the wrong number of columns.
-                or (
-                    len(row) != width
-                    and not blocks.is_open
-                    and (line[1:2] == " " or "\t" not in line)
-                )
-            )
-        ):
+        elif _is_comment(line, row, width, blocks.is_open):
             blocks.note(line)
         elif len(row) != width or "" in row[:1]:
-            raise _ragged(path, number, line, len(list(filter(None, row))), width)
+            raise _width_error(path, number, line, len(list(filter(None, row))), width)
         else:
             blocks.add(row)
     return blocks, width
 
 
-def _ragged(
+def _is_comment(line: str, row: list[str], width: int, in_sentence: bool) -> bool:
+    # Unless it is metadata, it could be a hashtag: a token has the right number of columns.
+    is_no_token = len(row) != width and not in_sentence
+    is_note = is_no_token and (line[1:2] == " " or "\t" not in line)
+    return row[0].startswith("#") and bool(METADATA.match(line) or is_note)
+
+
+def _width_error(
     path: StrPath, number: int, line: str, found: int, width: int
 ) -> ValueError:
     return ValueError(
@@ -155,9 +134,8 @@ def drop_titles(blocks: Blocks, label: int) -> bool:
 def check_indices(path: StrPath, indices: dict[str, Any], width: int) -> None:
     """Require each to be None or a column."""
     for name, index in indices.items():
-        if index is not None and not (
-            isinstance(index, int) and -width <= index < width
-        ):
+        is_column = isinstance(index, int) and -width <= index < width
+        if index is not None and not is_column:
             raise ValueError(
                 f"{name} is {index!r}, but {path} has columns 0 to {width - 1}."
             )

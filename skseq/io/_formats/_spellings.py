@@ -11,7 +11,7 @@ class Spellings:
         self._firsts: dict[str, str] = {}
 
     def check(self, label: str, where: str) -> str:
-        """The label without surrounding space, unless another differs from it by a slip."""
+        """The label without surrounding space, unless it is another label misspelt."""
         label = label.strip()
         if len(label) > 1 and label not in self._seen:
             self._seen.add(label)

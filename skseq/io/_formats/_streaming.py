@@ -11,7 +11,7 @@ from ._blocks import Blocks, whole_sentences
 from ._rows import check_indices, drop_titles, find_word_column, read_blocks
 
 _DOCUMENT = re.compile(r"-DOCSTART-.*")
-#: The lines that settle the layout.
+#: The number of lines from which the layout is inferred.
 _HEAD = 2000
 
 
@@ -48,12 +48,8 @@ def stream_columns(
                 name: Strings.pack(*blocks.column(index))
                 for name, index in wanted.items()
             }
-            cells = (
-                Sentences(
-                    packed.pop(WORD), offsets_of(list(map(len, blocks.sentences)))
-                ),
-                packed,
-            )
+            offsets = offsets_of(list(map(len, blocks.sentences)))
+            cells = Sentences(packed.pop(WORD), offsets), packed
         number += chunk.count("\n")
         yield Columns.of(*cells) if cells[1] else cells[0]
 
@@ -71,7 +67,7 @@ def _without_titles(chunk: str, blocks: Blocks) -> str:
 def _split_regular(
     chunk: str, width: int, wanted: dict[str, int]
 ) -> tuple[Sentences, dict[str, Strings]] | None:
-    """What `read_blocks` would find, at array speed; None if the lines need its care."""
+    """What `read_blocks` would find, vectorised; None if some lines are irregular."""
     is_tabbed = "\t" in chunk
     if is_tabbed and (" " in chunk or '""' in chunk or chunk.startswith('"')):
         return None
@@ -97,6 +93,5 @@ def _split_regular(
     packed = {
         name: cells.take(firsts + index % width) for name, index in wanted.items()
     }
-    return Sentences(
-        packed.pop(WORD), np.unique(np.append(0, (~is_gap).cumsum()[is_gap]))
-    ), packed
+    offsets = np.unique(np.append(0, (~is_gap).cumsum()[is_gap]))
+    return Sentences(packed.pop(WORD), offsets), packed

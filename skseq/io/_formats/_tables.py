@@ -77,19 +77,18 @@ def stream_cells(
     lines = enumerate(read_lines(path, encoding), 1)
     head = list(islice(((number, line) for number, line in lines if line.strip()), 1))
     head += islice(lines, 11)
-    start, delimiter, width, places = _find_columns(path, head, wanted, delimiter)
-    if len(set(places)) < len(places):
+    start, delimiter, width, positions = _find_columns(path, head, wanted, delimiter)
+    if len(set(positions)) < len(positions):
         raise ValueError("text_column is the label column, which would give y away.")
     for number, row in _rows(path, chain(head[start:], lines), delimiter, width):
         if any(map(str.strip, row)):
-            if (len(row) < width and len(row) <= max(places)) or any(
-                map(str.strip, row[width:])
-            ):
+            is_short = len(row) < width and len(row) <= max(positions)
+            if is_short or any(map(str.strip, row[width:])):
                 raise ValueError(
                     f"{path}, line {number}: found {len(row)} column(s) where {width} are "
                     f"expected. Put a text that holds {delimiter!r} in double quotes."
                 )
-            yield number, [row[place] for place in places]
+            yield number, [row[position] for position in positions]
 
 
 def _find_columns(
@@ -113,15 +112,11 @@ def _find_columns(
                 and all(-len(cells) <= n < len(cells) for n in numbered)
             ):
                 has_titles = len(_titled(cells, dict.fromkeys(_TITLES))) == len(_TITLES)
-                return (
-                    int(has_titles),
-                    mark,
-                    len(cells),
-                    [n % len(cells) for n in numbered],
-                )
+                positions = [n % len(cells) for n in numbered]
+                return int(has_titles), mark, len(cells), positions
     elif not numbered:
         # Every title, or else one of two columns; a lone title only if no more is wanted.
-        for least, fewest in (len(wanted), 2), (1, 2), (1, len(wanted)):
+        for min_titles, min_cells in (len(wanted), 2), (1, 2), (1, len(wanted)):
             for i, mark, cells in candidates:
                 while cells and not cells[-1].strip():
                     cells.pop()
@@ -130,17 +125,13 @@ def _find_columns(
                     column for name, column in wanted.items() if name not in found
                 ]
                 if (
-                    len(found) >= least
-                    and len(cells) >= fewest
+                    len(found) >= min_titles
+                    and len(cells) >= min_cells
                     and (not missing or (missing == [None] and len(cells) == 2))
                 ):
                     other = 1 - min(found.values())
-                    return (
-                        i + 1,
-                        mark,
-                        len(cells),
-                        [found.get(name, other) for name in wanted],
-                    )
+                    positions = [found.get(name, other) for name in wanted]
+                    return i + 1, mark, len(cells), positions
     names = " and ".join(f"{name}_column" for name in wanted)
     raise ValueError(
         f"Cannot find the columns in {path}, which starts "
@@ -186,15 +177,9 @@ def _rows(
                 yield number, list(map(_unquote, line.split("\t")))
                 continue
         rest = (f"{text}\n" for _, text in chain([(number, line)], source))
+        rows = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=True)
         try:
-            yield (
-                number,
-                next(
-                    csv.reader(
-                        rest, delimiter=delimiter, strict=True, skipinitialspace=True
-                    )
-                ),
-            )
+            yield number, next(rows)
         except csv.Error as error:
             raise ValueError(
                 f"{path}, line {number}: its quotation marks do not pair up ({error}). Put the "

@@ -12,20 +12,20 @@ from typing import Any, BinaryIO
 import msgspec
 import numpy as np
 
-from ..._utils import StrPath, check_number
-from ._members import Limit, Members, TooLargeError
+from ..._utils import PositiveFloat, StrPath, checked
+from ._members import Members, SizeLimit, TooLargeError
 from ._nodes import Manifest, Node
-from ._reader import NewerError, Reader
+from ._reader import NewerVersionError, Reader
 from ._trust import (
     UntrustedError,
     UntrustedWarning,
     code_named_by,
-    is_admitted,
+    is_allowed,
     names_of,
 )
 from ._writer import Writer
 
-#: Of the archive and its nodes. Each record has a version of its own.
+#: The version of the archive and its nodes. Each record has a version of its own.
 FORMAT_VERSION = 2
 
 _MANIFEST = "skseq.json"
@@ -54,14 +54,14 @@ def _untrusted(nodes: list[Node], trusted: set[str]) -> set[str]:
     return {
         name
         for name, node in named
-        if name is not None and name not in trusted and not is_admitted(node)
+        if name is not None and name not in trusted and not is_allowed(node)
     }
 
 
 class Archive:
     """A model, ready to be written.
 
-    `substitute` gets each part and its place, and gives what to store.
+    `substitute` is called with each part and its location, and returns what to store.
     """
 
     def __init__(
@@ -81,7 +81,7 @@ class Archive:
         ).encode("utf-8", "surrogatepass")
 
     def check(self, trusted: Any, attach: Attach = None) -> None:
-        """Build the model again as loading would, and warn of what that will need."""
+        """Rebuild the model as loading would, and warn if loading will need `trusted`."""
         nodes, arrays = self._manifest.nodes, self._writer.arrays
         size = len(self._text) + sum(array.nbytes for array in arrays.values())
         reader = Reader(arrays.__getitem__, size, attach)
@@ -96,22 +96,20 @@ class Archive:
             warnings.warn(UntrustedWarning(names), stacklevel=3)
 
     def write(self, file: BinaryIO) -> None:
-        """Weights hardly shrink, and trying would take most of the time. Zeros do."""
+        """Compress only sparse arrays: dense weights hardly shrink, and are slow to compress."""
         with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
             archive.writestr(zipfile.ZipInfo(_MANIFEST), self._text)
             for name, array in self._writer.arrays.items():
                 is_large = array.nbytes > zipfile.ZIP64_LIMIT // 2
-                archive.compression = (
-                    zipfile.ZIP_DEFLATED
-                    if _is_mostly_zeros(array)
-                    else zipfile.ZIP_STORED
-                )
+                archive.compression = zipfile.ZIP_STORED
+                if _is_mostly_zeros(array):
+                    archive.compression = zipfile.ZIP_DEFLATED
                 with archive.open(name, "w", force_zip64=is_large) as member:
                     np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def _is_mostly_zeros(array: Any) -> bool:
-    """As are a linear model's weights after a HashingVectorizer. A sample tells."""
+    """Estimated from a sample. It holds for a linear model after a HashingVectorizer."""
     if array.dtype.kind != "f" or array.nbytes < 2**20:
         return False
     sample = array.flat[np.random.default_rng(0).integers(array.size, size=2000)]
@@ -125,14 +123,18 @@ def _as_json(struct: Any) -> Any:
     return [struct.__struct_config__.tag, *msgspec.structs.astuple(struct)]
 
 
+@checked
 def read_archive(
-    file: BinaryIO, path: StrPath, trusted: Any, max_size: float, attach: Attach = None
+    file: BinaryIO,
+    path: StrPath,
+    trusted: Any,
+    max_size: PositiveFloat,
+    attach: Attach = None,
 ) -> Any:
     """The model. `path` names the file in messages."""
-    check_number(max_size, "max_size", 0, strict=True)
     names, written_by = names_of(trusted), None
     try:
-        limit = Limit(file.seek(0, os.SEEK_END), max_size)
+        limit = SizeLimit(file.seek(0, os.SEEK_END), max_size)
         members = Members(file, limit)
         content = members.read_json(_MANIFEST)
         written_by = msgspec.convert(content["versions"]["skseq"], str)
@@ -142,22 +144,22 @@ def read_archive(
 
             content, read_array = migrate(content, members)
         if content["format"] > FORMAT_VERSION:
-            raise NewerError(f"format {content['format']}")
+            raise NewerVersionError(f"format {content['format']}")
         manifest = msgspec.convert(content, Manifest)
-        if strangers := _untrusted(manifest.nodes, names):
-            raise UntrustedError(strangers)
+        if untrusted := _untrusted(manifest.nodes, names):
+            raise UntrustedError(untrusted)
         reader = Reader(read_array, limit.unpacked, attach)
         model = reader.read(manifest.nodes, manifest.root)
     except (UntrustedError, TooLargeError, ImportError, Warning):
         raise
-    except NewerError as error:
+    except NewerVersionError as error:
         raise ValueError(
             f"{path} is from a newer skseq, or is damaged: it has {error}, and names skseq "
             f"{written_by:.20}. Upgrade skseq."
         ) from error
     except (KeyboardInterrupt, SystemExit):
         raise
-    # What libraries raise for bad bytes has no narrower base: one in Rust may even panic.
+    # Libraries raise anything for bad bytes: one in Rust may even raise PanicException.
     except BaseException as error:
         raise ValueError(
             f"{path} is damaged, or was not written by skseq.save ({error!s:.300}). "
@@ -169,6 +171,6 @@ def read_archive(
             warnings.warn(
                 f"{path} was saved with {name} {saved}, but {_version_of(name)} is installed. "
                 "Its steps may behave differently.",
-                stacklevel=3,
+                stacklevel=4,
             )
     return model

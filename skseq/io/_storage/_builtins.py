@@ -1,7 +1,7 @@
 """Standard values of Python, NumPy and SciPy, each as a few typed parts.
 
-The parts' types are checked before any library sees them: a library takes an array's stand-in at
-its word, and may call it or read past its end.
+The parts' types are checked before any library sees them: a library trusts whatever poses as an
+array, and may call it or read past its end.
 """
 
 import math
@@ -18,33 +18,33 @@ from scipy import sparse
 from ..._utils import Array, are_indices, are_offsets
 from ._types import Count, array, satisfying
 
-#: The most items that an empty array's other axes may stand for.
-_MOST_EMPTY = 2**24
+#: The limit on the product of an empty array's other axes.
+_MAX_EMPTY_EXTENT = 2**24
 
 
 class Builtin(NamedTuple):
-    """How to know a kind of value, take it apart, and put it together again."""
+    """How to recognise one type of value, split it into parts, and rebuild it."""
 
     matches: Callable[[Any], bool]
     split: Callable[[Any], list[Any]]
     types: list[Any]
     build: Callable[..., Any]
-    #: The bytes that one takes beside its parts, where that is much.
+    #: The bytes that a value takes beyond its parts, if significant.
     overhead: int = 0
 
 
-def _is(*kinds: type) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, kinds)
+def _is(*classes: type) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, classes)
 
 
-def _exactly(kind: type) -> Any:
-    return satisfying(kind.__name__, lambda value: type(value) is kind)
+def _exactly(cls: type) -> Any:
+    return satisfying(cls.__name__, lambda value: type(value) is cls)
 
 
 def check_shape(shape: tuple[int, ...], size: int) -> None:
-    """Require a shape of so many items."""
+    """Require a shape that holds `size` items."""
     extent = math.prod(filter(None, shape))
-    is_sane = min(shape, default=0) >= 0 and extent <= max(size, _MOST_EMPTY)
+    is_sane = min(shape, default=0) >= 0 and extent <= max(size, _MAX_EMPTY_EXTENT)
     if not is_sane or math.prod(shape) != size:
         raise ValueError(f"an array of {size} items claims the shape {shape}")
 

@@ -10,9 +10,9 @@ import numpy as np
 from ..._utils import Array
 from ._builtins import check_shape
 
-#: The most that a file may unpack to: so many bytes, and so many for each of its own.
-_SLACK, _RATIO = 2**26, 256
-#: The most memory that a byte of JSON takes once it is parsed.
+#: A file may unpack to at most _BASE_SIZE bytes plus _MAX_RATIO times its own size.
+_BASE_SIZE, _MAX_RATIO = 2**26, 256
+#: The maximum memory that a byte of JSON takes once it is parsed.
 _JSON_COST = 32
 
 
@@ -20,21 +20,24 @@ class TooLargeError(ValueError):
     """A model needs more memory than the caller allows."""
 
 
-class Limit:
+class SizeLimit:
     """Counts what a file, and any archives within it, unpack to."""
 
     def __init__(self, file_size: int, max_size: float) -> None:
         self.unpacked = self._memory = 0
-        self._most, self._max_size = _SLACK + _RATIO * file_size, max_size
+        self._max_unpacked, self._max_size = (
+            _BASE_SIZE + _MAX_RATIO * file_size,
+            max_size,
+        )
 
     def spend(self, unpacked: int, memory: int) -> None:
         """Count these bytes, before they are read."""
         self.unpacked += unpacked
         self._memory += memory
-        if self.unpacked > self._most:
+        if self.unpacked > self._max_unpacked:
             raise TooLargeError(
-                f"The file unpacks to over {_RATIO} times its size. It is damaged, or was zipped "
-                "again: then zip its members without compression."
+                f"The file unpacks to over {_MAX_RATIO} times its size. It is damaged, or was "
+                "zipped again: then zip its members without compression."
             )
         if self._memory > self._max_size:
             raise TooLargeError(
@@ -46,14 +49,14 @@ class Limit:
 class Members:
     """The members of an archive. Each can be read once."""
 
-    def __init__(self, file: IO[bytes], limit: Limit) -> None:
+    def __init__(self, file: IO[bytes], limit: SizeLimit) -> None:
         self._archive, self.limit = zipfile.ZipFile(file), limit
         self._unread = {info.filename: info for info in self._archive.infolist()}
         size = sum(info.file_size for info in self._unread.values())
         limit.spend(size, size)
 
     def names(self) -> list[str]:
-        """Those that are not yet read."""
+        """The names of the members that are not yet read."""
         return list(self._unread)
 
     def _open(self, name: str) -> tuple[IO[bytes], int]:
@@ -66,7 +69,7 @@ class Members:
         return self._archive.open(info), info.file_size
 
     def read_bytes(self, name: str) -> bytes:
-        """A member as it is."""
+        """A member's raw bytes."""
         file, size = self._open(name)
         with file:
             return file.read(size)

@@ -14,12 +14,8 @@ Value = bool | int | float | str | tuple[Annotated[int, Meta(ge=0)]] | None
 Name = Annotated[str, Meta(pattern=r"\A[\w-]+(\.[\w-]+)+\Z", max_length=500)]
 
 SCALARS = {type(None), bool, int, float, str}
-COLLECTIONS: dict[str, Any] = {
-    kind.__name__: kind for kind in (list, tuple, set, frozenset)
-}
-MAPPINGS: dict[str, Any] = {
-    kind.__name__: kind for kind in (dict, Bunch, Counter, OrderedDict)
-}
+COLLECTIONS: dict[str, Any] = {c.__name__: c for c in (list, tuple, set, frozenset)}
+MAPPINGS: dict[str, Any] = {c.__name__: c for c in (dict, Bunch, Counter, OrderedDict)}
 
 
 class _Node(Struct, array_like=True, forbid_unknown_fields=True, tag=str.lower):
@@ -101,7 +97,7 @@ class Manifest(Struct):
     """The contents of ``skseq.json``."""
 
     format: int
-    #: That of each package whose code the nodes name.
+    #: The version of each package whose code the nodes name.
     versions: dict[str, str | None]
     root: Value
     nodes: list[Node]

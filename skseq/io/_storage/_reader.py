@@ -15,31 +15,28 @@ from . import _nodes, _sklearn
 from ._builtins import BUILTINS
 from ._nodes import COLLECTIONS, MAPPINGS, Value
 from ._table import ESTIMATORS, MODELS, RECORDS, Entry, class_of, tag_of
-from ._trust import find, is_admitted, is_loss, name_of
+from ._trust import find, is_allowed, is_loss, name_of
 from ._types import conform
 from ._writer import nearest_estimator
 
-#: A node can be referred to any number of times. So the bytes that building goes through are
-#: limited too: to so many, and so many for each byte of the nodes and arrays.
-_SLACK, _WORK = 2**26, 32
-#: What an item of a container counts for.
-_ITEM = 16
+#: A node can be referred to any number of times, so the bytes that loading processes are limited
+#: too: to _BASE_BUDGET, plus _BUDGET_RATIO times the size of the nodes and arrays.
+_BASE_BUDGET, _BUDGET_RATIO = 2**26, 32
+#: The bytes charged for each item of a container.
+_ITEM_SIZE = 16
 #: Freeing or hashing parts that are nested much deeper would overflow the stack.
 _MAX_DEPTH = 500
 
 
-class NewerError(ValueError):
+class NewerVersionError(ValueError):
     """A file has something that this version of skseq does not know."""
 
 
 class Reader:
     """Builds nodes whose names are all trusted.
 
-    Parameters
-    ----------
-    read_array : gives a member by its name
-    size : the bytes of the nodes and arrays
-    attach : gets each record that needs an ONNX graph
+    `read_array` returns a member by its name. `size` is the bytes of the nodes and arrays.
+    `attach` is called with each record that needs an ONNX graph.
     """
 
     def __init__(
@@ -49,9 +46,9 @@ class Reader:
         attach: Callable[[Any], None] | None,
     ) -> None:
         self._read_array, self._attach = read_array, attach
-        self._allowance = _SLACK + _WORK * size
+        self._budget = _BASE_BUDGET + _BUDGET_RATIO * size
         self.built: list[Any] = []
-        # That of each node so far; the last grows as its node's parts are looked up.
+        # The depth of each node so far; the last grows as its node's parts are looked up.
         self._depths: list[int] = []
         self._factories: list[tuple[defaultdict[Any, Any], Any]] = []
 
@@ -83,25 +80,25 @@ class Reader:
         return {key: self._value(value) for key, value in entries.items()}
 
     def _spend(self, size: int) -> None:
-        self._allowance -= size
-        if self._allowance < 0:
+        self._budget -= size
+        if self._budget < 0:
             raise ValueError("it refers to the same parts too many times")
 
     def _charge(self, values: Iterable[Any], *, deep: bool) -> None:
         """Count these values and, if `deep`, all that their containers and records hold."""
         for value in values:
-            kind = type(value)
-            if kind is np.ndarray:
+            cls = type(value)
+            if cls is np.ndarray:
                 self._spend(value.nbytes)
             elif isinstance(value, str | bytes):
                 self._spend(len(value))
             elif isinstance(value, list | tuple | set | frozenset | dict):
-                self._spend(_ITEM * len(value))
+                self._spend(_ITEM_SIZE * len(value))
                 if deep:
                     self._charge(value, deep=True)
                     self._charge(getattr(value, "values", tuple)(), deep=True)
             # Many models may share their word vectors, of which they copy nothing.
-            elif deep and (tag := tag_of(kind)) and tag != "vectors":
+            elif deep and (tag := tag_of(cls)) and tag != "vectors":
                 attributes = RECORDS[tag].attributes().values()
                 self._charge((getattr(value, a.name) for a in attributes), deep=True)
 
@@ -115,10 +112,8 @@ class Reader:
     def _build(self, node: _nodes.Node) -> Any:
         match node:
             case _nodes.Collection(kind, items):
-                is_set = kind in ("set", "frozenset")
-                return COLLECTIONS[kind](
-                    (self._keys if is_set else self._values)(items)
-                )
+                resolve = self._keys if kind in ("set", "frozenset") else self._values
+                return COLLECTIONS[kind](resolve(items))
             case _nodes.Mapping(kind, keys, values):
                 return _mapping(kind, self._keys(keys), self._values(values))
             case _nodes.Array(member):
@@ -134,10 +129,8 @@ class Reader:
             case _nodes.Code(name):
                 return find(name)
             case _nodes.Method(name, reference):
-                owner, (holder, _, method) = (
-                    self._value(reference),
-                    name.rpartition("."),
-                )
+                owner = self._value(reference)
+                holder, _, method = name.rpartition(".")
                 if name_of(type(owner)) != holder:
                     raise ValueError(f"{name} is bound to something else")
                 return getattr(owner, method)
@@ -152,7 +145,7 @@ class Reader:
             checked.append(conform(part, expected, f"a {kind} value"))
         value = builtin.build(*checked)
         if isinstance(value, defaultdict):
-            # Or a later check that looks up a missing key would call a function of the file's.
+            # Set last, or a check that looks up a missing key would call the file's function.
             self._factories.append((value, value.default_factory))
             value.default_factory = None
         return value
@@ -161,16 +154,18 @@ class Reader:
         """A record's checked fields, in the present version, by their attributes' names."""
         entry: Entry | None = table.get(node.tag)
         if entry is None or node.version > entry.version:
-            raise NewerError(f"version {node.version} of {node.tag!r:.50}")
+            raise NewerVersionError(f"version {node.version} of {node.tag!r:.50}")
         stored = self._entries(node.fields)
         self._charge(stored.values(), deep=True)
         for upgrade in entry.upgrades[node.version - 1 :]:
             stored = upgrade(stored)
-        if odd := stored.keys() ^ entry.fields.keys():
-            raise ValueError(f"its {node.tag} has or lacks the field {min(odd)!r:.50}")
+        if mismatched := stored.keys() ^ entry.fields.keys():
+            raise ValueError(
+                f"its {node.tag} has or lacks the field {min(mismatched)!r:.50}"
+            )
         return {
-            name: conform(stored[key], kind, f"the {key} of its {node.tag}")
-            for key, (name, kind) in entry.attributes().items()
+            name: conform(stored[key], expected, f"the {key} of its {node.tag}")
+            for key, (name, expected) in entry.attributes().items()
         }
 
     def _record(self, node: _nodes.Record) -> Any:
@@ -184,54 +179,50 @@ class Reader:
         return record
 
     def _estimator(self, node: _nodes.Estimator) -> Any:
-        kind = find(node.name)
-        base = nearest_estimator(kind) if isinstance(kind, type) else None
+        cls = find(node.name)
+        base = nearest_estimator(cls) if isinstance(cls, type) else None
         if base is None:
             raise ValueError(f"{node.name} is not one of skseq's estimators")
         tag, state = ESTIMATORS[base], self._entries(node.attributes)
         parameters = self._entries(node.parameters)
         if node.name == base:
-            _check_own(kind, tag, parameters, state)
-            parameters = _defaults(kind) | parameters
-        estimator = kind.__new__(kind)
+            _check_skseq_estimator(cls, tag, parameters, state)
+            parameters = _defaults(cls) | parameters
+        estimator = cls.__new__(cls)
         if node.model is None:
-            kind.__setstate__(estimator, parameters | state)
+            cls.__setstate__(estimator, parameters | state)
             return estimator
 
         model = self._attributes(node.model, MODELS)
         if tag != node.model.tag:
-            raise ValueError(f"its {kind.__name__} has another estimator's model")
-        kind.__setstate__(estimator, parameters | state | model)
+            raise ValueError(f"its {cls.__name__} has another estimator's model")
+        cls.__setstate__(estimator, parameters | state | model)
         for key, expected in MODELS[tag].parameters.items():
             value = getattr(estimator, key)
             self._charge([value], deep=True)
-            conform(value, expected, f"the {key} of its {kind.__name__}")
-        _require_consistent(estimator, kind.__name__)
-        if hasattr(kind, "_derive_attributes"):
-            kind._derive_attributes(estimator)
+            conform(value, expected, f"the {key} of its {cls.__name__}")
+        _require_consistent(estimator, cls.__name__)
+        if hasattr(cls, "_derive_attributes"):
+            cls._derive_attributes(estimator)
         return estimator
 
     def _object(self, node: _nodes.Object) -> Any:
-        kind, state = find(node.name), self._value(node.state)
-        if not isinstance(kind, type) or node.name in ESTIMATORS or tag_of(kind):
+        cls, state = find(node.name), self._value(node.state)
+        if not isinstance(cls, type) or node.name in ESTIMATORS or tag_of(cls):
             raise ValueError(f"{node.name} cannot be built as an object")
         arguments = None if node.arguments is None else self._values(node.arguments)
         self._charge([state, *(arguments or [])], deep=False)
         if is_loss(node.name):
             self._charge([arguments, state], deep=True)
             conform([arguments, state or None], list[list[float] | None], node.name)
-        elif is_admitted(node):
-            _check_state(kind, {} if state is None else state)
-            if getattr(kind, "__setstate__", None) not in (
-                None,
-                BaseEstimator.__setstate__,
-            ):
+        elif is_allowed(node):
+            _check_state(cls, {} if state is None else state)
+            setstate = getattr(cls, "__setstate__", None)
+            if setstate not in (None, BaseEstimator.__setstate__):
                 self._charge((state or {}).values(), deep=False)  # it may copy them
-            if not _sklearn.is_consistent(kind, state or {}):
-                raise ValueError(
-                    f"the parts of its {kind.__name__} do not fit together"
-                )
-        instance = kind.__new__(kind) if arguments is None else kind(*arguments)  # type: ignore[call-overload]
+            if not _sklearn.is_consistent(cls, state or {}):
+                raise ValueError(f"the parts of its {cls.__name__} do not fit together")
+        instance = cls.__new__(cls) if arguments is None else cls(*arguments)  # type: ignore[call-overload]
         _set_state(instance, state)
         return instance
 
@@ -241,7 +232,7 @@ def _mapping(kind: str, keys: list[Any], values: list[Any]) -> Any:
     if kind == "dict":
         return entries
     mapping = MAPPINGS[kind]()
-    if kind == "Bunch":  # its keys are attributes, such as an array's address would be
+    if kind == "Bunch":  # its keys are attributes, so it could pose as an array
         _check_state(type(mapping), entries)
     for key, value in entries.items():
         mapping[key] = value
@@ -253,46 +244,46 @@ def _require_consistent(value: Any, name: str) -> None:
         raise ValueError(f"the parts of its {name} do not fit together")
 
 
-def _defaults(kind: type) -> dict[str, Any]:
-    """For the parameters that are newer than a file."""
-    declared = fields(kind) if is_dataclass(kind) else ()
+def _defaults(cls: type) -> dict[str, Any]:
+    """The default parameters, which fill in those that an older file lacks."""
+    declared = fields(cls) if is_dataclass(cls) else ()
     return {f.name: f.default for f in declared if f.default is not MISSING}
 
 
-def _check_own(
-    kind: type, tag: str | None, parameters: dict[str, Any], others: dict[str, Any]
+def _check_skseq_estimator(
+    cls: type, tag: str | None, parameters: dict[str, Any], others: dict[str, Any]
 ) -> None:
-    """Require that nothing gets around the checks of an estimator's model."""
-    declared = _defaults(kind).keys()
+    """Require known parameters, and no attribute that would bypass the model's checks."""
+    declared = _defaults(cls).keys()
     for name in parameters.keys() - declared:
-        raise NewerError(f"the parameter {name!r:.50} of {kind.__name__}")
-    _check_state(kind, others)
+        raise NewerVersionError(f"the parameter {name!r:.50} of {cls.__name__}")
+    _check_state(cls, others)
     if tag is not None:
         stored = (own.name for own in MODELS[tag].attributes().values())
         if strays := others.keys() & {*stored, *MODELS[tag].derived}:
             raise ValueError(
-                f"its {kind.__name__} has {min(strays)}, but no whole model"
+                f"its {cls.__name__} has {min(strays)}, but no whole model"
             )
 
 
-def _check_state(kind: type, state: Any) -> None:
-    """Require attributes by name, with none in the place of a method."""
+def _check_state(cls: type, state: Any) -> None:
+    """Require attributes by name, none of which shadows a method."""
     if type(state) is not dict or not set(map(type, state)) <= {str}:
-        raise ValueError(f"its {kind.__name__} has no attributes")
+        raise ValueError(f"its {cls.__name__} has no attributes")
     for name in state:
-        hidden = getattr_static(kind, name, None)
+        hidden = getattr_static(cls, name, None)
         is_method = isinstance(hidden, FunctionType | classmethod | staticmethod)
         if is_method or name.startswith("__"):
-            raise ValueError(f"its {kind.__name__} has a stray attribute, {name:.50}")
+            raise ValueError(f"its {cls.__name__} has a stray attribute, {name:.50}")
 
 
 def _set_state(instance: Any, state: Any) -> None:
     """As pickle does."""
-    kind = type(instance)
+    cls = type(instance)
     if state is None:
         return
-    if hasattr(kind, "__setstate__"):
-        kind.__setstate__(instance, dict(state) if type(state) is dict else state)
+    if hasattr(cls, "__setstate__"):
+        cls.__setstate__(instance, dict(state) if type(state) is dict else state)
         return
     attributes, slots = state if isinstance(state, tuple) else (state, {})
     if attributes:

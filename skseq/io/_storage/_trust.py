@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from . import _nodes
 from ._table import ESTIMATORS, FUNCTIONS
 
-#: Where estimators are. Nothing else of these libraries is imported on a file's word.
+#: Where estimators are. A file cannot make skseq import any other module of these libraries.
 _MODULES = {
     *(
         f"sklearn.{name}"
@@ -95,7 +95,7 @@ class NeedsTrust(Exception):
         super().__init__(self.names)
 
     def advising(self, option: str) -> str:
-        """The message, with this way to admit the `names`."""
+        """The message, with `option` as the way to trust the `names`."""
         return self.template.format(option)
 
     def __str__(self) -> str:
@@ -103,7 +103,7 @@ class NeedsTrust(Exception):
 
 
 class UntrustedError(NeedsTrust, ValueError):
-    """On loading."""
+    """Raised when loading."""
 
     template = (
         "The model refers to code that is not trusted by default. If you trust the file and "
@@ -112,7 +112,7 @@ class UntrustedError(NeedsTrust, ValueError):
 
 
 class UntrustedWarning(NeedsTrust, UserWarning):
-    """On saving."""
+    """Warns when saving."""
 
     template = (
         "The model refers to code that is not trusted by default. It is saved, but to load it "
@@ -123,7 +123,7 @@ class UntrustedWarning(NeedsTrust, UserWarning):
 def name_of(code: Any) -> str:
     """The importable name of a class, a function or a method.
 
-    Ours go by their public package, so that files outlive a move between private modules.
+    skseq's are named by their public package, so that files survive moves of private modules.
     """
     if isinstance(code, MethodType):
         return f"{name_of(type(code.__self__))}.{code.__name__}"
@@ -134,10 +134,8 @@ def name_of(code: Any) -> str:
     if module == "_loss":  # what older scikit-learn's compiled losses say
         module = "sklearn._loss._loss"
     package = ".".join(module.split(".")[:2])
-    if (
-        module.startswith("skseq.")
-        and vars(sys.modules[package]).get(code.__qualname__) is code
-    ):
+    is_ours = module.startswith("skseq.")
+    if is_ours and vars(sys.modules[package]).get(code.__qualname__) is code:
         module = package
     return f"{module}.{code.__qualname__}"
 
@@ -184,15 +182,15 @@ def is_loss(name: str) -> bool:
     """Whether this is one of scikit-learn's compiled losses."""
     bases = _LOSSES.get(name.rpartition(".")[0], "").split()
     ancestors = getattr(_find_listed(name), "__mro__", ()) if bases else ()
-    return any(kind.__name__ in bases for kind in ancestors)
+    return any(cls.__name__ in bases for cls in ancestors)
 
 
 def _is_plain_class(name: str) -> bool:
     if name.startswith("gensim."):
         return name in _WORD_VECTORS
-    kind = _find_listed(name)
-    return isinstance(kind, type) and (
-        issubclass(kind, BaseEstimator) or kind.__module__ in _HELPERS
+    cls = _find_listed(name)
+    return isinstance(cls, type) and (
+        issubclass(cls, BaseEstimator) or cls.__module__ in _HELPERS
     )
 
 
@@ -203,9 +201,8 @@ def _is_harmless(name: str) -> bool:
         code = vars(import_module(module)).get(attribute)
         is_dtype = isinstance(code, type) and issubclass(code, np.generic)
         return is_dtype or isinstance(code, np.ufunc)
-    if module.startswith(
-        ("sklearn.metrics.", "imblearn.metrics.", "sklearn.feature_selection.")
-    ):
+    packages = "sklearn.metrics.", "imblearn.metrics.", "sklearn.feature_selection."
+    if module.startswith(packages):
         return name.endswith(_SCORES) and isinstance(_find_listed(name), FunctionType)
     return name in FUNCTIONS or name in _BUILTINS
 
@@ -218,7 +215,7 @@ def code_named_by(node: _nodes.Node) -> str | None:
     return getattr(node, "name", None)
 
 
-def is_admitted(node: _nodes.Node) -> bool:
+def is_allowed(node: _nodes.Node) -> bool:
     """Whether a node may be built by default."""
     match node:
         case _nodes.Estimator(name):
