@@ -89,9 +89,14 @@ def _split(
             if group == _SPACE:
                 current = _SPACE
             else:
-                is_run = group in (_LETTER, _FLAG) or (joined and group == _SYMBOL)
-                extends = group in (_MARK, _JOINER) or (group == current and is_run)
-                if current != _SPACE and extends:
+                # One short-circuiting condition: naming its parts costs 8% of the time.
+                if current != _SPACE and (
+                    group in (_MARK, _JOINER)
+                    or (
+                        group == current
+                        and (group in (_LETTER, _FLAG) or (joined and group == _SYMBOL))
+                    )
+                ):
                     size -= 1  # extend the last token, overwriting its NUL
                     current = _ALONE if group == _FLAG else current
                 else:
