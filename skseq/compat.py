@@ -25,6 +25,8 @@ class CRF(CRFTagger):
 
     Parameters
     ----------
+    max_iterations : int or None
+        The limit on iterations, which gives no warning. None is CRFsuite's default.
     scheme : str or None
         None treats the labels as plain classes, as CRFsuite does. With "auto" or a scheme such as
         "IOB2", no illegal sequence is predicted and ``score`` is span F1.
