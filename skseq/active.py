@@ -10,7 +10,8 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from ._data import Sentences, check_strings, locate_tokens
-from ._meta import count_terms, given_to, innermost, predict_nbest, read_words
+from ._features._terms import count_terms
+from ._meta import given_to, innermost, predict_nbest, read_words
 from ._utils import Array, check_choice, check_number, draw_seed, split_by_size
 
 __all__ = ["query"]

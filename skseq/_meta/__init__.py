@@ -5,7 +5,6 @@ from ._partitions import predict_partitions
 from ._samples import (
     are_pairs,
     are_sequences,
-    count_terms,
     given_labels,
     join_words,
     like,

@@ -21,7 +21,6 @@ from .._data import (
     ragged,
     split_texts,
 )
-from .._features import Folded, Ngrams
 from .._utils import Array
 from ..spans._tags import LabelNames, rarest_types
 
@@ -98,12 +97,6 @@ def join_words(first: Sentences, second: Sentences) -> Sentences:
     return Sentences(
         words, np.append(first.offsets, first.n_tokens + second.offsets[1:])
     )
-
-
-def count_terms(words: Sentences) -> sparse.csr_array:
-    """Samples by their words and pairs of words, in lower case."""
-    folded = Folded.of(words)
-    return Ngrams.blank("phrases").learn(folded).count(folded)
 
 
 def like(container: Any, rows: list[Any]) -> Any:

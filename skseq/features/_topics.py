@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import HashIndex, Sentences, Strings, Text, check_texts
+from .._features._terms import TopicTerms
 from .._utils import (
     Array,
     Record,
@@ -26,7 +27,7 @@ from .._utils import (
     read_lines,
 )
 from ..base import TextParameters, ThreadParameters
-from ._bags import Bags, count_terms, terms_of
+from ._bags import Bags
 from ._lda import ROUNDS, infer_topics, learn_topics
 
 _BLOCK = 20_000
@@ -66,9 +67,9 @@ class Topics(Record):
 
     def describe(self, sentences: Sentences) -> Array:
         """The share of each text's terms that each topic explains; equal if none is known."""
-        terms, kinds, texts = terms_of(sentences)
-        ids = self._table.find(terms.hashes()[0])[kinds]
-        counts = count_terms(ids, texts, (len(sentences), len(self.terms)))
+        terms = TopicTerms.of(sentences)
+        columns = self._table.find(terms.strings.hashes()[0])
+        counts = terms.to_matrix(columns, len(self.terms))
         parts = [
             infer_topics(counts, model, self.alpha, self.n_rounds)
             for model in self._affinities

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data import WORD, HashIndex, Sentences, Strings, lower_case, near_copies
-from .._meta import count_terms, join_words, read_words
+from .._data import HashIndex, near_copies
+from .._features._terms import count_terms, hash_texts
+from .._meta import join_words, read_words
 from .._utils import Array, check_number
 
 
@@ -20,12 +21,6 @@ class Overlap(NamedTuple):
     rows: Array
     #: For each test sample, the similarity of that one, or 0.
     similarities: Array
-
-
-def _hashes(words: Sentences) -> Array:
-    """One for each sample, whatever its letter case."""
-    folded = lower_case(words.column(WORD))
-    return Strings(folded.data, folded.offsets[words.offsets]).hashes()[0]
 
 
 def text_overlap(X_train: Any, X_test: Any, *, similarity: float = 0.8) -> Overlap:
@@ -53,8 +48,8 @@ def text_overlap(X_train: Any, X_test: Any, *, similarity: float = 0.8) -> Overl
     check_number(similarity, "similarity", 0, most=1, strict=True)
     train, test = read_words(X_train, "X_train"), read_words(X_test, "X_test")
     table = HashIndex(len(train))
-    firsts = table.add(_hashes(train))[1]
-    rows = np.append(firsts, -1)[table.find(_hashes(test))]
+    firsts = table.add(hash_texts(train))[1]
+    rows = np.append(firsts, -1)[table.find(hash_texts(test))]
     exact, rest = rows >= 0, np.flatnonzero(rows < 0)
 
     terms = count_terms(join_words(train.take(firsts), test.take(rest)))

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data import WORD, HashIndex, Sentences, check_strings, lower_case
-from .._meta import read_words, sentence_words
-from .._utils import Array, check_number, draw_seed, offsets_of
+from .._data import HashIndex, Sentences, check_strings
+from .._features._terms import hash_words
+from .._meta import any_in_sample, read_words, sentence_words
+from .._utils import Array, check_number, draw_seed
 from ..spans._tags import LabelNames
 from ._overlap import text_overlap
 from ._units import Comparison, Units, compare
@@ -180,8 +181,8 @@ def _by_frequency(both: Comparison, learnt: Comparison) -> _Slicing:
 
 
 def _by_words(both: Comparison, words: Sentences, known: Sentences) -> _Slicing:
-    own, theirs = (lower_case(part.column(WORD)).hashes()[0] for part in (words, known))
-    has_new = np.diff(offsets_of(HashIndex.of(theirs).find(own) < 0)[words.offsets]) > 0
+    is_new = HashIndex.of(hash_words(known)).find(hash_words(words)) < 0
+    has_new = any_in_sample(is_new, words.offsets)
     codes = np.where(text_overlap(known, words).rows >= 0, 0, 1 + has_new)
     return ["near-copy", "known words", "new words"], lambda units: codes[
         both.samples(units)

@@ -8,7 +8,8 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from .._data import near_copies
-from .._meta import any_in_sample, count_terms, judge, read_words, strata_of
+from .._features._terms import count_terms
+from .._meta import any_in_sample, judge, read_words, strata_of
 from .._utils import Array, check_number, check_sizes, draw_seed
 from ..spans._tags import LabelNames
 from ._base import RowSampler, judge_for
