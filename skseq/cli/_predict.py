@@ -105,7 +105,7 @@ def _extract(model: Any, texts: list[str]) -> bytes:
         {"text": text, "spans": list(starmap(_Span, spans))}
         for text, spans in zip(texts, model.predict(texts), strict=True)
     ]
-    return msgspec.json.AttributeVectorizer().encode_lines(records)
+    return msgspec.json.Encoder().encode_lines(records)
 
 
 def _segment(model: Any, texts: list[str]) -> bytes:
