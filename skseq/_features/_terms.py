@@ -1,6 +1,6 @@
 """The terms of texts, for the tools that compare texts and for topic models.
 
-All start from `Folded`, as the n-gram models do, so letter case is ignored in one way.
+Letter case is ignored throughout, as in the n-gram models.
 """
 
 from typing import NamedTuple, Self
@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from .._data import Sentences, Strings
+from .._data import WORD, Sentences, Strings, lower_case
 from .._utils import Array
 from ._ngrams import Folded, Ngrams
 
@@ -27,9 +27,8 @@ def hash_words(texts: Sentences) -> Array:
 
 def hash_texts(texts: Sentences) -> Array:
     """The hash of each text's sequence of tokens."""
-    words, word_ids, offsets = Folded.of(texts)
-    tokens = words.take(word_ids)
-    return Strings(tokens.data, tokens.offsets[offsets]).hashes()[0]
+    tokens = lower_case(texts.column(WORD))
+    return Strings(tokens.data, tokens.offsets[texts.offsets]).hashes()[0]
 
 
 class TopicTerms(NamedTuple):
@@ -58,7 +57,8 @@ class TopicTerms(NamedTuple):
         is_term, can_pair = has_letter[word_ids], (has_letter & is_caseless)[word_ids]
         in_one_text = text_ids[:-1] == text_ids[1:]
         firsts = np.flatnonzero(can_pair[:-1] & can_pair[1:] & in_one_text)
-        pairs, pair_ids = words.join(word_ids[firsts[:, None] + [0, 1]]).distinct()
+        adjacent = np.stack([word_ids[firsts], word_ids[firsts + 1]], axis=1)
+        pairs, pair_ids = words.join(adjacent).distinct()
         return cls(
             Strings.concatenate([words, pairs]),
             np.append(word_ids[is_term], pair_ids + len(words)),
