@@ -1,19 +1,20 @@
 """Dates in two formats."""
 
 from datetime import date, timedelta
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from .._utils import check_number, draw_seed
+from .._utils import Range, checked, draw_seed
 
-_FIRST, _END = date(1950, 1, 1), date(2050, 1, 1)
+_FIRST, _N_DAYS = date(1950, 1, 1), 36_525
 #: strftime would follow the locale.
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"
 
 
+@checked
 def make_dates(
-    n_dates: int = 4000, *, random_state: Any = None
+    n_dates: Annotated[int, Range(0, _N_DAYS)] = 4000, *, random_state: Any = None
 ) -> tuple[list[str], list[str]]:
     """Distinct dates from 1950 to 2049, as ``98-02-26`` and as ``26/Feb/1998``.
 
@@ -35,10 +36,7 @@ def make_dates(
     >>> y[X.index("98-02-26")]
     '26/Feb/1998'
     """
-    n_days, months = (_END - _FIRST).days, _MONTHS.split()
-    check_number(n_dates, "n_dates", 0, most=n_days, integer=True)
-    days = np.random.default_rng(draw_seed(random_state)).permutation(n_days)[:n_dates]
-    dates = [_FIRST + timedelta(day) for day in days.tolist()]
-    return [f"{d:%y-%m-%d}" for d in dates], [
-        f"{d:%d}/{months[d.month - 1]}/{d.year}" for d in dates
-    ]
+    days = np.random.default_rng(draw_seed(random_state)).permutation(_N_DAYS)[:n_dates]
+    dates, months = [_FIRST + timedelta(day) for day in days.tolist()], _MONTHS.split()
+    y = [f"{d:%d}/{months[d.month - 1]}/{d.year}" for d in dates]
+    return [f"{d:%y-%m-%d}" for d in dates], y

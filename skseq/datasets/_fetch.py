@@ -2,15 +2,14 @@
 
 import csv
 import os
-from collections.abc import Collection
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from .._utils import StrPath, check_choice
+from .._utils import StrPath, checked
 from ..io import read_conll, read_conllu
 
-_SPLITS = ("train", "dev", "test")
+_Subset = Literal["train", "dev", "test"]
 
 
 def _sources() -> dict[str, dict[str, str]]:
@@ -20,14 +19,12 @@ def _sources() -> dict[str, dict[str, str]]:
 
 
 def _download(name: str, data_home: StrPath | None) -> Path:
-    """The path of a file from ``sources.tsv``, fetched unless a sound copy is there."""
+    """The path of a file from ``sources.tsv``, fetched unless a valid copy is cached."""
     import pooch
 
     source = _sources()[name]
     server = os.environ.get("SKSEQ_MIRROR") or "https://raw.githubusercontent.com"
-    url = "/".join(
-        [server.rstrip("/"), source["repository"], source["commit"], source["path"]]
-    )
+    url = server.rstrip("/") + "/{repository}/{commit}/{path}".format_map(source)
     home = data_home or os.environ.get("SKSEQ_DATA") or pooch.os_cache("skseq")
     target = Path(home).expanduser() / name
     try:
@@ -40,18 +37,9 @@ def _download(name: str, data_home: StrPath | None) -> Path:
     return target
 
 
-def _split(
-    pattern: str,
-    subset: str,
-    data_home: StrPath | None,
-    subsets: Collection[str] = _SPLITS,
-) -> Path:
-    check_choice(subset, "subset", subsets)
-    return _download(pattern.format(subset), data_home)
-
-
+@checked
 def fetch_wnut17(
-    subset: str = "train", *, data_home: StrPath | None = None
+    subset: _Subset = "train", *, data_home: StrPath | None = None
 ) -> tuple[Any, ...]:
     """WNUT-17: rare and new entities in English social media, in IOB2.
 
@@ -67,13 +55,17 @@ def fetch_wnut17(
     -------
     X, y : lists of lists of str
     """
-    check_choice(subset, "subset", _SPLITS)
-    names = ["wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated"]
-    return read_conll(_download(f"wnut17/{names[_SPLITS.index(subset)]}", data_home))
+    name = {
+        "train": "wnut17train.conll",
+        "dev": "emerging.dev.conll",
+        "test": "emerging.test.annotated",
+    }[subset]
+    return read_conll(_download(f"wnut17/{name}", data_home))
 
 
+@checked
 def fetch_ud_english_ewt(
-    subset: str = "train", *, data_home: StrPath | None = None, **options: Any
+    subset: _Subset = "train", *, data_home: StrPath | None = None, **options: Any
 ) -> tuple[Any, ...]:
     """The English Web Treebank of Universal Dependencies 2.16: parts of speech.
 
@@ -92,13 +84,16 @@ def fetch_ud_english_ewt(
     -------
     X, y : lists of lists of str
     """
-    return read_conllu(
-        _split("ud_english_ewt/en_ewt-ud-{}.conllu", subset, data_home), **options
-    )
+    path = _download(f"ud_english_ewt/en_ewt-ud-{subset}.conllu", data_home)
+    return read_conllu(path, **options)
 
 
+@checked
 def fetch_ud_chinese_gsdsimp(
-    subset: str = "dev", *, data_home: StrPath | None = None, **options: Any
+    subset: Literal["dev", "test"] = "dev",
+    *,
+    data_home: StrPath | None = None,
+    **options: Any,
 ) -> tuple[Any, ...]:
     """Chinese GSDSimp from Universal Dependencies: words with parts of speech.
 
@@ -117,14 +112,13 @@ def fetch_ud_chinese_gsdsimp(
     -------
     X, y : lists of lists of str
     """
-    path = _split(
-        "ud_chinese_gsdsimp/zh_gsdsimp-ud-{}.conllu", subset, data_home, _SPLITS[1:]
-    )
+    path = _download(f"ud_chinese_gsdsimp/zh_gsdsimp-ud-{subset}.conllu", data_home)
     return read_conllu(path, **options)
 
 
+@checked
 def fetch_uner_chinese_gsdsimp(
-    subset: str = "train", *, data_home: StrPath | None = None
+    subset: _Subset = "train", *, data_home: StrPath | None = None
 ) -> tuple[Any, ...]:
     """Universal NER for Chinese GSDSimp: words with entities, in IOB2.
 
@@ -140,12 +134,13 @@ def fetch_uner_chinese_gsdsimp(
     -------
     X, y : lists of lists of str
     """
-    path = _split("uner_chinese_gsdsimp/zh_gsdsimp-ud-{}.iob2", subset, data_home)
+    path = _download(f"uner_chinese_gsdsimp/zh_gsdsimp-ud-{subset}.iob2", data_home)
     return read_conll(path, label_column=2)
 
 
+@checked
 def fetch_banking77(
-    subset: str = "train", *, data_home: StrPath | None = None
+    subset: Literal["train", "test"] = "train", *, data_home: StrPath | None = None
 ) -> tuple[list[str], list[str]]:
     """Banking77: English customer questions, each with one of 77 intents.
 
@@ -161,7 +156,7 @@ def fetch_banking77(
     -------
     texts, intents : lists of str
     """
-    path = _split("banking77/{}.csv", subset, data_home, ["train", "test"])
+    path = _download(f"banking77/{subset}.csv", data_home)
     with path.open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     return [row["text"] for row in rows], [row["category"] for row in rows]

@@ -1,7 +1,7 @@
 """The toy languages behind the synthetic corpora.
 
 A rule lists its alternatives between bars. A symbol in capitals is another rule, and
-any other is written ``word/TAG``. A "+" glues the pieces on either side into one word,
+any other is written ``word/TAG``. A "+" glues the parts on either side into one word,
 which is how most names come to be new in a test set. PER, LOC and ORG are entities.
 """
 

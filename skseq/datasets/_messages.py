@@ -1,13 +1,13 @@
 """Synthetic messages to a shop's help desk. Scores on them say little about real text."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from .._utils import check_choice, check_number, draw_seed
+from .._utils import NonNegativeInt, checked, draw_seed
 
-#: For each language: the frames of a message, and each class's words, commonest first.
+#: For each language: the templates of a message, and each class's words, commonest first.
 _LANGUAGES = {
     "en": (
         "My {} and the {} are wrong.|Can you check the {} for my {}?|Still no {}, and no {}!"
@@ -40,10 +40,11 @@ _LANGUAGES = {
 }
 
 
+@checked
 def make_messages(
-    n_texts: int = 500,
+    n_texts: NonNegativeInt = 500,
     *,
-    language: str = "en",
+    language: Literal["en", "zh"] = "en",
     weights: Sequence[float] | None = None,
     random_state: Any = None,
 ) -> tuple[list[str], list[str]]:
@@ -69,9 +70,7 @@ def make_messages(
     >>> len(X), set(y)
     (100, {'billing'})
     """
-    check_number(n_texts, "n_texts", 0, integer=True)
-    check_choice(language, "language", _LANGUAGES)
-    frames, words = _LANGUAGES[language]
+    templates, words = _LANGUAGES[language]
     shares = np.ones(len(words)) if weights is None else np.array(weights, float)
     if shares.shape != (len(words),) or not (shares >= 0).all() or not shares.any():
         raise ValueError(
@@ -86,5 +85,6 @@ def make_messages(
     X, y = [], rng.choice(list(words), n_texts, p=shares / shares.sum()).tolist()
     for label in y:
         other = str(rng.choice(list(words))) if rng.random() < 0.1 else label
-        X.append(rng.choice(frames.split("|")).format(mention(label), mention(other)))
+        template = rng.choice(templates.split("|"))
+        X.append(template.format(mention(label), mention(other)))
     return X, y

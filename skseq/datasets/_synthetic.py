@@ -1,15 +1,16 @@
 """Synthetic corpora, drawn from small grammars. Scores on them say little about real text."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._utils import check_choice, check_number, offsets_of
+from .._utils import NonNegativeInt, checked, offsets_of
 from ..spans import spans_to_tags
 from ._grammars import CHINESE, ENGLISH, ENTITIES
 
 Corpus = tuple[list[list[str]], list[list[str]]]
+_Language = Literal["en", "zh"]
 
 
 class _Sentence(NamedTuple):
@@ -18,13 +19,12 @@ class _Sentence(NamedTuple):
     entities: list[tuple[int, int, str]]
 
 
-def _draw(n_sentences: int, language: str, random_state: Any) -> list[_Sentence]:
-    check_number(n_sentences, "n_sentences", 0, integer=True)
-    check_choice(language, "language", ["en", "zh"])
-    rng = (
-        np.random.RandomState()
-        if random_state is None
-        else check_random_state(random_state)
+@checked
+def _draw(
+    n_sentences: NonNegativeInt, language: _Language, random_state: Any
+) -> list[_Sentence]:
+    rng = check_random_state(
+        np.random.RandomState() if random_state is None else random_state
     )
     grammar = ENGLISH if language == "en" else CHINESE
     rules = {
@@ -59,15 +59,14 @@ def _by_character(
     words: list[str], spans: list[tuple[int, int, str]]
 ) -> tuple[list[str], list[tuple[int, int, str]]]:
     offsets = offsets_of(list(map(len, words))).tolist()
-    return list("".join(words)), [
-        (offsets[a], offsets[b], kind) for a, b, kind in spans
-    ]
+    spans = [(offsets[a], offsets[b], span_type) for a, b, span_type in spans]
+    return list("".join(words)), spans
 
 
 def make_ner(
     n_sentences: int = 500,
     *,
-    language: str = "en",
+    language: _Language = "en",
     scheme: str = "IOB2",
     random_state: Any = None,
 ) -> Corpus:
@@ -101,7 +100,7 @@ def make_ner(
 
 
 def make_pos(
-    n_sentences: int = 500, *, language: str = "en", random_state: Any = None
+    n_sentences: int = 500, *, language: _Language = "en", random_state: Any = None
 ) -> Corpus:
     """Synthetic sentences of words, with Universal Dependencies parts of speech.
 
@@ -145,9 +144,8 @@ def make_segmentation(n_sentences: int = 500, *, random_state: Any = None) -> Co
     """
     X, y = [], []
     for words, _, _ in _draw(n_sentences, "zh", random_state):
-        characters, spans = _by_character(
-            words, [(i, i + 1, "") for i in range(len(words))]
-        )
+        by_word = [(i, i + 1, "") for i in range(len(words))]
+        characters, spans = _by_character(words, by_word)
         X.append(characters)
         y.append(spans_to_tags(spans, len(characters), "BMES"))
     return X, y
