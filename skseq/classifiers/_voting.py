@@ -9,7 +9,7 @@ from .._utils import Array, Record, are_indices
 
 @dataclass(eq=False, repr=False)
 class Voting(Record):
-    """The indexed texts as voters.
+    """How the indexed texts vote.
 
     Attributes
     ----------
@@ -18,13 +18,13 @@ class Voting(Record):
     priors : array
         Each class's share of the training weight.
     calibration : array
-        The logarithms of the factors of the scores, of the floor and of the `shared_floor`.
+        The logarithms of three fitted factors: of the logits, the floor and `shared_floor`.
     power : float
         A weighted vote is the similarity to this power.
     weighted_floor, uniform_floor : float
-        What each class gets beside its votes, for each kind of vote.
+        Additive smoothing of each class's total, for weighted and for uniform votes.
     shared_floor : float
-        The share of all votes that each class gets too.
+        The share of all votes that is also added to each class.
     """
 
     rows: Array
@@ -48,23 +48,23 @@ class Voting(Record):
         )
 
     def votes(
-        self, similarities: Array, found: Array, least: float, *, uniform: bool
+        self, similarities: Array, neighbors: Array, minimum: float, *, uniform: bool
     ) -> Array:
         """Each class's total, from the neighbours that are at least this similar."""
-        sizes = self.weights[found] * (found >= 0) * (similarities >= least)
+        votes = self.weights[neighbors] * (neighbors >= 0) * (similarities >= minimum)
         if not uniform:
-            sizes *= similarities**self.power
-        n_texts, n_classes = len(found), len(self.priors)
-        cells = np.arange(n_texts)[:, None] * n_classes + self.labels[found]
-        totals = np.bincount(cells.ravel(), sizes.ravel(), n_texts * n_classes)
+            votes *= similarities**self.power
+        n_texts, n_classes = len(neighbors), len(self.priors)
+        cells = np.arange(n_texts)[:, None] * n_classes + self.labels[neighbors]
+        totals = np.bincount(cells.ravel(), votes.ravel(), n_texts * n_classes)
         return totals.reshape(-1, n_classes)
 
     def logits(self, votes: Array, *, uniform: bool) -> Array:
-        """Increasing in the votes, and nearly equal where all of those are slight.
+        """The scaled logarithms of the smoothed votes; nearly equal if all votes are small.
 
         However strong the vote, a share of it goes to the classes that no neighbour has.
         """
-        scale, slight, shared = np.exp(self.calibration)
-        floor = slight * (self.uniform_floor if uniform else self.weighted_floor)
-        floor += shared * self.shared_floor * votes.sum(axis=1, keepdims=True)
+        scale, floor_factor, shared_factor = np.exp(self.calibration)
+        floor = floor_factor * (self.uniform_floor if uniform else self.weighted_floor)
+        floor += shared_factor * self.shared_floor * votes.sum(axis=1, keepdims=True)
         return scale * np.log(votes + floor)

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Marked, check_texts, marked_table, ragged
-from .._utils import Array
+from .._utils import Array, inherit_docs
 from ..base import RemembersColumns
 
 
@@ -20,12 +20,19 @@ class _TextTransformer(TransformerMixin, BaseEstimator):
         return tags
 
 
+@inherit_docs()
 class TextColumn(RemembersColumns, _TextTransformer):
-    """Turn a list of texts into the column that the random samplers want.
+    """Turn a list of texts into the column that imbalanced-learn's random samplers take.
 
-    For SMOTE, see :class:`TextEmbedder`; for sentences with tags,
-    :class:`~skseq.sampling.SequenceSampler`. After a fit on a table, ``feature_names_in_`` has its
-    column's name, and a table with another is refused.
+    Attributes
+    ----------
+    feature_names_in_ : ndarray of str
+        The column's name, after a fit on a table. A table with another is then refused.
+
+    See Also
+    --------
+    TextEmbedder : Gives vectors for SMOTE and other distance-based samplers.
+    skseq.sampling.SequenceSampler : Runs a random sampler on sentences with tags.
 
     Examples
     --------
@@ -50,9 +57,8 @@ class TextColumn(RemembersColumns, _TextTransformer):
         """The texts, as an object array of shape (n_texts, 1)."""
         self._check_columns(X)
         texts = check_texts(X, token_lists=True)
-        output = getattr(self, "_sklearn_output_config", {}).get(
-            "transform", get_config()["transform_output"]
-        )
+        config = getattr(self, "_sklearn_output_config", {})
+        output = config.get("transform", get_config()["transform_output"])
         if output != "default" and any(isinstance(text, Marked) for text in texts):
             # The table that set_output would make has plain strings.
             return marked_table(output, self.get_feature_names_out()[0], texts)
@@ -63,6 +69,7 @@ class TextColumn(RemembersColumns, _TextTransformer):
         return ragged(["text"])
 
 
+@inherit_docs()
 @dataclass(repr=False, eq=False)
 class TextEmbedder(_TextTransformer):
     """Train a classifier, and give its text vectors, in which distances mean something.
@@ -73,11 +80,16 @@ class TextEmbedder(_TextTransformer):
     Parameters
     ----------
     estimator : neural classifier
-        Such as :class:`~skseq.classifiers.CNNClassifier`.
+        The model to train, such as :class:`~skseq.classifiers.CNNClassifier`.
 
     Attributes
     ----------
-    estimator_ : the fitted clone
+    estimator_ : neural classifier
+        The fitted clone.
+
+    See Also
+    --------
+    TextColumn : Enough for the random samplers, which measure no distances.
 
     Examples
     --------

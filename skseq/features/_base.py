@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.base import BaseEstimator, TransformerMixin
 
 
-class SentenceTransformer(TransformerMixin, BaseEstimator):
+class BaseTokenTransformer(TransformerMixin, BaseEstimator):
     """Takes sentences of tokens, and gives an object array of lists of mappings."""
 
     def __sklearn_tags__(self) -> Any:

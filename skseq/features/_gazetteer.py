@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from operator import lt, methodcaller
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
@@ -23,11 +23,11 @@ from .._data import (
     split_ragged,
     split_texts,
 )
-from .._utils import Array, check_choice, without_collections
+from .._utils import Array, check_parameters, inherit_docs, without_collections
 from ..base import SharesParameters
 from ..spans import spans_to_tags
 from ..spans._tags import OUTSIDE
-from ._base import SentenceTransformer
+from ._base import BaseTokenTransformer
 from ._matching import find_keys
 
 #: Runs of letters and digits in the scripts that put spaces between words.
@@ -38,8 +38,9 @@ _SPACED_WORD = re.compile(
 _Match = tuple[int, int, tuple[str, ...]]
 
 
+@inherit_docs()
 @dataclass(repr=False, eq=False)
-class Gazetteer(SharesParameters, SentenceTransformer):
+class Gazetteer(SharesParameters, BaseTokenTransformer):
     """Mark the entries of your dictionaries in each sentence.
 
     Every token gets a column with a BIOES tag, such as ``"B-company"`` or ``"O"``, which
@@ -53,13 +54,25 @@ class Gazetteer(SharesParameters, SentenceTransformer):
     dictionaries : mapping from str to collections of entries, or one such collection
         An entry is a string or a list of tokens. One that is in several dictionaries
         gets all their names, joined by "+". Clones share the dictionaries.
-    lowercase : bool, default=True
+    lowercase
         Ignore letter case.
-    column : str, default="gazetteer"
-        The default templates read every column whose name starts with "gazetteer".
-    output : {"column", "counts"}, default="column"
+    column : str
+        The new key of each token. The default templates read every column whose name starts
+        with "gazetteer".
+    output
         With "counts", `X` is texts, and each gets its number of matches in each dictionary.
         A classifier sets this for its `expansion`.
+
+    Attributes
+    ----------
+    names_ : list of str
+        The names of the dictionaries, sorted.
+    index_ : object
+        The normalised entries, sorted for searching.
+
+    See Also
+    --------
+    TokenFeatures : Shows the features that a tagger makes of the new column.
 
     Examples
     --------
@@ -72,7 +85,7 @@ class Gazetteer(SharesParameters, SentenceTransformer):
     dictionaries: Mapping[str, Collection[Any]] | Collection[Any] | None = None
     lowercase: bool = True
     column: str = "gazetteer"
-    output: str = "column"
+    output: Literal["column", "counts"] = "column"
 
     _shared = ("dictionaries",)
 
@@ -82,12 +95,10 @@ class Gazetteer(SharesParameters, SentenceTransformer):
             raise ValueError(
                 f"column must name a new key of the tokens; got {self.column!r}."
             )
-        check_choice(self.output, "output", ["column", "counts"])
-        named = self.dictionaries
-        lines = set()
-        for name, entries in (
-            named if isinstance(named, Mapping) else {"entry": named}
-        ).items():
+        check_parameters(self)
+        given, lines = self.dictionaries, set()
+        named = given if isinstance(given, Mapping) else {"entry": given}
+        for name, entries in named.items():
             if not isinstance(name, str) or not name or name != " ".join(name.split()):
                 raise ValueError(
                     f"{name!r} cannot name a dictionary; use a word like 'city'."
@@ -107,7 +118,7 @@ class Gazetteer(SharesParameters, SentenceTransformer):
                 if key:
                     lines.add(f"{key}\t{spaced if len(words) > 1 else ''}\t{name}")
         self.index_ = Strings.pack(sorted(lines))
-        self.names_ = sorted(named) if isinstance(named, Mapping) else ["entry"]
+        self.names_ = sorted(named)
         return self
 
     def _is_consistent(self) -> bool:
@@ -138,10 +149,8 @@ class Gazetteer(SharesParameters, SentenceTransformer):
             tags[start:stop] = spell(stop - start, names)
         column, pairs = self.column, zip(sentences.tokens(), tags, strict=True)
         tokens = [
-            {WORD: token, column: tag}
-            if isinstance(token, str)
-            else {**token, column: tag}
-            for token, tag in pairs
+            {WORD: t, column: tag} if isinstance(t, str) else {**t, column: tag}
+            for t, tag in pairs
         ]
         return ragged(split_ragged(tokens, sentences.offsets))
 
@@ -161,11 +170,11 @@ class Gazetteer(SharesParameters, SentenceTransformer):
         return counts
 
     def _matches(self, sentences: Sentences) -> Iterator[_Match]:
-        distinct, kinds = sentences.column(WORD).distinct()
+        distinct, word_ids = sentences.column(WORD).distinct()
         spelled = distinct.unpack()
-        pieces = Strings.pack(["".join(self._fold(word).split()) for word in spelled])
-        runs = find_keys(self.index_, pieces, kinds, sentences.offsets)
-        words, look_up, done = ragged(spelled)[kinds].tolist(), cache(self._names), 0
+        folded = Strings.pack(["".join(self._fold(word).split()) for word in spelled])
+        runs = find_keys(self.index_, folded, word_ids, sentences.offsets)
+        words, look_up, done = ragged(spelled)[word_ids].tolist(), cache(self._names), 0
         for start, stop, low, high in zip(*runs.T.tolist(), strict=True):
             if start >= done and (names := look_up(low, high, *words[start:stop])):
                 done = stop
@@ -194,9 +203,7 @@ def _tags(length: int, names: tuple[str, ...]) -> list[str]:
 def _entry_text(entry: Any, name: str) -> str:
     if isinstance(entry, str):
         return entry
-    if isinstance(entry, list | tuple) and all(
-        isinstance(token, str) for token in entry
-    ):
+    if isinstance(entry, list | tuple) and all(isinstance(t, str) for t in entry):
         return " ".join(entry)
     raise TypeError(
         f"The dictionary {name!r} holds {reprlib.repr(entry)}; an entry must be a string or a "

@@ -9,12 +9,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data import HashIndex, Sentences, check_sentences, ragged, split_ragged
 from .._features import BIAS, Templates, resolve_templates
-from .._utils import Array, split_by_size, without_collections
-from ._base import SentenceTransformer
+from .._utils import Array, inherit_docs, split_by_size, without_collections
+from ._base import BaseTokenTransformer
 
 
+@inherit_docs()
 @dataclass(repr=False, eq=False)
-class TokenFeatures(SentenceTransformer):
+class TokenFeatures(BaseTokenTransformer):
     """Show what feature templates produce, as CRFsuite dicts.
 
     :class:`~skseq.taggers.CRFTagger` applies its templates itself, much faster. Use this
@@ -22,12 +23,19 @@ class TokenFeatures(SentenceTransformer):
 
     Parameters
     ----------
-    templates : "auto" or list of str, default="auto"
-        See :doc:`/features`. A token's extra keys are passed through.
+    templates : "auto" or list of str
+        The feature templates; see :doc:`/features`. A token's extra keys are passed through.
 
     Attributes
     ----------
     templates_ : list of str
+        The templates in use.
+    required_columns_ : list of str
+        The keys that every training token had, and that `transform` requires.
+
+    See Also
+    --------
+    Gazetteer : Adds a column of dictionary matches.
 
     Examples
     --------
@@ -63,8 +71,8 @@ class TokenFeatures(SentenceTransformer):
                 for row in _values(templates, part).tolist()
             ]
             if not part.has_only(templates.consumed):
-                for own, token in zip(made, part.mappings(), strict=True):
-                    own.update(templates.unconsumed(token))
+                for row, token in zip(made, part.mappings(), strict=True):
+                    row.update(templates.unconsumed(token))
             features += made
         return ragged(split_ragged(features, sentences.offsets))
 
@@ -77,9 +85,9 @@ def _values(templates: Templates, sentences: Sentences) -> Array:
     ids, firsts = HashIndex(len(keys) // 4).add(keys)
     tokens, slots = np.unravel_index(firsts, np.maximum(shape, 1))
     names = templates.spell(context, tokens, slots).unpack()
-    heads = [len(name) + 1 for name in templates.names]
+    prefix_sizes = [len(name) + 1 for name in templates.names]
     values = (
-        1.0 if name == BIAS else name[heads[slot] :]
+        1.0 if name == BIAS else name[prefix_sizes[slot] :]
         for name, slot in zip(names, slots.tolist(), strict=True)
     )
     return ragged(values)[ids].reshape(shape)

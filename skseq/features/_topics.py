@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy.special import digamma
@@ -18,12 +18,16 @@ from .._data import HashIndex, Sentences, Strings, Text, check_texts
 from .._features._terms import TopicTerms
 from .._utils import (
     Array,
+    PositiveInt,
+    Probability,
+    Range,
     Record,
     Workers,
     atomic_fit,
-    check_number,
-    check_sizes,
+    check_parameters,
+    checked,
     draw_seed,
+    inherit_docs,
     read_lines,
 )
 from ..base import TextParameters, ThreadParameters
@@ -60,24 +64,25 @@ class Topics(Record):
         return HashIndex.of(self.terms.hashes()[0])
 
     @cached_property
-    def _affinities(self) -> list[Array]:
+    def _exp_log_betas(self) -> list[Array]:
         return [
             np.exp(digamma(model) - digamma(model.sum(axis=0))) for model in self.models
         ]
 
-    def describe(self, sentences: Sentences) -> Array:
+    def infer(self, sentences: Sentences) -> Array:
         """The share of each text's terms that each topic explains; equal if none is known."""
         terms = TopicTerms.of(sentences)
         columns = self._table.find(terms.strings.hashes()[0])
         counts = terms.to_matrix(columns, len(self.terms))
         parts = [
             infer_topics(counts, model, self.alpha, self.n_rounds)
-            for model in self._affinities
+            for model in self._exp_log_betas
         ]
         shares = np.hstack(parts, dtype=np.float64) + 1e-12
         return shares / shares.sum(axis=1, keepdims=True)
 
 
+@inherit_docs()
 @dataclass(repr=False, eq=False)
 class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEstimator):
     """Describe each text by its topics, learned by latent Dirichlet allocation.
@@ -86,33 +91,47 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
     unlabelled `corpus` bridge that. Use it as a classifier's `expansion`, or beside
     TF-IDF in a ``FeatureUnion``. Each row sums to one, and depends on its text alone.
 
-    It has the parameters of :class:`~skseq.base.TextParameters` and
-    :class:`~skseq.base.ThreadParameters`, and the following.
-
     Parameters
     ----------
-    n_topics : int, default=100
+    n_topics
         The number of features.
-    corpus : list of texts, or path, default=None
+    corpus : list of texts, path or None
         What the topics are learned from, in place of `X`. A file has a text on each line,
         and is streamed. Clones share a list; a saved model leaves it out.
-    encoding : str, default="utf-8"
-        That of the file.
-    topics_per_model : int or None, default=12
+    encoding : str
+        The encoding of that file.
+    topics_per_model
         The topics come from independent models of about this size, side by side. They
         repeat each other, but help a classifier more than those of one large model,
         which None gives.
-    alpha, eta : float, default=0.5
-        The Dirichlet priors of a text's topics and of a topic's words. Short texts need
-        larger ones than gensim's defaults.
-    n_passes : int, default=20
-    min_df : int, default=2
+    alpha
+        The Dirichlet prior of a text's topics; at least 0.02. Short texts need a larger one
+        than gensim's default.
+    eta
+        The Dirichlet prior of a topic's words; likewise.
+    n_passes
+        The number of passes through the corpus.
+    min_df
         Leave out terms that are in fewer texts.
-    max_df : float, default=0.15
+    max_df
         Leave out terms that are in a greater share of the texts, and in over 50.
-    max_terms : int, default=100_000
-        Of the rest, keep at most this many: the commonest.
-    random_state : int, RandomState or None, default=None
+    max_terms
+        Of the remaining terms, keep at most this many: the most common.
+    random_state : int, RandomState or None
+        Seeds the initial topics.
+
+    Attributes
+    ----------
+    topics_ : object
+        The vocabulary and the fitted models; see :meth:`top_words`.
+
+    See Also
+    --------
+    Gazetteer : Adds the knowledge in your dictionaries to a classifier.
+
+    References
+    ----------
+    Blei, Ng and Jordan (2003). Latent Dirichlet Allocation.
 
     Examples
     --------
@@ -124,29 +143,20 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
     [1.0]
     """
 
-    n_topics: int = 100
+    n_topics: PositiveInt = 100
     corpus: Any = None
     _: KW_ONLY
     encoding: str = "utf-8"
-    topics_per_model: int | None = 12
-    alpha: float = 0.5
-    eta: float = 0.5
-    n_passes: int = 20
-    min_df: int = 2
-    max_df: float = 0.15
-    max_terms: int = 100_000
+    topics_per_model: Annotated[int, Range(2)] | None = 12
+    alpha: Annotated[float, Range(0.02)] = 0.5
+    eta: Annotated[float, Range(0.02)] = 0.5
+    n_passes: PositiveInt = 20
+    min_df: PositiveInt = 2
+    max_df: Probability = 0.15
+    max_terms: PositiveInt = 100_000
     random_state: Any = None
 
     _shared = ("corpus",)
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_sizes(self, "n_topics", "n_passes", "min_df", "max_terms")
-        if self.topics_per_model is not None:
-            check_number(self.topics_per_model, "topics_per_model", 2, integer=True)
-        for name in "alpha", "eta":
-            check_number(getattr(self, name), name, 0.02)
-        check_number(self.max_df, "max_df", 0, most=1)
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Learn the topics of `corpus`, or else of `X`.
@@ -161,37 +171,27 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
         -------
         self
         """
-        self._check_parameters()
+        check_parameters(self)
         with atomic_fit(self) as draft:
             draft._fit(X)
         return self
 
     def _fit(self, X: Any) -> None:
         texts = self._learn_texts([] if X is None and self.corpus is not None else X)
-        n_models = max(
-            round(self.n_topics / (self.topics_per_model or self.n_topics)), 1
-        )
+        model_size = self.topics_per_model or self.n_topics
+        n_models = max(round(self.n_topics / model_size), 1)
         sizes = np.diff(np.arange(n_models + 1) * self.n_topics // n_models).tolist()
-        seeds = np.random.default_rng(draw_seed(self.random_state)).integers(
-            2**31, size=n_models
-        )
-        with (
-            closing(Bags(self._blocks(texts))) as bags,
-            Workers(self.n_threads) as workers,
-        ):
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        seeds = rng.integers(2**31, size=n_models)
+
+        def learn(m: int) -> Array:
+            settings = self.alpha, self.eta, self.n_passes, seeds[m]
+            return learn_topics(bags, len(bags.terms), sizes[m], *settings)
+
+        bags = Bags(self._blocks(texts))
+        with closing(bags), Workers(self.n_threads) as workers:
             bags.keep(self._choose_terms(bags))
-            models = workers.map(
-                lambda m: learn_topics(
-                    bags,
-                    len(bags.terms),
-                    sizes[m],
-                    self.alpha,
-                    self.eta,
-                    self.n_passes,
-                    seeds[m],
-                ),
-                range(n_models),
-            )
+            models = workers.map(learn, range(n_models))
         self.topics_ = Topics(bags.terms, models, float(self.alpha), ROUNDS)
 
     def _blocks(self, texts: list[Text]) -> Iterator[Sentences]:
@@ -214,10 +214,8 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
             yield self._split(block)
 
     def _choose_terms(self, bags: Bags) -> Array:
-        counts = bags.frequencies
-        chosen = np.flatnonzero(
-            (counts >= self.min_df) & (counts <= max(self.max_df * len(bags), 50))
-        )
+        counts, max_count = bags.frequencies, max(self.max_df * len(bags), 50)
+        chosen = np.flatnonzero((counts >= self.min_df) & (counts <= max_count))
         if not len(chosen):
             raise ValueError(
                 f"No word is in at least min_df={self.min_df} of the {len(bags)} texts and at most "
@@ -238,34 +236,24 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
         """
         check_is_fitted(self, "topics_")
         texts = self._check_texts(X)
-        with Workers(self.n_threads) as workers:
-            blocks = [
-                texts[first : first + 2000] for first in range(0, len(texts) or 1, 2000)
-            ]
-            return np.vstack(
-                workers.map(
-                    lambda block: self.topics_.describe(self._split(block)), blocks
-                )
-            )
 
-    def top_words(self, n_words: int = 10) -> list[list[str]]:
+        def infer(first: int) -> Array:
+            return self.topics_.infer(self._split(texts[first : first + 2000]))
+
+        with Workers(self.n_threads) as workers:
+            return np.vstack(workers.map(infer, range(0, len(texts) or 1, 2000)))
+
+    @checked
+    def top_words(self, n_words: PositiveInt = 10) -> list[list[str]]:
         """The most probable words of each topic, best first."""
         check_is_fitted(self, "topics_")
-        check_number(n_words, "n_words", 1, integer=True)
-        best = np.argsort(-np.hstack(self.topics_.models), axis=0, kind="stable")[
-            :n_words
-        ]
-        return [self.topics_.terms.take(column).unpack() for column in best.T]
+        ranked = np.argsort(-np.hstack(self.topics_.models), axis=0, kind="stable")
+        return [self.topics_.terms.take(ids).unpack() for ids in ranked[:n_words].T]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Each topic's number and top words, as in ``"topic7:goal_match_team"``."""
-        return np.array(
-            [
-                f"topic{k}:{'_'.join(words)}"
-                for k, words in enumerate(self.top_words(3))
-            ],
-            object,
-        )
+        summaries = map("_".join, self.top_words(3))
+        return np.array([f"topic{k}:{s}" for k, s in enumerate(summaries)], object)
 
     def _saved_state(self) -> dict[str, Any]:
         """What `skseq.save` stores."""
