@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 
 from ._data import check_labels, list_rows, ragged
 from ._meta import fit_folds
-from ._utils import Array, check_number
+from ._utils import Array, Range, check_parameters
 from .spans._tags import LabelNames, rarest_types
 
 __all__ = ["StratifiedSequenceKFold", "cross_val_marginals"]
@@ -18,7 +18,7 @@ __all__ = ["StratifiedSequenceKFold", "cross_val_marginals"]
 
 @dataclass(repr=False, eq=False)
 class StratifiedSequenceKFold(BaseCrossValidator):
-    """K folds that share out the sentences of each rare type evenly.
+    """K folds that spread the sentences of each rare type evenly.
 
     A sentence's stratum is the rarest span type in it or, if the labels mark no spans,
     its rarest label. Use ``GroupKFold`` instead when sentences come from documents that
@@ -27,9 +27,11 @@ class StratifiedSequenceKFold(BaseCrossValidator):
     Parameters
     ----------
     n_splits : int, default=5
+        The number of folds; at least 2.
     shuffle : bool, default=False
-        Shuffle each stratum before cutting it.
+        Shuffle each stratum before splitting it.
     random_state : int, RandomState or None, default=None
+        Seeds the shuffle.
     label_names : mapping or list, default=None
         The tag that each integer or home-made label stands for.
 
@@ -40,7 +42,7 @@ class StratifiedSequenceKFold(BaseCrossValidator):
     [[0, 2], [1, 3]]
     """
 
-    n_splits: int = 5
+    n_splits: Annotated[int, Range(2)] = 5
     shuffle: bool = False
     random_state: Any = None
     label_names: LabelNames = None
@@ -52,7 +54,7 @@ class StratifiedSequenceKFold(BaseCrossValidator):
     def _iter_test_masks(
         self, X: Any = None, y: Any = None, groups: Any = None
     ) -> Iterator[Array]:
-        check_number(self.n_splits, "n_splits", 2, integer=True)
+        check_parameters(self)
         if self.random_state is not None and not self.shuffle:
             raise ValueError("random_state has no effect unless shuffle=True.")
         strata, _ = rarest_types(check_labels(y), self.label_names)
@@ -62,15 +64,14 @@ class StratifiedSequenceKFold(BaseCrossValidator):
         order = np.arange(n)
         if self.shuffle:
             seed = self.random_state
-            (
-                np.random.default_rng() if seed is None else check_random_state(seed)
-            ).shuffle(order)
+            rng = np.random.default_rng() if seed is None else check_random_state(seed)
+            rng.shuffle(order)
         order = order[np.argsort(strata[order], kind="stable")]
-        # Dealing the sorted sentences in turn fixes each fold's share of each stratum.
-        # Sorting the deal within strata then keeps neighbouring sentences together.
-        dealt = np.arange(n) % self.n_splits
+        # Assigning the sorted sentences round-robin fixes each fold's share of each stratum.
+        # Sorting the assignments within strata then keeps neighbouring sentences together.
+        assigned = np.arange(n) % self.n_splits
         folds = np.empty(n, int)
-        folds[order] = dealt[np.lexsort((dealt, strata[order]))]
+        folds[order] = assigned[np.lexsort((assigned, strata[order]))]
         for fold in range(self.n_splits):
             yield folds == fold
 
@@ -121,9 +122,8 @@ def cross_val_marginals(
     marginals = {}
     for model, test in folds:
         columns = np.searchsorted(classes, model.classes_)
-        for s, rows in zip(
-            test, model.predict_proba([X[s] for s in test]), strict=True
-        ):
+        predicted = model.predict_proba([X[s] for s in test])
+        for s, rows in zip(test, predicted, strict=True):
             marginals[s] = np.zeros((len(rows), len(classes)))
             marginals[s][:, columns] = rows
     return ragged(marginals[s] for s in range(len(X)))

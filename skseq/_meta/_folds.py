@@ -1,10 +1,9 @@
-"""What a model makes of labels that it was not trained on."""
+"""Out-of-fold predictions."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import cross_validate
 from sklearn.utils import _safe_indexing
 
 from .._data import Lineage, check_labels, encode_classes, ragged
@@ -15,7 +14,9 @@ from ._samples import are_sequences
 def fit_folds(
     estimator: Any, X: Any, y: Any, **options: Any
 ) -> list[tuple[Any, Array]]:
-    """Each fold's model, and the rows that it did not see. `options` are cross_validate's."""
+    """Each fold's model and test rows. The `options` are for ``cross_validate``."""
+    from sklearn.model_selection import cross_validate  # too slow for `import skseq`
+
     folds = cross_validate(
         estimator, X, y, scoring=_no_score, error_score="raise", return_estimator=True,
         return_indices=True, **options,
@@ -32,27 +33,27 @@ def _no_score(estimator: Any, X: Any, y: Any) -> float:
     return 0.0
 
 
-def deal(
+def stratified_folds(
     strata: Array, lineage: Lineage, n_splits: int, rng: np.random.Generator
 ) -> Iterator[tuple[Array, Array]]:
-    """Shuffled folds that share out each stratum, however small. Copies follow their original."""
+    """Shuffled (train, test) rows, for strata of any size. Copies stay with their original."""
     order = rng.permutation(lineage.originals())
     order = order[np.argsort(strata[order], kind="stable")]
     for fold in range(min(n_splits, len(order))):
-        rest = lineage.unrelated(order[fold::n_splits])
-        yield rest, np.delete(np.arange(len(strata)), rest)
+        train = lineage.unrelated(order[fold::n_splits])
+        yield train, np.delete(np.arange(len(strata)), train)
 
 
-class Verdict(NamedTuple):
-    """For each text, or each token: sample s is ``offsets[s]:offsets[s + 1]``."""
+class LabelScores(NamedTuple):
+    """Arrays over texts, or over tokens: sample s is ``offsets[s]:offsets[s + 1]``."""
 
     offsets: Array
     given: Array
-    #: The probability of the given label; NaN if there is none, or the model never saw it.
-    support: Array
-    #: The most probable other label, and its probability.
-    rival: Array
-    rival_support: Array
+    #: NaN if no label is given, or the model never saw it.
+    given_probability: Array
+    #: The most probable of the other labels.
+    alternative: Array
+    alternative_probability: Array
 
     @property
     def labelled(self) -> Array:
@@ -61,7 +62,7 @@ class Verdict(NamedTuple):
 
 
 def require_probabilities(model: Any) -> None:
-    """Refuse a model that `judge` could not read."""
+    """Refuse a model that `score_labels` could not read."""
     if not hasattr(model, "predict_proba"):
         raise TypeError(
             f"{type(model).__name__} has no predict_proba. Pass a tagger, or a classifier that "
@@ -69,30 +70,29 @@ def require_probabilities(model: Any) -> None:
         )
 
 
-def judge(model: Any, X: Any, y: Any, rows: Array) -> Verdict:
-    """A fitted model's view of the labels in these rows."""
-    chances = model.predict_proba(_safe_indexing(X, rows))
+def score_labels(model: Any, X: Any, y: Any, rows: Array) -> LabelScores:
+    """How probable a fitted model finds the labels of these rows."""
+    probabilities = model.predict_proba(_safe_indexing(X, rows))
     part = _safe_indexing(y, rows)
     if are_sequences(y):
-        offsets = offsets_of(list(map(len, chances)))
-        labels, chances = check_labels(part, like=("X", offsets)), np.vstack(chances)
-        values, codes = labels.values, labels.codes
+        offsets = offsets_of(list(map(len, probabilities)))
+        labels = check_labels(part, like=("X", offsets))
+        values, codes, probabilities = (
+            labels.values,
+            labels.codes,
+            np.vstack(probabilities),
+        )
     else:
         classes, codes = encode_classes(part, len(rows))
         values, offsets = classes.tolist(), np.arange(len(rows) + 1)
-    known, every = np.asarray(model.classes_).tolist(), np.arange(len(codes))
+    known, positions = np.asarray(model.classes_).tolist(), np.arange(len(codes))
     index = {label: c for c, label in enumerate(known)}
     columns = np.array([*(index.get(value, -1) for value in values), -1])[codes]
-    chances = np.pad(chances, [(0, 0), (0, 1)], constant_values=np.nan)
-    support = chances[every, columns]
-    chances[every, columns] = 0
-    rivals = chances[:, :-1].argmax(axis=1)
-    return Verdict(
-        offsets, ragged([*values, None])[codes], support, ragged(known)[rivals],
-        chances[every, rivals],
-    )  # fmt: skip
-
-
-def any_in_sample(flags: Array, offsets: Array) -> Array:
-    """For each sample, whether this is true of its text, or of any of its tokens."""
-    return np.diff(offsets_of(flags)[offsets]) > 0
+    probabilities = np.pad(probabilities, [(0, 0), (0, 1)], constant_values=np.nan)
+    of_given = probabilities[positions, columns]
+    probabilities[positions, columns] = 0
+    best = probabilities[:, :-1].argmax(axis=1)
+    given, alternative = ragged([*values, None])[codes], ragged(known)[best]
+    return LabelScores(
+        offsets, given, of_given, alternative, probabilities[positions, best]
+    )

@@ -1,19 +1,24 @@
 """Prediction on Dask collections."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 
 from .._data import ragged
-from .._utils import check_choice
+from .._utils import checked
 from ._wrappers import predict_spans
 
 _LIST = re.compile(r"\[(['\"{].*['\"}])?\]", re.S)
 
 
-def predict_partitions(model: Any, X: Any, method: str = "predict") -> Any:
+@checked
+def predict_partitions(
+    model: Any,
+    X: Any,
+    method: Literal["predict", "predict_proba", "predict_spans"] = "predict",
+) -> Any:
     """A fitted model's predictions for a Dask collection, lazily and by partition.
 
-    It needs the extra ``dask``. The model travels to each worker once.
+    It needs the extra ``dask``. The model is sent to each worker once.
 
     Parameters
     ----------
@@ -36,7 +41,6 @@ def predict_partitions(model: Any, X: Any, method: str = "predict") -> Any:
     >>> predict_partitions(model, sentences).compute(scheduler="threads")
     [['B-PER', 'O'], ['B-PER']]
     """
-    check_choice(method, "method", ["predict", "predict_proba", "predict_spans"])
     if not hasattr(X, "map_partitions"):
         raise TypeError(
             f"X must be a Dask bag, Series or DataFrame; got a {type(X).__name__}."
@@ -52,11 +56,8 @@ def predict_partitions(model: Any, X: Any, method: str = "predict") -> Any:
 def _predict(X: Any, model: Any, method: str) -> list[Any]:
     if not len(X):  # scikit-learn's own steps refuse that
         return []
-    results = (
-        predict_spans(model, X)
-        if method == "predict_spans"
-        else getattr(model, method)(X)
-    )
+    by_span = method == "predict_spans"
+    results = predict_spans(model, X) if by_span else getattr(model, method)(X)
     return results.tolist() if results.ndim == 1 else list(results)
 
 
@@ -68,13 +69,10 @@ def _predict_table(table: Any, model: Any, method: str) -> Any:
     import pandas
 
     cells = table.to_numpy(object).ravel()
-    if len(cells) and all(
-        isinstance(cell, str) and _LIST.fullmatch(cell) for cell in cells
-    ):
+    if len(cells) and all(isinstance(c, str) and _LIST.fullmatch(c) for c in cells):
         raise ValueError(
             f"X holds lists that Dask has turned into strings, such as {cells[0][:40]}. Before "
             "building it, call dask.config.set({'dataframe.convert-string': False})."
         )
-    return pandas.Series(
-        ragged(_predict(table, model, method)), table.index, object, method
-    )
+    results = ragged(_predict(table, model, method))
+    return pandas.Series(results, table.index, object, method)

@@ -1,4 +1,4 @@
-"""What the tools for both taggers and classifiers need to know of their data."""
+"""Handling the data of taggers and of classifiers alike."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -21,7 +21,7 @@ from .._data import (
     ragged,
     split_texts,
 )
-from .._utils import Array
+from .._utils import Array, offsets_of
 from ..spans._tags import LabelNames, rarest_types
 
 
@@ -34,7 +34,7 @@ def are_sequences(y: Any) -> bool:
 
 
 def given_labels(y: Any) -> Labels:
-    """The labels of sentences. One that is None has no tokens."""
+    """The labels of sentences. A row that is None counts as empty."""
     return check_labels([[] if row is None else row for row in y])
 
 
@@ -65,7 +65,7 @@ def are_pairs(X: Any) -> bool:
     )
 
 
-def read_words(X: Any, name: str = "X") -> Sentences:
+def sample_words(X: Any, name: str = "X") -> Sentences:
     """The words of texts, pairs or sentences."""
     if isinstance(X, Sentences):
         return X
@@ -82,25 +82,28 @@ def read_words(X: Any, name: str = "X") -> Sentences:
 
 
 def sentence_words(X: Any, name: str = "X") -> Sentences:
-    """The words of sentences. A token that has no "word" stands for itself."""
+    """The words of sentences. If a token lacks the key "word", each token's repr is used."""
     sentences = check_sentences(X, name)
     if WORD in sentences.shared_columns():
         return Sentences(sentences.column(WORD), sentences.offsets)
-    return Sentences(
-        Strings.pack(list(map(repr, sentences.tokens()))), sentences.offsets
-    )
+    words = Strings.pack(list(map(repr, sentences.tokens())))
+    return Sentences(words, sentences.offsets)
 
 
 def join_words(first: Sentences, second: Sentences) -> Sentences:
-    """The samples of two results of `read_words`."""
+    """Concatenate two results of `sample_words`."""
     words = Strings.concatenate([first.column(WORD), second.column(WORD)])
-    return Sentences(
-        words, np.append(first.offsets, first.n_tokens + second.offsets[1:])
-    )
+    offsets = np.append(first.offsets, first.n_tokens + second.offsets[1:])
+    return Sentences(words, offsets)
 
 
-def like(container: Any, rows: list[Any]) -> Any:
-    """New samples or labels, in the kind of container that the old ones came in."""
+def any_in_sample(flags: Array, offsets: Array) -> Array:
+    """For each sample, whether any of its flags is set."""
+    return np.diff(offsets_of(flags)[offsets]) > 0
+
+
+def in_container_of(container: Any, rows: list[Any]) -> Any:
+    """The `rows` as a table, Series, array or list, whichever `container` is."""
     if hasattr(container, "columns"):
         library = "pandas" if hasattr(container, "iloc") else "polars"
         return marked_table(library, container.columns[0], rows)

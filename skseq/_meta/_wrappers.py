@@ -1,59 +1,79 @@
-"""Reaching an estimator's own methods through pipelines and searches."""
+"""Reaching the estimator inside pipelines, searches and other wrappers."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from .._data import Sentences, split_ragged
+from .._data import Sentences, check_strings, locate_tokens, split_ragged
 
 
-def unwrap(model: Any, X: Any) -> tuple[Any, Any]:
-    """The innermost estimator, and `X` as it would reach it at prediction time."""
+def _is_search(model: Any) -> bool:
+    return hasattr(model, "refit") and hasattr(model, "estimator")
+
+
+def is_extractor(model: Any) -> bool:
+    """Whether this is a fitted SpanExtractor."""
+    return hasattr(model, "tagger_") and hasattr(model, "tokenizer")
+
+
+def _walk(model: Any, follow: str | None) -> Iterator[Any]:
+    """The wrappers from the outside in, and then the innermost estimator."""
     from sklearn.frozen import FrozenEstimator
-    from sklearn.pipeline import Pipeline
-    from sklearn.utils.validation import check_is_fitted
 
     while True:
-        if isinstance(model, FrozenEstimator):
+        while isinstance(model, FrozenEstimator):
             model = model.estimator
-        elif isinstance(model, Pipeline):
-            *steps, model = (step for _, step in model.steps)
-            for step in steps:
-                if step not in (None, "passthrough") and not hasattr(
-                    step, "fit_resample"
-                ):
+        yield model
+        if hasattr(model, "steps"):
+            model = model.steps[-1][1]
+        elif _is_search(model):
+            model = getattr(model, "best_estimator_", model.estimator)
+        elif not follow or (model := getattr(model, follow, None)) is None:
+            return
+
+
+def innermost(model: Any, follow: str | None = None) -> Any:
+    """The estimator inside any pipelines and searches, whether or not they are fitted.
+
+    With `follow` set to "tagger" or "tagger_", it also enters a SpanExtractor or WordSegmenter.
+    """
+    return [*_walk(model, follow)][-1]
+
+
+def unwrap(model: Any, X: Any, follow: str | None = None) -> tuple[Any, Any]:
+    """The `innermost` estimator of a fitted model, and `X` as it would reach that one."""
+    from sklearn.utils.validation import check_is_fitted
+
+    for layer in _walk(model, follow):
+        if hasattr(layer, "steps"):
+            for _, step in layer.steps[:-1]:
+                is_sampler = hasattr(step, "fit_resample")
+                if step not in (None, "passthrough") and not is_sampler:
                     X = step.transform(X)
-        elif hasattr(model, "refit"):
-            check_is_fitted(model)
-            if not hasattr(model, "best_estimator_"):
+        elif _is_search(layer):
+            check_is_fitted(layer)
+            if not hasattr(layer, "best_estimator_"):
                 raise ValueError("This search kept no model. Fit it with refit=True.")
-            model = model.best_estimator_
-        else:
-            return model, X
+        elif follow and is_extractor(layer):
+            tokens = locate_tokens(check_strings(X), layer.tokenizer)
+            X = as_input_for(layer.tagger_, Sentences(tokens.words, tokens.offsets))
+    return layer, X
 
 
-def innermost(model: Any) -> Any:
-    """The estimator that `unwrap` would reach; of an unfitted search, its starting point."""
-    if hasattr(model, "steps"):
-        return innermost(model.steps[-1][1])
-    if hasattr(model, "refit") or type(model).__name__ == "FrozenEstimator":
-        return innermost(getattr(model, "best_estimator_", model.estimator))
-    return model
+def as_input_for(model: Any, sentences: Sentences) -> Any:
+    """The sentences as `model` takes them: packed for skseq's taggers, and else as lists."""
+    from ..base import ProgressParameters
 
-
-def given_to(model: Any, sentences: Sentences) -> Any:
-    """The sentences as `model` takes them: packed for our taggers, and else as lists."""
-    from ..taggers import BaseTagger
-
-    if isinstance(model, BaseTagger):
+    if isinstance(model, ProgressParameters) and hasattr(model, "predict_spans"):
         return sentences
     return split_ragged(sentences.tokens(), sentences.offsets)
 
 
-def fit_through(model: Any, X: Any, y: Any, options: dict[str, Any]) -> Any:
-    """Fit, so that the `options` reach the innermost estimator, and `X_val` is transformed."""
+def fit_wrapped(model: Any, X: Any, y: Any, options: dict[str, Any]) -> Any:
+    """Fit `model`, and route the `options` to its innermost estimator. `X_val` is transformed."""
     from sklearn import config_context, get_config
     from sklearn.preprocessing import FunctionTransformer
 
-    pipeline = model.estimator if hasattr(model, "refit") else model
+    pipeline = model.estimator if _is_search(model) else model
     if not options or not hasattr(pipeline, "steps"):
         return model.fit(X, y, **options)
     if "X_val" in options:
@@ -70,9 +90,8 @@ def fit_through(model: Any, X: Any, y: Any, options: dict[str, Any]) -> Any:
                 del used.steps[-2]
                 used.set_params(transform_input=None)
         return model
-    prefix = (
-        "" if get_config()["enable_metadata_routing"] else f"{pipeline.steps[-1][0]}__"
-    )
+    is_routed = get_config()["enable_metadata_routing"]
+    prefix = "" if is_routed else f"{pipeline.steps[-1][0]}__"
     return model.fit(X, y, **{prefix + name: value for name, value in options.items()})
 
 
@@ -117,6 +136,7 @@ def predict_nbest(model: Any, X: Any, n: int) -> Any:
     model : fitted tagger, Pipeline or search
     X : list of sentences
     n : int
+        The number of label sequences for each sentence.
 
     Returns
     -------

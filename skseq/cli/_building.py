@@ -12,7 +12,7 @@ from ..features import TextColumn
 from ._corpora import check_keys
 
 #: Short names: for sentences, and for labelled texts.
-_SHORT = {
+_ALIASES = {
     "hmm": ("HMMTagger", None),
     "memm": ("MEMMTagger", None),
     "crf": ("CRFTagger", None),
@@ -44,52 +44,47 @@ def build(value: Any, for_texts: bool) -> Any:
         return None if value == "None" else value
     if value.keys() == {"file"}:
         return [line.strip() for line in read_lines(value["file"]) if line.strip()]
-    parts = {
-        key: build(item, for_texts) for key, item in value.items() if key != "type"
-    }
+    parts = {k: build(item, for_texts) for k, item in value.items() if k != "type"}
     if "type" not in value:
         return parts
     if value["type"] in ("Pipeline", "FeatureUnion"):
         return _join(value["type"], parts)
-    kind = _find(str(value["type"]), for_texts)
-    parameters = inspect.signature(kind).parameters
-    check_keys(parts, parameters, f"a parameter of {kind.__name__}")
+    cls = _find(str(value["type"]), for_texts)
+    parameters = inspect.signature(cls).parameters
+    check_keys(parts, parameters, f"a parameter of {cls.__name__}")
     for name, part in parts.items():  # such as ngram_range
         if isinstance(part, list) and isinstance(parameters[name].default, tuple):
             parts[name] = tuple(part)
-    return kind(**parts)
+    return cls(**parts)
 
 
-def _join(kind: str, parts: dict[str, Any]) -> Any:
-    check_keys(parts, ["steps"], f"a key of a {kind}")
-    steps = parts.get("steps")
-    if (
-        not isinstance(steps, list)
-        or not steps
-        or not all(hasattr(s, "get_params") for s in steps)
-    ):
-        raise ValueError(f"A {kind} needs steps: a list of tables, each with a type.")
-    if kind == "FeatureUnion":
+def _join(name: str, parts: dict[str, Any]) -> Any:
+    check_keys(parts, ["steps"], f"a key of a {name}")
+    steps = parts["steps"] if isinstance(parts.get("steps"), list) else []
+    if not steps or not all(hasattr(step, "get_params") for step in steps):
+        raise ValueError(f"A {name} needs steps: a list of tables, each with a type.")
+    if name == "FeatureUnion":
         return make_union(*steps)
     if any(hasattr(step, "fit_resample") for step in steps):
-        # imbalanced-learn's own samplers want a column.
-        is_stock = type(steps[0]).__module__.startswith("imblearn")
-        return import_module("imblearn.pipeline").make_pipeline(
-            *[TextColumn()] * is_stock, *steps
-        )
+        from imblearn import pipeline
+
+        # imbalanced-learn's own samplers take a column.
+        if type(steps[0]).__module__.startswith("imblearn"):
+            steps = [TextColumn(), *steps]
+        return pipeline.make_pipeline(*steps)
     return make_pipeline(*steps)
 
 
 def _find(name: str, for_texts: bool) -> Any:
-    if name.lower() in _SHORT:
-        usual, other = _SHORT[name.lower()]
+    if name.lower() in _ALIASES:
+        usual, other = _ALIASES[name.lower()]
         name = other if for_texts and other else usual
     module, _, last = name.rpartition(".")
-    known: dict[str, Any] = dict.fromkeys([*_SHORT, "Pipeline", "FeatureUnion"])
-    for home in map(import_module, [module] if module else _MODULES):
+    known: dict[str, Any] = dict.fromkeys([*_ALIASES, "Pipeline", "FeatureUnion"])
+    for source in map(import_module, [module] if module else _MODULES):
         known |= {
             key: item
-            for key, item in vars(home).items()
+            for key, item in vars(source).items()
             if inspect.isclass(item) and not inspect.isabstract(item)
         }
         if known.get(last):
@@ -104,8 +99,7 @@ def _find(name: str, for_texts: bool) -> Any:
 
 def set_parameters(model: BaseEstimator, parameters: dict[str, Any]) -> None:
     """As ``set_params``, naming the nearest parameter to a wrong one."""
+    what = f"a parameter of this {type(model).__name__}"
     for key in sorted(parameters, key=lambda key: key.count("__")):
-        check_keys(
-            [key], model.get_params(), f"a parameter of this {type(model).__name__}"
-        )
+        check_keys([key], model.get_params(), what)
         model.set_params(**{key: parameters[key]})

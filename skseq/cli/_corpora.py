@@ -57,12 +57,12 @@ def read_labelled(
     path: str, task: str, given: str | None, options: dict[str, Any]
 ) -> tuple[Any, Any]:
     """X and y for a task; a segmenter has no y."""
-    suits, implied = FORMATS[task], suffix_format(path)
+    formats, implied = FORMATS[task], suffix_format(path)
     # Columns of tokens may well be in a .tsv file; JSON is never anything else.
-    name = given or (implied if implied in [*suits, "jsonl"] else suits[0])
-    if name not in suits:
+    name = given or (implied if implied in [*formats, "jsonl"] else formats[0])
+    if name not in formats:
         raise ValueError(
-            f"A {task} needs {' or '.join(suits)} data, but {path} is {name}."
+            f"A {task} needs {' or '.join(formats)} data, but {path} is {name}."
         )
     known = set(inspect.signature(READERS[name]).parameters) - {"path", "return_groups"}
     check_keys(options, known, f"an option for {name} files")

@@ -23,18 +23,15 @@ def evaluate(options: Namespace) -> None:
     X, y = read_labelled(options.file, task, options.format, reader_options(options))
     style: dict[str, Any] = {"digits": 4, "output_dict": options.json}
     if task == "segmenter":
-        sides = X, model.predict(list(map("".join, X)))
-        report = span_classification_report(
-            *(list(map(word_spans, side)) for side in sides), **style
-        )
+        true, predicted = X, model.predict(list(map("".join, X)))
+        sides = list(map(word_spans, true)), list(map(word_spans, predicted))
+        report = span_classification_report(*sides, **style)
     elif task == "extractor":
-        report = span_classification_report(
-            list(map(trim_spans, X, y)), model.predict(X), **style
-        )
+        true = list(map(trim_spans, X, y))
+        report = span_classification_report(true, model.predict(X), **style)
     elif task == "classifier":  # a file's labels are text, whatever the model's are
-        report = classification_report(
-            y, list(map(str, model.predict(X))), zero_division=0, **style
-        )
+        predicted = list(map(str, model.predict(X)))
+        report = classification_report(y, predicted, zero_division=0, **style)
     else:
         known = {str(label): label for label in last.classes_.tolist()}
         y = [[known.get(label, label) for label in row] for row in y]

@@ -28,10 +28,9 @@ def _setting(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"expected KEY=VALUE, got {text!r}")
+    literal = value.lower() if value in ("True", "False") else value
     try:
-        return key, tomllib.loads(
-            f"value = {value.lower() if value in ('True', 'False') else value}"
-        )["value"]
+        return key, tomllib.loads(f"value = {literal}")["value"]
     except tomllib.TOMLDecodeError:
         return key, value
 
@@ -44,62 +43,41 @@ def _parser() -> _Parser:
     commands = parser.add_subparsers(
         required=True, metavar="train, predict or evaluate"
     )
-    settings: dict[str, Any] = {
-        "type": _setting,
-        "action": "append",
-        "default": [],
-        "metavar": "KEY=VALUE",
-    }
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    settings: dict[str, Any] = repeated | {"type": _setting, "metavar": "KEY=VALUE"}
 
     training = commands.add_parser("train", help="fit a model and save it")
-    training.add_argument(
-        "file", help="a TOML or JSON configuration; with --model, the data"
-    )
-    training.add_argument(
-        "--model", help="such as crf, bilstm-crf, cnn, bert or segmenter"
-    )
-    training.add_argument("--set", **settings, help="a parameter of the model")
-    training.add_argument("--validation", metavar="FILE", help="validation data")
-    training.add_argument(
-        "--continue-from", metavar="MODEL", help="go on from a saved model"
-    )
-    training.add_argument(
-        "-o", "--output", metavar="MODEL", help="where to save the model"
-    )
-    training.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+    add = training.add_argument
+    add("file", help="a TOML or JSON configuration; with --model, the data")
+    add("--model", help="such as crf, bilstm-crf, cnn, bert or segmenter")
+    add("--set", **settings, help="a parameter of the model")
+    add("--validation", metavar="FILE", help="validation data")
+    add("--continue-from", metavar="MODEL", help="go on from a saved model")
+    add("-o", "--output", metavar="MODEL", help="where to save the model")
+    add("-q", "--quiet", action="store_true", help="show no progress")
 
     predicting = commands.add_parser("predict", help="label a file or standard input")
-    evaluating = commands.add_parser("evaluate", help="score a model on labelled data")
-    for command in predicting, evaluating:
-        command.add_argument("model", help="a saved model, or an .onnx export")
-    predicting.add_argument(
-        "file", nargs="?", default="-", help="by default standard input"
-    )
-    predicting.add_argument(
-        "-o", "--output", metavar="FILE", help="by default standard output"
-    )
-    evaluating.add_argument("file")
-    evaluating.add_argument(
-        "--json", action="store_true", help="print the report as JSON"
-    )
+    add = predicting.add_argument
+    add("model", help="a saved model, or an .onnx export")
+    add("file", nargs="?", default="-", help="by default standard input")
+    add("-o", "--output", metavar="FILE", help="by default standard output")
 
-    for command, run in (
-        (training, train),
-        (predicting, predict),
-        (evaluating, evaluate),
-    ):
+    evaluating = commands.add_parser("evaluate", help="score a model on labelled data")
+    add = evaluating.add_argument
+    add("model", help="a saved model, or an .onnx export")
+    add("file")
+    add("--json", action="store_true", help="print the report as JSON")
+
+    runs = {training: train, predicting: predict, evaluating: evaluate}
+    for command, run in runs.items():
         formats = [*READERS, "text"] if run is predict else READERS
-        command.add_argument(
-            "--format", choices=formats, help="by default, by the file and the model"
-        )
-        command.add_argument("--encoding", help="by default UTF-8")
-        command.add_argument(
-            "--read", **settings, help="an option of the reader, as label_column=2"
-        )
-        command.add_argument(
+        add = command.add_argument
+        add("--format", choices=formats, help="by default, by the file and the model")
+        add("--encoding", help="by default UTF-8")
+        add("--read", **settings, help="an option of the reader, as label_column=2")
+        add(
             "--trust",
-            action="append",
-            default=[],
+            **repeated,
             metavar="NAME",
             help="admit this code in a saved model",
         )
@@ -110,7 +88,7 @@ def _parser() -> _Parser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command; return its exit status."""
     options = _parser().parse_args(arguments)
-    # Treated as an interrupt, so that drafts are removed.
+    # Treated as an interrupt, so that temporary files are removed.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with warnings.catch_warnings():
@@ -143,7 +121,6 @@ def _say(level: str, message: Any) -> None:
     text = str(message).strip()
     if "Traceback (most recent call last)" in text:  # from a search's failed fits
         text = text.splitlines()[-1]
-    text = text.replace("with encoding=", "with --encoding").replace(
-        "pass encoding=", "pass --encoding "
-    )
+    text = text.replace("with encoding=", "with --encoding")
+    text = text.replace("pass encoding=", "pass --encoding ")
     print(f"skseq: {level}: {' '.join(text.split())}", file=sys.stderr)

@@ -3,6 +3,7 @@
 import gc
 import sys
 from argparse import Namespace
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from itertools import starmap
 from pathlib import Path
@@ -12,7 +13,7 @@ import msgspec
 import numpy as np
 
 from .._data import WORD, Sentences, Strings
-from .._meta import given_to, innermost
+from .._meta import as_input_for, innermost
 from .._utils import atomic_write
 from ..classifiers import BaseClassifier
 from ._corpora import reader_options, suffix_format
@@ -33,19 +34,11 @@ def predict(options: Namespace) -> None:
         raise ValueError(f"{options.output} is an input. Write to another file.")
     name = options.format or suffix_format(options.file)
     encoding = reading.pop("encoding", "utf-8")
+    blocks: Iterable[Any]
     if task == "tagger":
-        blocks = (
-            _tag(model, block)
-            for block in stream_sentences(model, options.file, name, encoding, reading)
-        )
+        blocks = stream_sentences(model, options.file, name, encoding, reading)
     else:
-        write = {"classifier": _classify, "extractor": _extract, "segmenter": _segment}[
-            task
-        ]
-        blocks = (
-            write(model, block)
-            for block in stream_texts(options.file, name, encoding, reading)
-        )
+        blocks = stream_texts(options.file, name, encoding, reading)
     gc.freeze()  # or each collection would go through all that was imported
     try:
         with (
@@ -54,7 +47,7 @@ def predict(options: Namespace) -> None:
             else nullcontext(sys.stdout.buffer) as file
         ):
             for block in blocks:
-                file.write(block)
+                file.write(_FORMATTERS[task](model, block))
                 file.flush()
     finally:
         gc.unfreeze()
@@ -62,34 +55,34 @@ def predict(options: Namespace) -> None:
 
 def _tag(model: Any, sentences: Sentences) -> bytes:
     """A line for each token, with its label after a tab, and an empty one after each sentence."""
-    rows, n = model.predict(given_to(model, sentences)), sentences.n_tokens
+    rows, n = model.predict(as_input_for(model, sentences)), sentences.n_tokens
     if not isinstance(innermost(model).classes_[0], str):
         rows = [list(map(str, row)) for row in rows]
     strings = Strings.concatenate(
         [Strings.pack(["\t", "\n"]), sentences.column(WORD), Strings.pack(*rows)]
     )
-    pieces = np.empty((n, 5), np.int64)
-    pieces[:] = 0, 0, 0, 1, -1
-    pieces[:, 0], pieces[:, 2] = 2 + np.arange(n), 2 + n + np.arange(n)
-    pieces[sentences.offsets[sentences.offsets > 0] - 1, 4] = 1
-    return strings.join(pieces.reshape(1, -1)).data[:-1].tobytes()
+    # Each row indexes `strings`: the word, a tab, the label, and one or two newlines.
+    parts = np.empty((n, 5), np.int64)
+    parts[:] = 0, 0, 0, 1, -1
+    parts[:, 0], parts[:, 2] = 2 + np.arange(n), 2 + n + np.arange(n)
+    parts[sentences.offsets[sentences.offsets > 0] - 1, 4] = 1
+    return strings.join(parts.reshape(1, -1)).data[:-1].tobytes()
 
 
 def _classify(model: Any, texts: list[str]) -> bytes:
     """The label, then a tab and its probability if the model gives one."""
     if not hasattr(model, "predict_proba"):
         return "".join(f"{label}\n" for label in model.predict(texts)).encode()
-    chances = model.predict_proba(texts)
-    columns = chances.argmax(axis=1)
+    probabilities = model.predict_proba(texts)
+    columns = probabilities.argmax(axis=1)
     # Another model may have a threshold of its own.
     if not isinstance(innermost(model), BaseClassifier):
         columns = np.searchsorted(model.classes_, model.predict(texts))
+    labels = model.classes_[columns].tolist()
     pairs = zip(
-        model.classes_[columns].tolist(),
-        chances[np.arange(len(texts)), columns].tolist(),
-        strict=True,
+        labels, probabilities[np.arange(len(texts)), columns].tolist(), strict=True
     )
-    return "".join(f"{label}\t{chance:.4f}\n" for label, chance in pairs).encode()
+    return "".join(f"{label}\t{p:.4f}\n" for label, p in pairs).encode()
 
 
 class _Span(msgspec.Struct, gc=False):
@@ -110,3 +103,11 @@ def _extract(model: Any, texts: list[str]) -> bytes:
 
 def _segment(model: Any, texts: list[str]) -> bytes:
     return "\n".join([*map(" ".join, model.predict(texts)), ""]).encode()
+
+
+_FORMATTERS: dict[str, Callable[[Any, Any], bytes]] = {
+    "tagger": _tag,
+    "classifier": _classify,
+    "extractor": _extract,
+    "segmenter": _segment,
+}

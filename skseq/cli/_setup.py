@@ -25,40 +25,7 @@ def make_model(
     """The new or saved model that a configuration names, with the `settings`."""
     table, for_texts = config.get("model", {}), data_format == "csv"
     if "continue_from" in config:
-        if "grid" in config:
-            raise ValueError(
-                "A grid starts each fit afresh, so it cannot go with continue_from."
-            )
-        if config["continue_from"].lower().endswith(".onnx"):
-            raise ValueError(
-                "An ONNX export cannot be trained. Continue from the saved model."
-            )
-        model = open_model(config["continue_from"], trusted)
-        model = getattr(model, "best_estimator_", model)
-        parameters = {key: value for key, value in table.items() if key != "type"}
-        if "type" in table and not _contains(
-            model, type(build({"type": table["type"]}, for_texts))
-        ):
-            raise ValueError(
-                f"{config['continue_from']} is no {table['type']} model. Leave "
-                "the type out to continue it."
-            )
-        _set(_with_tagger(model), build(parameters | settings, for_texts))
-        last = innermost(model)
-        last = (
-            innermost(last.tagger)
-            if isinstance(last, SpanExtractor | WordSegmenter)
-            else last
-        )
-        if not isinstance(last, ProgressParameters) or not hasattr(last, "warm_start"):
-            raise ValueError(
-                f"A {type(last).__name__} cannot be continued. Train it "
-                "afresh on all the data."
-            )
-        # "fine_tune" holds for the run that asks for it, and not for later ones.
-        is_asked = any(key.endswith("warm_start") for key in parameters | settings)
-        last.warm_start = (is_asked and last.warm_start) or True
-        return model
+        return _continue(config, settings, for_texts, trusted)
     if "type" not in table:
         check_keys(difflib.get_close_matches("type", table), ["type"], "a key of model")
         raise ValueError('Name the model, as in [model] type = "crf".')
@@ -66,6 +33,42 @@ def make_model(
     if task_of(model) == "tagger" and data_format in ("jsonl", "segmented"):
         model = (SpanExtractor if data_format == "jsonl" else WordSegmenter)(model)
     _set(_with_tagger(model), build(settings, for_texts))
+    return model
+
+
+def _continue(
+    config: dict[str, Any],
+    settings: dict[str, Any],
+    for_texts: bool,
+    trusted: list[str],
+) -> Any:
+    """The saved model, set up for a warm start."""
+    path, table = config["continue_from"], dict(config.get("model", {}))
+    if "grid" in config:
+        raise ValueError(
+            "A grid starts each fit afresh, so it cannot go with continue_from."
+        )
+    if path.lower().endswith(".onnx"):
+        raise ValueError(
+            "An ONNX export cannot be trained. Continue from the saved model."
+        )
+    model = open_model(path, trusted)
+    model = _with_tagger(getattr(model, "best_estimator_", model))
+    if (name := table.pop("type", None)) is not None:
+        cls = type(build({"type": name}, for_texts))
+        if not any(isinstance(part, cls) for part in _parts(model)):
+            raise ValueError(
+                f"{path} is no {name} model. Leave the type out to continue it."
+            )
+    _set(model, build(table | settings, for_texts))
+    last = innermost(model, follow="tagger")
+    if not isinstance(last, ProgressParameters) or not hasattr(last, "warm_start"):
+        raise ValueError(
+            f"A {type(last).__name__} cannot be continued. Train it afresh on all the data."
+        )
+    # "fine_tune" applies to the run that asks for it, and not to later ones.
+    is_asked = any(key.endswith("warm_start") for key in table | settings)
+    last.warm_start = (is_asked and last.warm_start) or True
     return model
 
 
@@ -79,28 +82,22 @@ def _with_tagger(model: Any) -> Any:
 def _qualify(model: Any, parameters: dict[str, Any]) -> dict[str, Any]:
     """A text estimator's tagger may be given its parameters without ``tagger__``."""
     known = model.get_params()
-    return {
-        f"tagger__{key}"
-        if key not in known and f"tagger__{key}" in known
-        else key: value
-        for key, value in parameters.items()
-    }
+    inner = {k for k in parameters if k not in known and f"tagger__{k}" in known}
+    return {f"tagger__{k}" if k in inner else k: v for k, v in parameters.items()}
 
 
 def _set(model: Any, parameters: dict[str, Any]) -> None:
     set_parameters(model, _qualify(model, parameters))
 
 
-def _contains(model: Any, kind: type) -> bool:
-    return any(
-        isinstance(part, kind)
-        for part in [model, *_with_tagger(model).get_params().values()]
-    )
+def _parts(model: Any) -> list[Any]:
+    """The model and all its parameters, which include the estimators within it."""
+    return [model, *model.get_params().values()]
 
 
 def show_progress(model: Any) -> None:
     """Make each of our estimators within the model verbose."""
-    for part in [model, *model.get_params().values()]:
+    for part in _parts(model):
         if isinstance(part, ProgressParameters):
             part.verbose = True
 
@@ -118,20 +115,12 @@ def make_search(
         set_parameters(clone(model), clone(candidate, safe=False))
     check_keys(options, ["cv", "scoring", "n_jobs"], "a key of search")
     if isinstance(folds := options.get("cv", 5), int):  # files are often sorted
-        options["cv"] = (StratifiedKFold if task == "classifier" else KFold)(
-            folds, shuffle=True, random_state=0
-        )
+        splitter = StratifiedKFold if task == "classifier" else KFold
+        options["cv"] = splitter(folds, shuffle=True, random_state=0)
     if task != "classifier" and "scoring" in options:
-        scorers = [
-            name.removesuffix("_scorer")
-            for name in metrics.__all__
-            if name.endswith("_scorer")
-        ]
-        check_keys(
-            [options["scoring"]],
-            scorers if task != "segmenter" else [],
-            f"a scoring for a {task}",
-        )
+        names = [] if task == "segmenter" else metrics.__all__
+        scorers = [n.removesuffix("_scorer") for n in names if n.endswith("_scorer")]
+        check_keys([options["scoring"]], scorers, f"a scoring for a {task}")
         options["scoring"] = getattr(metrics, f"{options['scoring']}_scorer")
     return GridSearchCV(
         model, grid, error_score="raise", verbose=2 * verbose, **options

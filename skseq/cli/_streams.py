@@ -38,12 +38,8 @@ def stream_texts(
     """Lists of texts, from a file of this format; by default a text on each line."""
     _check_reading(name or "text", reading)
     if name == "csv":
-        rows = stream_cells(
-            path,
-            {"text": reading.get("text_column")},
-            reading.get("delimiter"),
-            encoding,
-        )
+        columns = {"text": reading.get("text_column")}
+        rows = stream_cells(path, columns, reading.get("delimiter"), encoding)
         return _batches(text for _, (text,) in rows)
     if name == "jsonl":
         return _batches(text for _, text, _ in stream_records(path, encoding))
@@ -98,15 +94,7 @@ def _are_columns(text: str, labels: set[str]) -> bool:
     if 2 * sum(len(row) > 1 and row[-1] in labels for row in filled) > len(filled):
         return True
     widths, sizes = [len(row) for row in filled], [len(row[0]) for row in filled]
-    alike = (
-        bool(filled)
-        and widths.count(widths[0]) > 0.9 * len(widths)
-        and np.median(sizes) < 9
-    )
-    return bool(
-        alike
-        and (
-            (len(filled) > 1 and len(filled) < len(rows) <= 1.5 * len(filled))
-            or "\t" in text
-        )
-    )
+    if not filled or widths.count(widths[0]) <= 0.9 * len(widths):
+        return False
+    has_blank_lines = 1 < len(filled) < len(rows) <= 1.5 * len(filled)
+    return bool(np.median(sizes) < 9) and (has_blank_lines or "\t" in text)

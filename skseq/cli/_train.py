@@ -13,7 +13,7 @@ from typing import Any
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.validation import has_fit_parameter
 
-from .._meta import fit_through, innermost
+from .._meta import fit_wrapped, innermost
 from .._utils import read_lines
 from ..io import save
 from ._corpora import READERS, check_keys, read_labelled, reader_options, suffix_format
@@ -63,22 +63,17 @@ def _read_config(path: str) -> dict[str, Any]:
 
 
 def _override(config: dict[str, Any], options: Namespace) -> dict[str, Any]:
-    """The command line goes before the file, and its paths start from the present folder."""
+    """Command-line options override the file. Their paths are relative to the working folder."""
     data = config.get("data", {}) | reader_options(options)
-    for table, key in (
-        (config, "output"),
-        (config, "continue_from"),
-        (data, "validation"),
-    ):
+    for key in "output", "continue_from", "validation":
+        table = data if key == "validation" else config
         if getattr(options, key):
             table[key] = str(Path(getattr(options, key)).absolute())
     if options.format:
         data["format"] = options.format
-    return (
-        config
-        | {"data": data}
-        | ({"model": {"type": options.model}} if options.model else {})
-    )
+    if options.model:
+        config["model"] = {"type": options.model}
+    return config | {"data": data}
 
 
 def _run(
@@ -111,30 +106,28 @@ def _run(
     elif verbose:
         show_progress(model)
 
-    X, y = _as_known(model, *read_labelled(str(path), task, given, data))
+    X, y = _convert_labels(model, *read_labelled(str(path), task, given, data))
     extra = {}
     if validation is not None:
-        held = _as_known(model, *read_labelled(str(validation), task, given, data))
-        extra = {
-            name: part
-            for name, part in zip(["X_val", "y_val"], held, strict=True)
-            if part is not None
-        }
-    say(f"Fitting {type(innermost(model)).__name__} on {len(X):,} samples from {path}")
-    fit_through(
-        model, X, y, extra if has_fit_parameter(innermost(model), "X_val") else {}
-    )
+        held_out = _convert_labels(
+            model, *read_labelled(str(validation), task, given, data)
+        )
+        pairs = zip(["X_val", "y_val"], held_out, strict=True)
+        extra = {name: part for name, part in pairs if part is not None}
+    last = innermost(model)
+    say(f"Fitting {type(last).__name__} on {len(X):,} samples from {path}")
+    fit_wrapped(model, X, y, extra if has_fit_parameter(last, "X_val") else {})
     if isinstance(model, GridSearchCV):
         say(f"Best score {model.best_score_:.4f}, with {model.best_params_}")
         model = model.best_estimator_
     if extra:
-        say(f"Validation score {model.score(*held):.4f}")
+        say(f"Validation score {model.score(*held_out):.4f}")
     save(model, output, trusted=trusted)
     say(f"Saved {output}")
 
 
-def _as_known(model: Any, X: Any, y: Any) -> tuple[Any, Any]:
-    """The data, with integers for a file's labels if the model goes on from a fit on integers."""
+def _convert_labels(model: Any, X: Any, y: Any) -> tuple[Any, Any]:
+    """Convert a file's labels to integers if the model was fitted on integers."""
     classes = getattr(innermost(model), "classes_", None)
     if y is None or classes is None or classes.dtype.kind not in "iu":
         return X, y
@@ -149,7 +142,7 @@ def _as_known(model: Any, X: Any, y: Any) -> tuple[Any, Any]:
 
 
 def _check_output(output: str | None, inputs: list[Any]) -> Path:
-    """Before training, so that no fit is lost to a typing mistake."""
+    """Check the path before training, so that a typing mistake loses no fit."""
     if not output:
         raise ValueError("Say where to save the model, with -o or the key output.")
     path = Path(output)

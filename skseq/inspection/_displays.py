@@ -1,4 +1,4 @@
-"""Plots, in scikit-learn's manner. Each has ``ax_`` and ``figure_`` once it is plotted."""
+"""Plots in scikit-learn's style. Each has ``ax_`` and ``figure_`` once it is plotted."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,10 +13,9 @@ from ..spans._tags import LabelNames
 from ._drawing import axes_for, draw_table
 
 
-def _read(estimator: Any, attribute: str) -> Any:
+def _fitted_attribute(estimator: Any, attribute: str) -> Any:
     check_is_fitted(estimator)
-    inner = innermost(estimator)
-    inner = innermost(getattr(inner, "tagger_", inner))
+    inner = innermost(estimator, follow="tagger_")
     if not hasattr(inner, attribute):
         raise TypeError(
             f"This display needs {attribute}, which {inner!r} does not have."
@@ -46,14 +45,14 @@ class TransitionDisplay:
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
-        """Plot those of a fitted tagger, or of the one in a Pipeline, search or extractor."""
-        return cls(_read(estimator, "transition_features_")).plot(ax=ax)
+        """Plot the transitions of a fitted tagger, Pipeline, search or extractor."""
+        return cls(_fitted_attribute(estimator, "transition_features_")).plot(ax=ax)
 
     def plot(self, *, ax: Any = None) -> Self:
         """Draw on these axes, or in a new figure."""
         if not self.transitions:
             raise ValueError("This tagger scores no transitions, as with crf=False.")
-        # The states of one type stand together.
+        # Group the states by span type.
         states = sorted(
             {state for pair in self.transitions for state in pair},
             key=lambda state: (str(state).partition("-")[2].split(" (")[0], state),
@@ -61,10 +60,9 @@ class TransitionDisplay:
         values = np.array(
             [[self.transitions.get((a, b), np.nan) for b in states] for a in states]
         )
-        reach = np.nanmax(np.abs(values))
-        self.ax_ = draw_table(
-            ax, values, states, states, ".1f", cmap="RdBu", vmin=-reach, vmax=reach
-        ).axes
+        limit = np.nanmax(np.abs(values))
+        colours = {"cmap": "RdBu", "vmin": -limit, "vmax": limit}
+        self.ax_ = draw_table(ax, values, states, states, ".1f", **colours)
         self.ax_.set(xlabel="Next state", ylabel="State", facecolor="0.85")
         self.figure_ = self.ax_.figure
         return self
@@ -110,11 +108,10 @@ class SpanConfusionDisplay:
         ax: Any = None,
     ) -> Self:
         """Plot the mistakes in these tags or spans."""
-        return cls(
-            *span_confusion_matrix(
-                y_true, y_pred, scheme=scheme, label_names=label_names
-            )
-        ).plot(ax=ax)
+        counts, types = span_confusion_matrix(
+            y_true, y_pred, scheme=scheme, label_names=label_names
+        )
+        return cls(counts, types).plot(ax=ax)
 
     def plot(self, *, ax: Any = None) -> Self:
         """Draw on these axes, or in a new figure. The largest mistake sets the colours."""
@@ -124,16 +121,8 @@ class SpanConfusionDisplay:
         mistakes[diagonal, diagonal] = 0
         rows = [*self.types, "(spurious)"]
         columns = [*self.types, "(boundary)", "(missed)"]
-        self.ax_ = draw_table(
-            ax,
-            values,
-            rows,
-            columns,
-            ".0f",
-            cmap="Blues",
-            vmin=0,
-            vmax=1.5 * mistakes.max() + 1,
-        ).axes
+        colours = {"cmap": "Blues", "vmin": 0, "vmax": 1.5 * mistakes.max() + 1}
+        self.ax_ = draw_table(ax, values, rows, columns, ".0f", **colours)
         self.ax_.set(xlabel="Predicted", ylabel="True")
         self.figure_ = self.ax_.figure
         return self
@@ -161,8 +150,8 @@ class HistoryDisplay:
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
-        """Plot that of a fitted estimator, or of the one in a Pipeline, search or extractor."""
-        return cls(_read(estimator, "history_")).plot(ax=ax)
+        """Plot the history of a fitted estimator, Pipeline, search or extractor."""
+        return cls(_fitted_attribute(estimator, "history_")).plot(ax=ax)
 
     def plot(self, *, ax: Any = None) -> Self:
         """Draw on these axes, or in a new figure."""
@@ -170,14 +159,13 @@ class HistoryDisplay:
         self.figure_ = self.ax_.figure
         self.ax_.set_xlabel("Iteration")
         self.ax_.locator_params("x", integer=True)
-        for key, title, colour in (
-            ("loss", "Loss", "C0"),
-            ("val_score", "Validation score", "C1"),
-        ):
-            if points := [
-                (step["iteration"], step[key]) for step in self.history if key in step
-            ]:
-                own = self.ax_ if key == "loss" else self.ax_.twinx()
-                own.plot(*zip(*points, strict=True), ".-", color=colour)
-                own.set_ylabel(title, color=colour)
+        curves = ("loss", "Loss", "C0"), ("val_score", "Validation score", "C1")
+        for key, title, colour in curves:
+            points = [
+                (row["iteration"], row[key]) for row in self.history if key in row
+            ]
+            if points:
+                axes = self.ax_ if key == "loss" else self.ax_.twinx()
+                axes.plot(*zip(*points, strict=True), ".-", color=colour)
+                axes.set_ylabel(title, color=colour)
         return self

@@ -9,7 +9,7 @@ import numpy as np
 from .._utils import Array
 
 #: Past this many rows, cells are too small for their numbers.
-_MOST_ANNOTATED = 20
+_MAX_ANNOTATED = 20
 
 
 def axes_for(ax: Any, size: tuple[float, float]) -> Any:
@@ -35,19 +35,15 @@ def fonts_for(text: str) -> list[str]:
     from matplotlib import font_manager, rcParams
 
     families = list(rcParams["font.family"])
-    missing = set(map(ord, text)) - _characters(
-        font_manager.findfont(font_manager.FontProperties())
-    )
+    default = font_manager.findfont(font_manager.FontProperties())
+    missing = set(map(ord, text)) - _characters(default)
     fonts = sorted(
         font_manager.fontManager.ttflist, key=lambda f: ("Sans" not in f.name, f.name)
     )
     for font in fonts:
         # matplotlib's last resort has a box for every character.
-        if (
-            missing
-            and "Last Resort" not in font.name
-            and missing & _characters(font.fname)
-        ):
+        is_usable = "Last Resort" not in font.name
+        if missing and is_usable and missing & _characters(font.fname):
             families.append(font.name)
             missing -= _characters(font.fname)
     return families
@@ -58,38 +54,24 @@ def draw_table(
     values: Array,
     rows: Sequence[Any],
     columns: Sequence[Any],
-    form: str,
+    number_format: str,
     **options: Any,
 ) -> Any:
-    """A heat map with labels, which stay text. NaN is left blank. Returns the image."""
-    ax = axes_for(
-        ax, (min(2.5 + 0.5 * len(columns), 16), min(1.8 + 0.4 * len(rows), 14))
-    )
+    """Draw a heat map, and return its axes. Labels are never read as math; NaN is blank."""
+    size = min(2.5 + 0.5 * len(columns), 16), min(1.8 + 0.4 * len(rows), 14)
+    ax = axes_for(ax, size)
     image = ax.imshow(values, aspect="auto", **options)
     rows, columns = list(map(str, rows)), list(map(str, columns))
     text = {"fontfamily": fonts_for("".join(rows + columns)), "parse_math": False}
     ax.set_yticks(range(len(rows)), rows, **text)
-    ax.set_xticks(
-        range(len(columns)),
-        columns,
-        rotation=45,
-        ha="right",
-        rotation_mode="anchor",
-        **text,
-    )
-    if len(rows) > _MOST_ANNOTATED:
+    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(columns)), columns, **slanted, **text)
+    if len(rows) > _MAX_ANNOTATED:
         ax.figure.colorbar(image, ax=ax)
-        return image
+        return ax
     for i, j in np.argwhere(~np.isnan(values)):
         is_dark = np.dot(image.to_rgba(values[i, j])[:3], [0.3, 0.6, 0.1]) < 0.5
         colour = "white" if is_dark else "black"
-        ax.text(
-            j,
-            i,
-            format(values[i, j], form),
-            ha="center",
-            va="center",
-            color=colour,
-            size=8,
-        )
-    return image
+        number = format(values[i, j], number_format)
+        ax.text(j, i, number, ha="center", va="center", color=colour, size=8)
+    return ax

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data import Text, check_texts, locate_tokens
-from .._meta import innermost, like, unwrap
+from .._meta import in_container_of, innermost, unwrap
 from .._utils import Array, without_collections
 
-#: A longer text is left out in this many stretches, which share their effect among their tokens.
-_MOST_CUTS = 256
+#: A longer text is split into this many chunks, whose tokens share the chunk's attribution.
+_MAX_CHUNKS = 256
 
 
 class Contribution(NamedTuple):
@@ -70,7 +70,7 @@ def feature_contributions(
 def token_attributions(
     model: Any, X: Any, label: Any = None
 ) -> list[list[tuple[str, float]]]:
-    """How much each token of a text speaks for a class.
+    """How much each token of a text contributes to a class.
 
     That is how far the class's log odds fall when the token is left out. So it works for any
     classifier, but two tokens that say the same thing hide each other. In a text of over 256
@@ -95,14 +95,13 @@ def token_attributions(
     >>> max(token_attributions(model, ["is my card lost"])[0], key=lambda pair: pair[1])[0]
     'card'
     """
-    if not hasattr(model, "predict_proba") or hasattr(
-        innermost(model), "predict_spans"
-    ):
+    last = innermost(model)
+    if not hasattr(model, "predict_proba") or hasattr(last, "predict_spans"):
         raise TypeError(
             f"token_attributions needs a classifier with predict_proba; got {model!r}. For a "
             "linear tagger, use feature_contributions."
         )
-    if getattr(innermost(model), "pairs", False):
+    if getattr(last, "pairs", False):
         raise TypeError(
             "token_attributions explains single texts, but this model reads pairs."
         )
@@ -111,41 +110,34 @@ def token_attributions(
         raise ValueError(
             f"label is {label!r}, but the classes are {reprlib.repr(classes)}."
         )
-    tokenizer, results = getattr(innermost(model), "tokenizer", None), []
+    tokenizer, results = getattr(last, "tokenizer", None), []
     for first in range(0, len(texts), 64):
-        cuts = [_leave_out(text, tokenizer) for text in texts[first : first + 64]]
-        chances = model.predict_proba(
-            like(X, [v for _, _, variants in cuts for v in variants])
-        )
-        for tokens, bounds, variants in cuts:
-            own, chances = np.split(
-                np.asarray(chances, float).clip(1e-300), [len(variants)]
-            )
-            column = own[0].argmax() if label is None else classes.index(label)
-            odds = np.log(own[:, column]) - np.log(
-                np.delete(own, column, 1).sum(1).clip(1e-300)
-            )
-            shares = np.repeat((odds[0] - odds[1:]) / np.diff(bounds), np.diff(bounds))
+        batch = [_leave_out(text, tokenizer) for text in texts[first : first + 64]]
+        inputs = in_container_of(X, [v for _, _, variants in batch for v in variants])
+        remaining = np.asarray(model.predict_proba(inputs), float).clip(1e-300)
+        for tokens, bounds, variants in batch:
+            probabilities, remaining = np.split(remaining, [len(variants)])
+            c = probabilities[0].argmax() if label is None else classes.index(label)
+            others = np.delete(probabilities, c, 1).sum(1).clip(1e-300)
+            odds, sizes = np.log(probabilities[:, c]) - np.log(others), np.diff(bounds)
+            shares = np.repeat((odds[0] - odds[1:]) / sizes, sizes)
             results.append(list(zip(tokens, shares.tolist(), strict=True)))
     return results
 
 
 def _leave_out(text: Text, tokenizer: Any) -> tuple[list[str], Array, list[Text]]:
-    """The tokens, the bounds of their stretches, and the text: whole, then without each."""
+    """The tokens, the bounds of their chunks, and the text: whole, then without each chunk."""
     if isinstance(text, str):
         located = locate_tokens([text], tokenizer)
-        tokens, places = located.words.unpack(), located.spans.tolist()
+        tokens, extents = located.words.unpack(), located.spans.tolist()
     else:
-        tokens, places = text, [[t, t + 1] for t in range(len(text))]
-    bounds = (
-        np.linspace(0, len(tokens), min(len(tokens), _MOST_CUTS) + 1)
-        .round()
-        .astype(int)
-    )
+        tokens, extents = text, [[t, t + 1] for t in range(len(text))]
+    n_chunks = min(len(tokens), _MAX_CHUNKS)
+    bounds = np.linspace(0, len(tokens), n_chunks + 1).round().astype(int)
     whole: Any = text
     gap = " " if isinstance(text, str) else []
     variants = [
-        whole[: places[a][0]] + gap + whole[places[b - 1][1] :]
+        whole[: extents[a][0]] + gap + whole[extents[b - 1][1] :]
         for a, b in pairwise(bounds)
     ]
     return tokens, bounds, [text, *variants]

@@ -24,9 +24,9 @@ from ..spans._tags import (
     read_scored,
 )
 
-#: A stretch of a sample, its label, and perhaps its probability.
+#: A span's start, stop and label, and perhaps its probability.
 _Mark = tuple[int, int, str, float | None]
-#: Hues that stay apart, and are pale enough for black text.
+#: Hues that are easy to tell apart, and are pale enough for black text.
 _HUES = 210, 48, 135, 330, 265, 20, 180, 85
 _MARK_STYLE = "color:#111;padding:.15em .3em;margin:0 1px;border-radius:.3em"
 _NOTE_STYLE = "margin-left:.4em;font-weight:600"
@@ -74,31 +74,21 @@ def highlight(X: Any, y: Any, *, label_names: LabelNames = None) -> Highlighted:
     if len(samples) != len(rows) or (rows and not are_sequences(rows)):
         raise ValueError("y needs a list of labels or of spans for each sample of X.")
     if all(isinstance(sample, str) for sample in samples):
-        pieces = [
-            [(character, "") for character in text] for text in check_strings(samples)
-        ]
-        marks = _given(rows, pieces)
+        parts = [[(c, "") for c in text] for text in check_strings(samples)]
+        marks = _from_spans(rows, parts)
     else:
         sentences = check_sentences(samples)
         sentences.require({WORD}, "highlight shows")
-        pieces = list(
-            map(
-                _spaced,
-                split_ragged(sentences.column(WORD).unpack(), sentences.offsets),
-            )
-        )
-        is_given = are_spans(rows) or not any(
-            map(len, filter(lambda r: r is not None, rows))
-        )
-        marks = (
-            _given(rows, pieces)
-            if is_given
-            else _tagged(rows, sentences.offsets, label_names)
-        )
+        words = split_ragged(sentences.column(WORD).unpack(), sentences.offsets)
+        parts = list(map(_spaced, words))
+        if are_spans(rows) or not any(len(row) for row in rows if row is not None):
+            marks = _from_spans(rows, parts)
+        else:
+            marks = _from_tags(rows, sentences.offsets, label_names)
 
-    labels = sorted({mark[2] for own in marks for mark in own})
+    labels = sorted({mark[2] for row in marks for mark in row})
     hues = {label: _HUES[i % 8] + 13 * (i // 8) for i, label in enumerate(labels)}
-    lines = [_render(*pair, hues) for pair in zip(pieces, marks, strict=True)]
+    lines = [_render(*pair, hues) for pair in zip(parts, marks, strict=True)]
     style = "line-height:2;white-space:pre-wrap"
     # The class keeps MathJax away from dollar signs.
     html = "".join(
@@ -117,30 +107,23 @@ def _spaced(tokens: list[str]) -> list[tuple[str, str]]:
     ]
 
 
-def _given(rows: list[Any], pieces: list[Any]) -> list[list[_Mark]]:
-    return [
-        [
-            (
-                *check_span(span, f"y[{s}][{k}]", len(pieces[s])),
-                getattr(span, "probability", None),
-            )
-            for k, span in enumerate([] if row is None else row)
-        ]
-        for s, row in enumerate(rows)
-    ]
+def _from_spans(rows: list[Any], parts: list[Any]) -> list[list[_Mark]]:
+    marks: list[list[_Mark]] = [[] for _ in rows]
+    for s, row in enumerate(rows):
+        for k, span in enumerate([] if row is None else row):
+            triple = check_span(span, f"y[{s}][{k}]", len(parts[s]))
+            marks[s].append((*triple, getattr(span, "probability", None)))
+    return marks
 
 
-def _tagged(
+def _from_tags(
     rows: list[Any], offsets: Any, label_names: LabelNames
 ) -> list[list[_Mark]]:
     given = check_labels(rows, like=("X", offsets))
     labels = name_labels(given, likely_names(given, label_names))
     if infer_scheme(labels) is None:
-        spans = [
-            (t, t + 1, str(labels.values[c]))
-            for t, c in enumerate(labels.codes)
-            if c >= 0
-        ]
+        positions = (labels.codes >= 0).nonzero()[0]
+        spans = [(t, t + 1, str(labels.values[labels.codes[t]])) for t in positions]
     else:
         reading = read_scored(labels, labels)[0]
         spans = [
@@ -155,27 +138,22 @@ def _tagged(
 
 
 def _render(
-    pieces: list[tuple[str, str]], marks: list[_Mark], hues: dict[str, int]
+    parts: list[tuple[str, str]], marks: list[_Mark], hues: dict[str, int]
 ) -> tuple[str, str]:
     """One sample, as HTML and as plain text."""
     html, text, done = [], [], 0
     for start, stop, label, probability in sorted(marks, key=lambda m: (m[0], -m[1])):
         if stop <= done:
             continue
-        before = "".join(map("".join, pieces[done:start]))
-        inside = (
-            "".join(map("".join, pieces[max(start, done) : stop - 1]))
-            + pieces[stop - 1][0]
-        )
+        before = "".join(map("".join, parts[done:start]))
+        last, gap = parts[stop - 1]
+        inside = "".join(map("".join, parts[max(start, done) : stop - 1])) + last
         note = label if probability is None else f"{label} {probability:.2f}".strip()
         style = f"background:hsl({hues[label]},85%,85%);{_MARK_STYLE}"
         small = f'<small style="{_NOTE_STYLE}">{escape(note)}</small>' if note else ""
-        gap, done = pieces[stop - 1][1], stop
-        html += [
-            escape(before),
-            f'<mark style="{style}">{escape(inside)}{small}</mark>',
-            gap,
-        ]
+        mark = f'<mark style="{style}">{escape(inside)}{small}</mark>'
+        html.append(escape(before) + mark + gap)
         text.append(f"{before}[{inside}{' ' * bool(note)}{note}]{gap}")
-    rest = "".join(map("".join, pieces[done:]))
+        done = stop
+    rest = "".join(map("".join, parts[done:]))
     return "".join(html) + escape(rest), "".join(text) + rest

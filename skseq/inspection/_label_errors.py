@@ -1,7 +1,7 @@
-"""Labels that the rest of the data speaks against."""
+"""Finding labels that are probably wrong."""
 
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import _safe_indexing, check_consistent_length
@@ -9,15 +9,15 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 from .._meta import (
     are_pairs,
     are_sequences,
-    deal,
     fit_folds,
     innermost,
-    judge,
     lineage_of,
     require_probabilities,
+    score_labels,
     strata_of,
+    stratified_folds,
 )
-from .._utils import Array, check_number, check_share, draw_seed
+from .._utils import Array, Fraction, Range, check_value, checked, draw_seed
 from ..classifiers import RetrievalClassifier
 
 
@@ -38,19 +38,19 @@ class _WithNeighbors:
     """The geometric mean of a fitted classifier's probabilities and its training texts' vote."""
 
     def __init__(self, model: Any, X: Any, y: Any, share: float) -> None:
-        self._model = model
+        self._model, self._share = model, share
         self._neighbors = RetrievalClassifier().fit(X, y)
-        self._share = share
         self.classes_ = model.classes_
 
     def predict_proba(self, X: Any) -> Array:
         columns = np.searchsorted(self._neighbors.classes_, self.classes_)
-        own = self._model.predict_proba(X)
+        predicted = self._model.predict_proba(X)
         votes = self._neighbors.predict_proba(X)[:, columns]
-        joint = own ** (1 - self._share) * votes**self._share
+        joint = predicted ** (1 - self._share) * votes**self._share
         return joint / joint.sum(axis=1, keepdims=True)
 
 
+@checked
 def find_label_errors(
     estimator: Any,
     X: Any,
@@ -58,14 +58,14 @@ def find_label_errors(
     *,
     cv: Any = 5,
     groups: Any = None,
-    neighbor_weight: float = 0.25,
+    neighbor_weight: Fraction = 0.25,
     n_jobs: int | None = None,
     random_state: Any = 0,
 ) -> list[LabelError]:
     """The labels that a model finds least likely, when it has not been trained on them.
 
-    Every label is listed that has a likelier one, so read from the top until the errors run
-    out. A label that the other folds lack cannot be judged, and is not listed.
+    A label is listed whenever another is more probable, so read from the top until the errors
+    run out. A label that the other folds lack cannot be checked, and is not listed.
 
     Parameters
     ----------
@@ -79,11 +79,12 @@ def find_label_errors(
         For a splitter that needs them.
     neighbor_weight : float, default=0.25
         For texts: the share of the log probabilities that comes from the vote of similar texts,
-        as :class:`~skseq.classifiers.RetrievalClassifier` takes it. A second witness that errs
-        in other places sharpens the list. It is left out for pairs.
+        by a :class:`~skseq.classifiers.RetrievalClassifier`. A second model that makes other
+        mistakes improves the ranking. It is not used for pairs.
     n_jobs : int, default=None
+        The number of folds to fit in parallel.
     random_state : int, RandomState or None, default=0
-        For those folds.
+        Seeds the shuffle, if `cv` is a number.
 
     Returns
     -------
@@ -98,28 +99,27 @@ def find_label_errors(
     (20, 1, 'O', 'B-LOC')
     """
     check_consistent_length(X, y)
-    check_share(neighbor_weight, "neighbor_weight")
     if isinstance(cv, Integral):
-        check_number(cv, "cv", 2)
+        check_value(cv, "cv", Annotated[int, Range(2)])
         if groups is not None:
             raise ValueError(
                 "groups needs a splitter that reads them, such as cv=GroupKFold()."
             )
         strata = strata_of(y, getattr(innermost(estimator), "label_names", None))
         rng = np.random.default_rng(draw_seed(random_state))
-        cv = list(deal(strata, lineage_of(X, y), int(cv), rng))
+        cv = list(stratified_folds(strata, lineage_of(X, y), int(cv), rng))
     errors, by_token = [], are_sequences(y)
     require_probabilities(estimator)
     for model, rows in fit_folds(estimator, X, y, cv=cv, groups=groups, n_jobs=n_jobs):
         if neighbor_weight and not by_token and not are_pairs(X):
-            rest = np.setdiff1d(np.arange(len(y)), rows)
-            seen = _safe_indexing(X, rest), _safe_indexing(y, rest)
+            train = np.setdiff1d(np.arange(len(y)), rows)
+            seen = _safe_indexing(X, train), _safe_indexing(y, train)
             model = _WithNeighbors(model, *seen, neighbor_weight)
-        offsets, given, support, rival, rival_support = judge(model, X, y, rows)
-        for i in np.flatnonzero(rival_support > support):
+        scores = score_labels(model, X, y, rows)
+        offsets, given, probabilities, suggested, _ = scores
+        for i in np.flatnonzero(scores.alternative_probability > probabilities):
             s = np.searchsorted(offsets, i, side="right") - 1
-            token = int(i - offsets[s]) if by_token else None
-            errors.append(
-                LabelError(int(rows[s]), token, given[i], rival[i], float(support[i]))
-            )
+            row, token = int(rows[s]), int(i - offsets[s]) if by_token else None
+            probability = float(probabilities[i])
+            errors.append(LabelError(row, token, given[i], suggested[i], probability))
     return sorted(errors, key=lambda error: (error.probability, error.row))

@@ -1,4 +1,4 @@
-"""The kinds of mistake in predicted spans."""
+"""The categories of mistake in predicted spans."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from .._utils import Array
 from ..spans._tags import LabelNames, Triple
-from ._units import Comparison, Units, compare
+from ._comparison import Comparison, FlatSpans, compare
 
 
 class SpanError(NamedTuple):
@@ -31,29 +31,30 @@ def _compare_spans(
 
 
 def _mistakes(both: Comparison) -> dict[str, tuple[Array, Array]]:
-    """For each kind, the numbers of the true and the predicted spans; -1 is none."""
-    nearest, every = both.nearest(), np.arange(len(both.predicted.starts))
-    right, bounded = (both.twins(typed=typed) >= 0 for typed in (True, False))
-    # A true span that is no prediction's nearest may still lie under one.
-    lost = np.setdiff1d(np.arange(len(both.true.starts)), nearest)
-    cover = both.predicted.overlapped_by(both.true)[lost]
-    shifted = ~bounded & (nearest >= 0)
+    """For each category, the indices of the true and the predicted spans; -1 is none."""
+    best, ids = both.best_matches(), np.arange(len(both.predicted.starts))
+    right = both.exact_matches(same_class=True) >= 0
+    same_bounds = both.exact_matches(same_class=False) >= 0
+    # A true span that is no prediction's best match may still overlap one.
+    unmatched = np.setdiff1d(np.arange(len(both.true.starts)), best)
+    cover = both.predicted.overlapped_by(both.true)[unmatched]
+    shifted = ~same_bounds & (best >= 0)
     return {
-        "right": (nearest[right], every[right]),
-        "wrong type": (nearest[bounded & ~right], every[bounded & ~right]),
+        "right": (best[right], ids[right]),
+        "wrong type": (best[same_bounds & ~right], ids[same_bounds & ~right]),
         "wrong boundary": (
-            np.append(nearest[shifted], lost[cover >= 0]),
-            np.append(every[shifted], cover[cover >= 0]),
+            np.append(best[shifted], unmatched[cover >= 0]),
+            np.append(ids[shifted], cover[cover >= 0]),
         ),
-        "missed": (lost[cover < 0], cover[cover < 0]),
-        "spurious": (nearest[nearest < 0], every[nearest < 0]),
+        "missed": (unmatched[cover < 0], cover[cover < 0]),
+        "spurious": (best[best < 0], ids[best < 0]),
     }
 
 
 def span_errors(
     y_true: Any, y_pred: Any, *, scheme: str = "auto", label_names: LabelNames = None
 ) -> dict[str, list[SpanError]]:
-    """The mistakes, by kind.
+    """The mistakes, by category.
 
     "wrong type" has the right bounds. "wrong boundary" overlaps a true span, whatever its
     type; a span that is split in two, or two that are joined, count twice. "missed" and
@@ -78,12 +79,12 @@ def span_errors(
     """
     both = _compare_spans(y_true, y_pred, label_names, scheme)
 
-    def describe(units: Units, i: int) -> tuple[int, Triple | None]:
+    def describe(spans: FlatSpans, i: int) -> tuple[int, Triple | None]:
         if i < 0:
             return -1, None
-        row = int(np.searchsorted(both.offsets, units.starts[i], side="right")) - 1
-        start, stop = (int(edge[i] - both.offsets[row]) for edge in units[:2])
-        return row, (start, stop, both.classes[units.kinds[i]])
+        row = int(np.searchsorted(both.offsets, spans.starts[i], side="right")) - 1
+        start, stop = (int(edge[i] - both.offsets[row]) for edge in spans[:2])
+        return row, (start, stop, both.classes[spans.class_ids[i]])
 
     def error(true: int, predicted: int) -> SpanError:
         a, first = describe(both.true, true)
@@ -100,7 +101,7 @@ def span_errors(
 def span_confusion_matrix(
     y_true: Any, y_pred: Any, *, scheme: str = "auto", label_names: LabelNames = None
 ) -> tuple[Array, list[str]]:
-    """Counts of true types by predicted types, with the kinds of :func:`span_errors`.
+    """Counts of true types by predicted types, with the categories of :func:`span_errors`.
 
     The arguments are those of that function.
 
@@ -119,8 +120,9 @@ def span_confusion_matrix(
     """
     both = _compare_spans(y_true, y_pred, label_names, scheme)
     counts = np.zeros((len(both.classes) + 1, len(both.classes) + 2), int)
-    rows, columns = (np.append(side.kinds, -1) for side in (both.true, both.predicted))
+    rows = np.append(both.true.class_ids, -1)
+    columns = np.append(both.predicted.class_ids, -1)
     for name, (true, predicted) in _mistakes(both).items():
-        own = np.where(name == "wrong boundary", -2, columns[predicted])
-        np.add.at(counts, (rows[true], own), 1)
+        column = np.where(name == "wrong boundary", -2, columns[predicted])
+        np.add.at(counts, (rows[true], column), 1)
     return counts, both.classes

@@ -1,13 +1,13 @@
 """Test samples that training has already seen."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from .._data import HashIndex, near_copies
 from .._features._terms import count_terms, hash_texts
-from .._meta import join_words, read_words
-from .._utils import Array, check_number
+from .._meta import join_words, sample_words
+from .._utils import Array, Range, checked
 
 
 class Overlap(NamedTuple):
@@ -23,7 +23,13 @@ class Overlap(NamedTuple):
     similarities: Array
 
 
-def text_overlap(X_train: Any, X_test: Any, *, similarity: float = 0.8) -> Overlap:
+@checked
+def text_overlap(
+    X_train: Any,
+    X_test: Any,
+    *,
+    similarity: Annotated[float, Range(0, 1, closed="right")] = 0.8,
+) -> Overlap:
     """Find the test samples that are copies or near-copies of training samples.
 
     They inflate a score. Letter case and white space are ignored.
@@ -32,7 +38,7 @@ def text_overlap(X_train: Any, X_test: Any, *, similarity: float = 0.8) -> Overl
     ----------
     X_train, X_test : list of texts or of sentences
     similarity : float, default=0.8
-        The least share of their words and word pairs that near-copies have in common
+        The minimum share of their words and word pairs that near-copies have in common
         (Jaccard). Where hundreds of training samples are alike, only the first are compared.
 
     Returns
@@ -45,8 +51,7 @@ def text_overlap(X_train: Any, X_test: Any, *, similarity: float = 0.8) -> Overl
     >>> overlap.exact, overlap.rows.tolist()
     (0.5, [0, -1])
     """
-    check_number(similarity, "similarity", 0, most=1, strict=True)
-    train, test = read_words(X_train, "X_train"), read_words(X_test, "X_test")
+    train, test = sample_words(X_train, "X_train"), sample_words(X_test, "X_test")
     table = HashIndex(len(train))
     firsts = table.add(hash_texts(train))[1]
     rows = np.append(firsts, -1)[table.find(hash_texts(test))]
@@ -56,10 +61,9 @@ def text_overlap(X_train: Any, X_test: Any, *, similarity: float = 0.8) -> Overl
     found = near_copies(terms[len(firsts) :], terms[: len(firsts)], similarity, 200)
     order = np.lexsort((-found.targets, found.similarities))
     similarities = exact.astype(float)
-    # Of several writes to one place, the last stands.
-    rows[rest[found.queries[order]]] = firsts[found.targets[order]]
-    similarities[rest[found.queries[order]]] = found.similarities[order]
-    n = max(len(test), 1)
-    return Overlap(
-        float(exact.sum() / n), float((rows >= 0).sum() / n), rows, similarities
-    )
+    # The most similar pair comes last, and so overwrites the others.
+    matched = rest[found.queries[order]]
+    rows[matched] = firsts[found.targets[order]]
+    similarities[matched] = found.similarities[order]
+    shares = [float(flags.sum() / max(len(test), 1)) for flags in (exact, rows >= 0)]
+    return Overlap(shares[0], shares[1], rows, similarities)

@@ -2,21 +2,22 @@
 
 import reprlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from .._utils import check_choice, check_number
+from .._utils import NonNegativeFloat, check_value, checked
 from ..spans._tags import LabelNames, SpanCounts
-from ._units import compare
+from ._comparison import compare
 
 
+@checked
 def reweighted_score(
     y_true: Any,
     y_pred: Any,
     mix: Mapping[Any, float],
     *,
-    average: str = "micro",
+    average: Literal["micro", "macro"] = "micro",
     scheme: str | None = "auto",
     label_names: LabelNames = None,
 ) -> float:
@@ -43,23 +44,20 @@ def reweighted_score(
     >>> reweighted_score(["spam", "ham"], ["ham", "ham"], {"ham": 9, "spam": 1})
     0.9
     """
-    check_choice(average, "average", ["micro", "macro"])
     if not hasattr(mix, "items"):
         raise TypeError(
             f"mix must map each class to its share; got {reprlib.repr(mix)}."
         )
     both, mix = compare(y_true, y_pred, label_names, scheme), dict(mix.items())
     for name, share in mix.items():
-        check_number(share, f"mix[{name!r}]", 0)
-    counts = np.bincount(both.true.kinds, minlength=len(both.classes))
+        check_value(share, f"mix[{name!r}]", NonNegativeFloat)
+    counts = np.bincount(both.true.class_ids, minlength=len(both.classes))
     present = [name for name, count in zip(both.classes, counts, strict=True) if count]
     if missing := [name for name in present if name not in mix]:
         raise ValueError(
             f"mix lacks {reprlib.repr(missing)}. Give every class a share, if only 0."
         )
-    if unknown := [
-        name for name, share in mix.items() if share and name not in present
-    ]:
+    if unknown := [name for name in mix if mix[name] and name not in present]:
         raise ValueError(
             f"y_true has no {reprlib.repr(unknown)} to score. Leave that out of mix."
         )
@@ -67,19 +65,16 @@ def reweighted_score(
     if not shares.any():
         raise ValueError("mix is zero for every class; one must be positive.")
 
-    true = (shares / shares.sum() * counts.sum() / counts.clip(1))[both.true.kinds]
-    predicted, right = np.append(true, 1)[both.nearest()], both.twins(typed=True) >= 0
+    true_ids, predicted_ids = both.true.class_ids, both.predicted.class_ids
+    weights = (shares / shares.sum() * counts.sum() / counts.clip(1))[true_ids]
+    predicted = np.append(weights, 1)[both.best_matches()]
+    is_right = both.exact_matches(same_class=True) >= 0
     totals = SpanCounts(
         both.classes,
-        np.bincount(both.true.kinds, true, len(counts)),
-        *(
-            np.bincount(both.predicted.kinds, w, len(counts))
-            for w in (predicted, predicted * right)
-        ),
+        np.bincount(true_ids, weights, len(counts)),
+        np.bincount(predicted_ids, predicted, len(counts)),
+        np.bincount(predicted_ids, predicted * is_right, len(counts)),
     )
-    f1 = (
-        totals.pooled().measures()[2]
-        if average == "micro"
-        else totals.measures()[2, shares > 0]
-    )
-    return float(f1.mean())
+    if average == "micro":
+        return float(totals.pooled().measures()[2, 0])
+    return float(totals.measures()[2, shares > 0].mean())

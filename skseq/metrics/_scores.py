@@ -1,26 +1,23 @@
 """Scores over spans and tokens, and their scorers."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.metrics import make_scorer
 
 from .._data import Labels, check_labels, list_rows
-from .._utils import Array, check_choice, check_sample_weight
+from .._utils import Array, check_sample_weight, checked
 from ..spans._tags import (
     LabelNames,
     SpanCounts,
     are_spans,
     check_scheme,
-    check_spans,
     count_matches,
     count_spans,
     resolve_scheme,
     token_accuracy,
 )
-from ._units import span_tags
-
-_AVERAGES = ("micro", "macro", "weighted")
+from ._comparison import check_label_types, check_span_lists, span_tags
 
 
 def _check_pair(
@@ -28,30 +25,23 @@ def _check_pair(
 ) -> tuple[Labels, Labels, Array]:
     true = check_labels(y_true, "y_true")
     predicted = check_labels(y_pred, "y_pred", ("y_true", true.offsets))
-    if len({isinstance(v, str) for v in true.values + predicted.values}) > 1:
-        raise TypeError(
-            "One of y_true and y_pred holds strings and the other integers."
-        )
+    check_label_types(true.values + predicted.values)
     return true, predicted, check_sample_weight(sample_weight, len(true.offsets) - 1)
 
 
+@checked
 def _count(
     y_true: Any,
     y_pred: Any,
-    mode: str = "conlleval",
+    mode: Literal["conlleval", "strict"] = "conlleval",
     scheme: str = "auto",
     label_names: LabelNames = None,
     sample_weight: Any = None,
 ) -> SpanCounts:
-    check_choice(mode, "mode", ["conlleval", "strict"])
     scheme = check_scheme(scheme, also=("auto",))
     y_true, y_pred = list_rows(y_true, "y_true"), list_rows(y_pred, "y_pred")
     if are_spans(y_true, y_pred):
-        if len(y_true) != len(y_pred):
-            raise ValueError(
-                f"y_true has {len(y_true)} rows but y_pred has {len(y_pred)}."
-            )
-        spans = check_spans(y_true, "y_true"), check_spans(y_pred, "y_pred")
+        spans = check_span_lists(y_true, y_pred)
         return count_matches(*spans, check_sample_weight(sample_weight, len(y_true)))
     true, predicted, weights = _check_pair(y_true, y_pred, sample_weight)
     true, predicted = span_tags(true, predicted, label_names, scheme)
@@ -71,12 +61,13 @@ def _average(counts: SpanCounts, average: str) -> list[float]:
     return [*measures.tolist(), float(counts.true.sum())]
 
 
+@checked
 def span_precision_recall_f1_support(
     y_true: Any,
     y_pred: Any,
     *,
-    average: str | None = "micro",
-    mode: str = "conlleval",
+    average: Literal["micro", "macro", "weighted"] | None = "micro",
+    mode: Literal["conlleval", "strict"] = "conlleval",
     scheme: str = "auto",
     label_names: LabelNames = None,
     sample_weight: Any = None,
@@ -112,12 +103,11 @@ def span_precision_recall_f1_support(
     >>> span_precision_recall_f1_support([["B-PER", "O"]], [["B-PER", "O"]])
     (1.0, 1.0, 1.0, 1.0)
     """
-    check_choice(average, "average", [*_AVERAGES, None])
     counts = _count(y_true, y_pred, mode, scheme, label_names, sample_weight)
-    results = (
+    precision, recall, f1, support = (
         _average(counts, average) if average else [*counts.measures(), counts.true]
     )
-    return results[0], results[1], results[2], results[3]
+    return precision, recall, f1, support
 
 
 def span_precision_score(
@@ -221,7 +211,8 @@ def span_classification_report(
     counts = _count(y_true, y_pred, **options)
     by_type = np.vstack([counts.measures(), counts.true]).T.tolist()
     rows = dict(zip(counts.types, by_type, strict=True))
-    rows |= {f"{average} avg": _average(counts, average) for average in _AVERAGES}
+    for average in "micro", "macro", "weighted":
+        rows[f"{average} avg"] = _average(counts, average)
     columns = ["precision", "recall", "f1-score", "support"]
     if output_dict:
         return {
@@ -237,7 +228,7 @@ def span_classification_report(
 
 #: :func:`span_f1_score` as a ``scoring`` argument.
 span_f1_scorer = make_scorer(span_f1_score)
-#: The mean F1 of the span types, which gives rare types an equal say.
+#: The mean F1 of the span types, in which rare types count as much as common ones.
 span_f1_macro_scorer = make_scorer(span_f1_score, average="macro")
 #: :func:`span_precision_score` as a ``scoring`` argument.
 span_precision_scorer = make_scorer(span_precision_score)

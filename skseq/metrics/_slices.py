@@ -8,15 +8,16 @@ import numpy as np
 
 from .._data import HashIndex, Sentences, check_strings
 from .._features._terms import hash_words
-from .._meta import any_in_sample, read_words, sentence_words
-from .._utils import Array, check_number, draw_seed
+from .._meta import any_in_sample, sample_words, sentence_words
+from .._utils import Array, Probability, checked, draw_seed
 from ..spans._tags import LabelNames
+from ._comparison import Comparison, FlatSpans, compare
 from ._overlap import text_overlap
-from ._units import Comparison, Units, compare
 
 _RESAMPLES = 2000
-#: The names of some slices, and a function from units to their slices' numbers.
-_Slicing = tuple[list[Any], Callable[[Units], Array]]
+#: The names of some slices, and a function that gives the index of each span's slice.
+_Slicing = tuple[list[Any], Callable[[FlatSpans], Array]]
+_Speller = Callable[[FlatSpans], list[str]]
 
 
 class Slice(NamedTuple):
@@ -47,6 +48,7 @@ class Slices(list[Slice]):
         return "\n".join(lines)
 
 
+@checked
 def slice_scores(
     X: Any,
     y_true: Any,
@@ -54,7 +56,7 @@ def slice_scores(
     *,
     train: tuple[Any, Any] | None = None,
     groups: Any = None,
-    confidence: float = 0.95,
+    confidence: Probability = 0.95,
     scheme: str | None = "auto",
     label_names: LabelNames = None,
     random_state: Any = 0,
@@ -77,7 +79,7 @@ def slice_scores(
     X : list of texts or of sentences
     y_true, y_pred : labels, or lists of labels or of spans
     train : (X_train, y_train), default=None
-        Needed for the last two.
+        Needed for the slices by "frequency" and by "seen".
     groups : array, or dict or DataFrame of arrays, default=None
         Your own slices: a value for each sample.
     confidence : float, default=0.95
@@ -88,6 +90,7 @@ def slice_scores(
     label_names : mapping or list, default=None
         The tag that each integer or home-made label stands for.
     random_state : int, RandomState or None, default=0
+        Seeds the bootstrap.
 
     Returns
     -------
@@ -100,48 +103,43 @@ def slice_scores(
     >>> [(part.value, round(part.score, 2), part.support) for part in parts[-2:]]
     [('app', 0.17, 12), ('web', 1.0, 28)]
     """
-    check_number(confidence, "confidence", 0, most=1)
     both = compare(y_true, y_pred, label_names, scheme)
     words = _check_words(X, both, "X")
     slicings = {
         "all": _by_sample(both, np.full(len(words), "all")),
         "length": _by_length(both, np.diff(words.offsets)),
-        "class": (both.classes, lambda units: units.kinds),
+        "class": (both.classes, lambda spans: spans.class_ids),
     }
     if train is not None:
         X_train, y_train = train
         # The training labels are read as the test labels were, whatever their share of "O".
-        learnt = compare(
+        training = compare(
             y_train, y_train, label_names, None if both.level == "tokens" else scheme,
             spans_only=both.level == "spans",
         )  # fmt: skip
-        known = _check_words(X_train, learnt, "X_train")
-        slicings["frequency"] = _by_frequency(both, learnt)
-        slicings["seen"] = (
-            _by_words(both, words, known)
-            if both.level == "texts"
-            else _by_mention(
-                _speller(X, words, both), learnt, _speller(X_train, known, learnt)
-            )
-        )
-    is_table = hasattr(groups, "keys") and getattr(groups, "ndim", 2) == 2
-    named = (
-        groups.items() if is_table else [] if groups is None else [("group", groups)]
-    )
-    own = [(str(by), _by_sample(both, values, by)) for by, values in named]
+        known = _check_words(X_train, training, "X_train")
+        slicings["frequency"] = _by_frequency(both, training)
+        if both.level == "texts":
+            slicings["seen"] = _by_words(both, words, known)
+        else:
+            mentions = set(_speller(X_train, known, training)(training.true))
+            slicings["seen"] = _by_mention(_speller(X, words, both), mentions)
+    if not hasattr(groups, "keys") or getattr(groups, "ndim", 2) != 2:
+        groups = {} if groups is None else {"group": groups}
+    custom = [(str(by), _by_sample(both, values, by)) for by, values in groups.items()]
 
     rng = np.random.default_rng(draw_seed(random_state))
-    right = both.twins(typed=True) >= 0
+    right = both.exact_matches(same_class=True) >= 0
     return Slices(
         Slice(by, *row)
-        for by, slicing in [*slicings.items(), *own]
+        for by, slicing in [*slicings.items(), *custom]
         for row in _measure(both, right, slicing, confidence, rng)
     )
 
 
 def _check_words(X: Any, both: Comparison, name: str) -> Sentences:
     by_token = both.level in ("spans", "tokens")
-    words = (sentence_words if by_token else read_words)(X, name)
+    words = (sentence_words if by_token else sample_words)(X, name)
     if len(words) != len(both.offsets) - 1 or (
         by_token and (words.offsets != both.offsets).any()
     ):
@@ -157,59 +155,57 @@ def _by_sample(both: Comparison, values: Any, name: Any = "") -> _Slicing:
         raise ValueError(
             f"groups needs one value for each sample, but {name!r} does not have it."
         )
-    # NaN is not equal to itself, so values go by their text.
+    # NaN is not equal to itself, so values are compared as strings.
     spelled = list(map(str, values))
     _, firsts, codes = np.unique(spelled, return_index=True, return_inverse=True)
-    return [values[i] for i in firsts], lambda units: codes[both.samples(units)]
+    return [values[i] for i in firsts], lambda spans: codes[both.samples(spans)]
 
 
 def _by_length(both: Comparison, lengths: Array) -> _Slicing:
-    tops = np.unique(np.quantile(lengths, [0.25, 0.5, 0.75, 1], method="inverted_cdf"))
+    quartiles = np.quantile(lengths, [0.25, 0.5, 0.75, 1], method="inverted_cdf")
+    maxima = np.unique(quartiles)
     names = [
         f"{a + 1}-{b}" if a + 1 < b else str(b)
-        for a, b in pairwise([min(lengths) - 1, *tops])
+        for a, b in pairwise([min(lengths) - 1, *maxima])
     ]
-    return names, lambda units: np.searchsorted(tops, lengths[both.samples(units)])
+    return names, lambda spans: np.searchsorted(maxima, lengths[both.samples(spans)])
 
 
-def _by_frequency(both: Comparison, learnt: Comparison) -> _Slicing:
-    counts = dict(zip(learnt.classes, np.bincount(learnt.true.kinds), strict=True))
-    tops = [0, 9, 29, 99, 299, 999, 9999]
-    names = ["0", *(f"{a + 1}-{b}" for a, b in pairwise(tops)), "10000+"]
-    codes = np.searchsorted(tops, [int(counts.get(name, 0)) for name in both.classes])
-    return names, lambda units: codes[units.kinds]
+def _by_frequency(both: Comparison, training: Comparison) -> _Slicing:
+    counts = dict(
+        zip(training.classes, np.bincount(training.true.class_ids), strict=True)
+    )
+    maxima = [0, 9, 29, 99, 299, 999, 9999]
+    names = ["0", *(f"{a + 1}-{b}" for a, b in pairwise(maxima)), "10000+"]
+    codes = np.searchsorted(maxima, [int(counts.get(name, 0)) for name in both.classes])
+    return names, lambda spans: codes[spans.class_ids]
 
 
 def _by_words(both: Comparison, words: Sentences, known: Sentences) -> _Slicing:
     is_new = HashIndex.of(hash_words(known)).find(hash_words(words)) < 0
     has_new = any_in_sample(is_new, words.offsets)
     codes = np.where(text_overlap(known, words).rows >= 0, 0, 1 + has_new)
-    return ["near-copy", "known words", "new words"], lambda units: codes[
-        both.samples(units)
-    ]
+    names = ["near-copy", "known words", "new words"]
+    return names, lambda spans: codes[both.samples(spans)]
 
 
-def _speller(
-    X: Any, words: Sentences, both: Comparison
-) -> Callable[[Units], list[str]]:
-    """What gives the text of each unit."""
+def _speller(X: Any, words: Sentences, both: Comparison) -> _Speller:
+    """A function that gives the text of each span."""
     if both.level != "characters":
         tokens = words.tokens()
-        return lambda units: [
-            " ".join(tokens[a:b]) for a, b in np.transpose(units[:2]).tolist()
+        return lambda spans: [
+            " ".join(tokens[a:b]) for a, b in np.transpose(spans[:2]).tolist()
         ]
     sizes = np.diff(both.offsets).tolist()
     text = "".join(
         t[:size].ljust(size) for t, size in zip(check_strings(X), sizes, strict=True)
     )
-    return lambda units: [text[a:b] for a, b in np.transpose(units[:2]).tolist()]
+    return lambda spans: [text[a:b] for a, b in np.transpose(spans[:2]).tolist()]
 
 
-def _by_mention(spell: Any, learnt: Comparison, spell_learnt: Any) -> _Slicing:
-    known = set(spell_learnt(learnt.true))
-    return ["yes", "no"], lambda units: np.array(
-        [m not in known for m in spell(units)], int
-    )
+def _by_mention(spell: _Speller, known: set[str]) -> _Slicing:
+    names = ["yes", "no"]
+    return names, lambda spans: np.array([m not in known for m in spell(spans)], int)
 
 
 def _measure(
@@ -219,28 +215,25 @@ def _measure(
     confidence: float,
     rng: np.random.Generator,
 ) -> Iterator[tuple[Any, ...]]:
-    """F1 is twice the right predictions over all units, and each sample adds to both."""
-    names, n_samples = slicing[0], len(both.offsets)
-    parts = [slicing[1](units) for units in (both.true, both.predicted)]
-    samples = np.concatenate(
-        [both.samples(units) for units in (both.true, both.predicted)]
-    )
-    cells, owners = np.unique(
-        np.concatenate(parts) * n_samples + samples, return_inverse=True
-    )
-    hits = 2 * np.bincount(owners[len(parts[0]) :][right], minlength=len(cells))
-    sizes, supports = np.bincount(owners), np.bincount(parts[0], minlength=len(names))
+    """Each slice's fields. F1 is twice the right predictions over the spans of both sides."""
+    (names, slice_of), n_samples = slicing, len(both.offsets)
+    sides = both.true, both.predicted
+    parts = [slice_of(spans) for spans in sides]
+    samples = np.concatenate([both.samples(spans) for spans in sides])
+    # A cell is one sample's part of one slice.
+    keys = np.concatenate(parts) * n_samples + samples
+    cells, cell_ids = np.unique(keys, return_inverse=True)
+    hits = 2 * np.bincount(cell_ids[len(parts[0]) :][right], minlength=len(cells))
+    sizes = np.bincount(cell_ids)
+    supports = np.bincount(parts[0], minlength=len(names)).tolist()
     bounds = np.searchsorted(cells, np.arange(len(names) + 1) * n_samples)
-    for name, support, (a, b) in zip(
-        names, supports.tolist(), pairwise(bounds), strict=True
-    ):
+    quantiles = [(1 - confidence) / 2, (1 + confidence) / 2]
+    for name, support, (a, b) in zip(names, supports, pairwise(bounds), strict=True):
         if a < b:
-            # Samples that add the same are drawn as one.
-            kinds, counts = np.unique(hits[a:b] + 1j * sizes[a:b], return_counts=True)
+            # Cells with the same hits (real part) and size (imaginary part) share one draw.
+            pairs, counts = np.unique(hits[a:b] + 1j * sizes[a:b], return_counts=True)
             weights = rng.gamma([*counts, 0.5, 0.5], size=(_RESAMPLES, len(counts) + 2))
-            sums = weights @ np.append(kinds, [2j, 2 + 2j])
-            low, high = np.quantile(
-                sums.real / sums.imag, [(1 - confidence) / 2, (1 + confidence) / 2]
-            )
+            sums = weights @ np.append(pairs, [2j, 2 + 2j])
+            low, high = np.quantile(sums.real / sums.imag, quantiles)
             score = float(hits[a:b].sum() / sizes[a:b].sum())
             yield name, score, min(float(low), score), max(float(high), score), support

@@ -7,12 +7,25 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import _safe_indexing, check_consistent_length
 
 from .._meta import are_pairs, are_sequences, given_labels, require_probabilities
-from .._utils import Array
+from .._utils import Array, check_parameters
 from ..spans._tags import LabelNames, fitting_scheme, likely_names, name_labels
 
 
 class Sampler(BaseEstimator, ABC):
-    """A step of an imbalanced-learn Pipeline, for sentences with tags or for texts."""
+    """A step of an imbalanced-learn Pipeline, for sentences with tags or for texts.
+
+    Parameters
+    ----------
+    label_names : mapping or list
+        The tag that each integer or home-made label stands for.
+    random_state : int, RandomState or None
+        Pass an integer to get the same samples from every fit.
+
+    Attributes
+    ----------
+    sample_indices_ : ndarray of int
+        For each row of the output, the row of the input that it comes from.
+    """
 
     @abstractmethod
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
@@ -33,6 +46,7 @@ class RowSampler(Sampler):
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """The chosen rows of `X` and `y`, in the same kind of container."""
+        check_parameters(self)
         check_consistent_length(X, y)
         if not len(y):
             raise ValueError("X and y are empty. Give at least one labelled sample.")
@@ -40,8 +54,8 @@ class RowSampler(Sampler):
         return _safe_indexing(X, rows), _safe_indexing(y, rows)
 
 
-def judge_for(estimator: Any, X: Any, y: Any, label_names: LabelNames) -> Any:
-    """A clone of `estimator`, or a model that fits this kind of data in moments."""
+def make_estimator(estimator: Any, X: Any, y: Any, label_names: LabelNames) -> Any:
+    """A clone of `estimator`, or by default a fast model for this kind of data."""
     from ..classifiers import CNNClassifier, RetrievalClassifier
     from ..taggers import CRFTagger
 
@@ -49,13 +63,11 @@ def judge_for(estimator: Any, X: Any, y: Any, label_names: LabelNames) -> Any:
         require_probabilities(estimator)
         return clone(estimator)
     if are_sequences(y):
-        # Settled on all the labels, so that no part of them makes the tagger ask for a scheme.
+        # Infer the scheme from all the labels, since a fold's may leave it ambiguous.
         labels = given_labels(y)
         names = likely_names(labels, label_names)
         scheme = fitting_scheme(name_labels(labels, names))
         return CRFTagger(scheme=scheme, label_names=names)
-    return (
-        CNNClassifier(pairs=True, random_state=0)
-        if are_pairs(X)
-        else RetrievalClassifier()
-    )
+    if are_pairs(X):
+        return CNNClassifier(pairs=True, random_state=0)
+    return RetrievalClassifier()

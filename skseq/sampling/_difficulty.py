@@ -1,20 +1,28 @@
 """More of the classes that a model gets wrong."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy import optimize
 
-from .._meta import any_in_sample, deal, fit_folds, judge, lineage_of, strata_of
-from .._utils import Array, check_number, draw_seed
+from .._meta import (
+    any_in_sample,
+    fit_folds,
+    lineage_of,
+    score_labels,
+    strata_of,
+    stratified_folds,
+)
+from .._utils import Array, Range, draw_seed, inherit_docs
 from ..spans._tags import LabelNames
-from ._base import RowSampler, judge_for
+from ._base import RowSampler, make_estimator
 
 #: A class's error rate is smoothed with this many samples at the mean rate.
 _SMOOTHING = 2
 
 
+@inherit_docs()
 @dataclass(repr=False, eq=False)
 class DifficultySampler(RowSampler):
     """Repeat samples, so that each class's share follows its difficulty.
@@ -25,24 +33,26 @@ class DifficultySampler(RowSampler):
 
     Parameters
     ----------
-    estimator : tagger or classifier, default=None
+    estimator : tagger, classifier or None
         The model to cross-validate. By default :class:`~skseq.taggers.CRFTagger` or
         :class:`~skseq.classifiers.RetrievalClassifier`, or for pairs a CNN.
-    max_shift : float, default=2.0
-        No class's share is multiplied or divided by more. The number of rows grows by at
-        most this factor.
-    cv : int, default=3
+    max_shift
+        The largest factor by which a class's share is multiplied or divided. The number of
+        rows grows by at most this factor.
+    cv
         The number of folds.
-    label_names : mapping or list, default=None
-        The tag that each integer or home-made label stands for.
-    random_state : int, RandomState or None, default=None
 
     Attributes
     ----------
-    difficulty_, shares_ : dict
-        Each class's error rate, and the share that it is given.
-    sample_indices_ : ndarray
-        The rows that were chosen.
+    difficulty_ : dict
+        Each class's error rate.
+    shares_ : dict
+        Each class's share of the output.
+
+    See Also
+    --------
+    SequenceSampler : Balances the classes by their counts alone.
+    RedundancySampler : Leaves out the samples that add nothing.
 
     Examples
     --------
@@ -55,43 +65,37 @@ class DifficultySampler(RowSampler):
 
     estimator: Any = None
     _: KW_ONLY
-    max_shift: float = 2.0
-    cv: int = 3
+    max_shift: Annotated[float, Range(1)] = 2.0
+    cv: Annotated[int, Range(2)] = 3
     label_names: LabelNames = None
     random_state: Any = None
 
     def _choose(self, X: Any, y: Any) -> Array:
-        check_number(self.max_shift, "max_shift", 1)
-        check_number(self.cv, "cv", 2, integer=True)
         classes, strata, counts = np.unique(
             strata_of(y, self.label_names), return_inverse=True, return_counts=True
         )
         rng = np.random.default_rng(draw_seed(self.random_state))
         wrong, lineage = np.zeros(len(strata)), lineage_of(X, y)
         if len(classes) > 1 and len(lineage.originals()) > 1:
-            model = judge_for(self.estimator, X, y, self.label_names)
-            folds = deal(strata, lineage, self.cv, rng)
+            model = make_estimator(self.estimator, X, y, self.label_names)
+            folds = stratified_folds(strata, lineage, self.cv, rng)
             for fitted, rows in fit_folds(model, X, y, cv=list(folds)):
-                verdict = judge(fitted, X, y, rows)
-                missed = ~(verdict.support > verdict.rival_support) & verdict.labelled
-                wrong[rows] = any_in_sample(missed, verdict.offsets)
+                scores = score_labels(fitted, X, y, rows)
+                is_right = scores.given_probability > scores.alternative_probability
+                wrong[rows] = any_in_sample(~is_right & scores.labelled, scores.offsets)
         mean = (wrong.sum() + 1) / (len(wrong) + 2)
-        difficulty = (np.bincount(strata, wrong) + _SMOOTHING * mean) / (
-            counts + _SMOOTHING
-        )
+        errors = np.bincount(strata, wrong) + _SMOOTHING * mean
+        difficulty = errors / (counts + _SMOOTHING)
         priors = counts / counts.sum()
         shares = _bounded(difficulty, priors / self.max_shift, priors * self.max_shift)
-        self.difficulty_, self.shares_ = (
-            dict(zip(classes.tolist(), values.tolist(), strict=True))
-            for values in (difficulty, shares)
-        )
+        self.difficulty_ = dict(zip(classes.tolist(), difficulty.tolist(), strict=True))
+        self.shares_ = dict(zip(classes.tolist(), shares.tolist(), strict=True))
 
-        # A class goes round its shuffled samples, so that none is repeated much more.
+        # Cycle through each class's shuffled samples, so that all are repeated about equally.
         wanted = np.rint(shares * (counts / shares).max()).astype(int)
         order = rng.permutation(len(strata))
-        members = np.split(
-            order[np.argsort(strata[order], kind="stable")], counts.cumsum()[:-1]
-        )
+        by_class = order[np.argsort(strata[order], kind="stable")]
+        members = np.split(by_class, counts.cumsum()[:-1])
         return np.sort(np.concatenate(list(map(np.resize, members, wanted))))
 
 

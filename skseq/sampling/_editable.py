@@ -1,4 +1,4 @@
-"""Texts and tagged sentences, as things to edit."""
+"""Applying edits to texts and to tagged sentences."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -21,9 +21,7 @@ from .._data import (
 )
 from ..spans import spans_to_tags, tags_to_spans
 from ..spans._tags import OUTSIDE, LabelNames, likely_names, name_labels, resolve_scheme
-from ._edits import Site, dictionary_sites, list_entries
-
-Edits = list[tuple[int, int, Any]]
+from ._edits import Edits, Site, dictionary_sites, list_entries
 
 
 def _tokens(option: Any, by_character: bool) -> list[Any]:
@@ -41,16 +39,18 @@ class EditableTexts:
         self.words = split_texts(self.samples)
         self._by_character = self.words.are_characters()
         located = locate_tokens([t if isinstance(t, str) else "" for t in self.samples])
-        self._places = split_ragged(located.spans.tolist(), located.offsets)
+        self._extents = split_ragged(located.spans.tolist(), located.offsets)
 
-    def swaps(self, dictionaries: Mapping[str, Any], chance: float) -> list[list[Site]]:
+    def swaps(
+        self, dictionaries: Mapping[str, Any], probability: float
+    ) -> list[list[Site]]:
         """For each text, its mentions."""
         if not dictionaries:
             return [[] for _ in self.samples]
-        return dictionary_sites(self.words, dictionaries, chance)
+        return dictionary_sites(self.words, dictionaries, probability)
 
     def may_replace(self, s: int, site: Site) -> bool:
-        """Always."""
+        """Any part of a text may be replaced."""
         return True
 
     def droppable(self, s: int) -> Iterable[int]:
@@ -64,8 +64,8 @@ class EditableTexts:
             if isinstance(text, list):
                 text = text[:start] + _tokens(option, self._by_character) + text[stop:]
                 continue
-            before = text[: self._places[s][start][0]]
-            after = text[self._places[s][stop - 1][1] :]
+            before = text[: self._extents[s][start][0]]
+            after = text[self._extents[s][stop - 1][1] :]
             if not option and (not before or before[-1].isspace()):
                 after = after.lstrip()
             elif not option and all(
@@ -77,7 +77,7 @@ class EditableTexts:
 
 
 class EditableSentences:
-    """Labels move with their tokens, and span tags are written afresh."""
+    """Labels move with their tokens, and span tags are rewritten."""
 
     def __init__(self, X: Any, y: Any, label_names: LabelNames) -> None:
         sentences = check_sentences(X)
@@ -90,53 +90,49 @@ class EditableSentences:
         self.words = Sentences(sentences.column(WORD), sentences.offsets)
         self._by_character = self.words.are_characters()
         self._scheme = resolve_scheme(tags, "auto")
-        self._tags = split_ragged(
-            np.array([*tags.values, None], object)[tags.codes].tolist(), tags.offsets
-        )
+        by_token = np.array([*tags.values, None], object)[tags.codes].tolist()
+        self._tags = split_ragged(by_token, tags.offsets)
         self._label_of = {tag: label for label, tag in names.items()}
-        self._takes_any_tag = all(isinstance(value, str) for value in given.values)
+        are_strings = all(isinstance(value, str) for value in given.values)
+        self._has_fixed_tags = bool(self._label_of) and not are_strings
         #: None where the spans are not known.
         self._spans = [
             tags_to_spans(row) if self._scheme and None not in row else None
             for row in self._tags
         ]
 
-    def swaps(self, dictionaries: Mapping[str, Any], chance: float) -> list[list[Site]]:
+    def swaps(
+        self, dictionaries: Mapping[str, Any], probability: float
+    ) -> list[list[Site]]:
         """For each sentence, its spans. Each may become any distinct mention of its type."""
         found: dict[str, dict[Any, Any]] = defaultdict(dict)
         words = split_ragged(self.words.tokens(), self.words.offsets)
-        for tokens, own, spans in zip(self.samples, words, self._spans, strict=True):
-            for start, stop, kind in spans or ():
-                found[kind][tuple(own[start:stop])] = tokens[start:stop]
-        options = {kind: list(mentions.values()) for kind, mentions in found.items()}
-        for kind, entries in list_entries(dictionaries).items():
-            # A fold may lack a type, but it cannot spell one another way.
-            if kind not in options and kind.casefold() in map(str.casefold, options):
+        for tokens, row, spans in zip(self.samples, words, self._spans, strict=True):
+            for start, stop, span_type in spans or ():
+                found[span_type][tuple(row[start:stop])] = tokens[start:stop]
+        options = {name: list(mentions.values()) for name, mentions in found.items()}
+        for name, entries in list_entries(dictionaries).items():
+            # A fold may lack a type, but a key that differs only in case is a mistake.
+            if name not in options and name.casefold() in map(str.casefold, options):
                 raise ValueError(
-                    f"mentions has the key {kind!r}; the types are {sorted(found)}."
+                    f"mentions has the key {name!r}; the types are {sorted(found)}."
                 )
-            options.get(kind, []).extend(entries)
+            options.get(name, []).extend(entries)
         return [
-            [
-                Site(start, stop, options[kind], chance)
-                for start, stop, kind in spans or ()
-            ]
+            [Site(a, b, options[name], probability) for a, b, name in spans or ()]
             for spans in self._spans
         ]
 
     def may_replace(self, s: int, site: Site) -> bool:
         """Within one span, or outside all; without known spans, token for token."""
         if (spans := self._spans[s]) is None:
-            sizes = {
-                len(_tokens(option, self._by_character)) for option in site.options
-            }
+            sizes = {len(_tokens(new, self._by_character)) for new in site.options}
             return sizes == {site.stop - site.start}
-        return not any(
-            site.start < edge < site.stop for span in spans for edge in span[:2]
-        )
+        edges = (edge for span in spans for edge in span[:2])
+        return not any(site.start < edge < site.stop for edge in edges)
 
     def droppable(self, s: int) -> Iterable[int]:
-        """Tokens outside spans, but for one between each two. Without a scheme, any."""
+        """Tokens outside spans, except the one that separates two. Without a scheme, any."""
         tags, spans = self._tags[s], self._spans[s]
         if spans is None:
             return () if self._scheme or None in tags else range(len(tags))
@@ -152,10 +148,8 @@ class EditableSentences:
             new = _tokens(option, self._by_character)
             sources = [min(start + t, stop - 1) for t in range(len(new))]
             if isinstance(option, str) and not isinstance(tokens[start], str):
-                new = [
-                    {**tokens[t], WORD: word}
-                    for t, word in zip(sources, new, strict=True)
-                ]
+                pairs = zip(sources, new, strict=True)
+                new = [{**tokens[t], WORD: word} for t, word in pairs]
             tokens[start:stop], tags[start:stop] = new, [tags[t] for t in sources]
             if spans is not None:
                 growth = len(new) - (stop - start)
@@ -165,10 +159,6 @@ class EditableSentences:
                 ]
         if spans is not None:
             tags = spans_to_tags(spans, len(tokens), self._scheme or "")
-        if (
-            not self._takes_any_tag
-            and self._label_of
-            and set(tags) - {None, *self._label_of}
-        ):
+        if self._has_fixed_tags and set(tags) - {None, *self._label_of}:
             return None
         return tokens, [self._label_of.get(tag, tag) for tag in tags]

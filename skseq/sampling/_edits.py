@@ -12,12 +12,12 @@ from .._features import read_vectors
 from ..features import Gazetteer
 from ..spans import tags_to_spans
 
-#: A word's synonyms are the nearest few among the first so many vectors, if they are near.
-_NEIGHBOURS, _VECTORS, _LEAST_COSINE = 10, 100_000, 0.5
+#: A word's synonyms are its nearest neighbours among the first vectors, above a minimum cosine.
+_N_NEIGHBOURS, _N_VECTORS, _MIN_COSINE = 10, 100_000, 0.5
 
 
 class Site(NamedTuple):
-    """Tokens ``start:stop`` become one of the `options`, with this chance.
+    """Tokens ``start:stop`` become one of the `options`, with this probability.
 
     An option is a string, or a list of tokens.
     """
@@ -25,7 +25,11 @@ class Site(NamedTuple):
     start: int
     stop: int
     options: Sequence[Any]
-    chance: float
+    probability: float
+
+
+#: Tokens ``start:stop``, and the option that replaces them.
+Edits = list[tuple[int, int, Any]]
 
 
 def _key(text: str) -> str:
@@ -38,23 +42,19 @@ def _matches(words: Sentences, dictionaries: Any) -> list[list[tuple[int, int, s
 
 
 def dictionary_sites(
-    words: Sentences, dictionaries: Mapping[str, Collection[Any]], chance: float
+    words: Sentences, dictionaries: Mapping[str, Collection[Any]], probability: float
 ) -> list[list[Site]]:
     """Where texts hold an entry of a dictionary, which may become any other of it."""
     entries = list_entries(dictionaries)
     return [
-        [
-            Site(start, stop, entries[name], chance)
-            for start, stop, name in row
-            if name in entries
-        ]
+        [Site(a, b, entries[key], probability) for a, b, key in row if key in entries]
         for row in _matches(words, dictionaries)
     ]
 
 
 def list_entries(dictionaries: Mapping[str, Collection[Any]]) -> dict[str, list[str]]:
-    """Each dictionary's entries as strings, in an order that no process changes."""
-    Gazetteer(dictionaries).fit()  # names what is wrong with them
+    """Each dictionary's entries as strings, sorted so that the hash seed has no effect."""
+    Gazetteer(dictionaries).fit()  # only to validate them
     texts = {
         name: {e if isinstance(e, str) else " ".join(e) for e in entries}
         for name, entries in dictionaries.items()
@@ -62,7 +62,9 @@ def list_entries(dictionaries: Mapping[str, Collection[Any]]) -> dict[str, list[
     return {name: sorted(filter(str.strip, found)) for name, found in texts.items()}
 
 
-def synonym_sites(words: Sentences, synonyms: Any, chance: float) -> list[list[Site]]:
+def synonym_sites(
+    words: Sentences, synonyms: Any, probability: float
+) -> list[list[Site]]:
     """Where samples hold a word or a phrase that has synonyms."""
     rows = split_ragged(words.tokens(), words.offsets)
     find: Callable[[list[str]], Sequence[str]]
@@ -71,14 +73,14 @@ def synonym_sites(words: Sentences, synonyms: Any, chance: float) -> list[list[S
         for phrase, others in synonyms.items():
             others = [others] if isinstance(others, str) else others
             table[_key(phrase)] += list_entries({"synonyms": others})["synonyms"]
-        places = [[span[:2] for span in row] for row in _matches(words, list(synonyms))]
+        bounds = [[span[:2] for span in row] for row in _matches(words, list(synonyms))]
 
         def find(tokens: list[str]) -> list[str]:
             return [_cased(s, tokens[0]) for s in table.get(_key("".join(tokens)), ())]
 
     elif isinstance(synonyms, str | os.PathLike) or hasattr(synonyms, "index_to_key"):
         table = _neighbours(words, synonyms)
-        places = [[(t, t + 1) for t in range(len(row))] for row in rows]
+        bounds = [[(t, t + 1) for t in range(len(row))] for row in rows]
 
         def find(tokens: list[str]) -> list[str]:
             return table[tokens[0]]
@@ -89,22 +91,22 @@ def synonym_sites(words: Sentences, synonyms: Any, chance: float) -> list[list[S
             f"gensim's KeyedVectors; got a {type(synonyms).__name__}."
         )
     return [
-        [Site(a, b, options, chance) for a, b in own if (options := find(row[a:b]))]
-        for row, own in zip(rows, places, strict=True)
+        [Site(a, b, found, probability) for a, b in spans if (found := find(row[a:b]))]
+        for row, spans in zip(rows, bounds, strict=True)
     ]
 
 
-def _cased(word: str, model: str) -> str:
+def _cased(word: str, original: str) -> str:
     """A word with the capitals of the one that it replaces."""
-    if model.isupper() and len(model) > 1:
+    if original.isupper() and len(original) > 1:
         return word.upper()
-    return word.capitalize() if model[:1].isupper() and word.islower() else word
+    return word.capitalize() if original[:1].isupper() and word.islower() else word
 
 
 def _neighbours(words: Sentences, source: Any) -> defaultdict[str, list[str]]:
-    """For each word of letters, the nearest others that are written in its manner."""
+    """For each alphabetic word, its nearest neighbours that have the same case."""
     distinct = words.column(WORD).distinct()[0]
-    vectors = read_vectors(source, _VECTORS + len(distinct), distinct)
+    vectors = read_vectors(source, _N_VECTORS + len(distinct), distinct)
     matrix = vectors.matrix[:-1].astype(np.float32)
     matrix /= np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-6)
     known = np.array(vectors.words.unpack(), object)
@@ -117,11 +119,11 @@ def _neighbours(words: Sentences, source: Any) -> defaultdict[str, list[str]]:
         for word, row in zip(distinct.unpack(), vectors.find(distinct), strict=True)
         if row >= 0 and word.isalpha()
     ]
-    k = min(_NEIGHBOURS + 1, len(matrix))
+    k = min(_N_NEIGHBOURS + 1, len(matrix))
     for first in range(0, len(wanted), 256):
-        own, rows = zip(*wanted[first : first + 256], strict=True)
-        for word, cosines in zip(own, matrix[list(rows)] @ matrix.T, strict=True):
-            near = np.flatnonzero(cosines >= _LEAST_COSINE)
+        batch, rows = zip(*wanted[first : first + 256], strict=True)
+        for word, cosines in zip(batch, matrix[list(rows)] @ matrix.T, strict=True):
+            near = np.flatnonzero(cosines >= _MIN_COSINE)
             found[word] = [
                 _cased(name, word)
                 for name in names[near[np.argsort(-cosines[near], kind="stable")[:k]]]
@@ -133,16 +135,14 @@ def _neighbours(words: Sentences, source: Any) -> defaultdict[str, list[str]]:
     return found
 
 
-def draw(sites: list[Site], rng: np.random.Generator) -> list[tuple[int, int, Any]]:
-    """Some edits that do not overlap, in order. An earlier site has the first claim."""
-    edits: list[tuple[int, int, Any]] = []
+def draw_edits(sites: list[Site], rng: np.random.Generator) -> Edits:
+    """Random edits, in order. Of two that overlap, the one from the earlier site is kept."""
+    edits: Edits = []
     taken: set[int] = set()
-    for site, (luck, choice) in zip(
-        sites, rng.random((len(sites), 2)).tolist(), strict=True
-    ):
-        if luck < site.chance and taken.isdisjoint(range(site.start, site.stop)):
+    rolls = rng.random((len(sites), 2)).tolist()
+    for site, (roll, choice) in zip(sites, rolls, strict=True):
+        if roll < site.probability and taken.isdisjoint(range(site.start, site.stop)):
             taken.update(range(site.start, site.stop))
-            edits.append(
-                (site.start, site.stop, site.options[int(choice * len(site.options))])
-            )
+            option = site.options[int(choice * len(site.options))]
+            edits.append((site.start, site.stop, option))
     return sorted(edits, key=lambda edit: edit[0])

@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.base import clone
 
 from .._meta import strata_of
-from .._utils import Array
+from .._utils import Array, inherit_docs
 from ..spans._tags import LabelNames
 from ._base import RowSampler
 
 
+@inherit_docs()
 @dataclass(repr=False, eq=False)
 class SequenceSampler(RowSampler):
     """Run a random sampler on sentences with tags, or on a plain list of texts.
@@ -22,16 +23,14 @@ class SequenceSampler(RowSampler):
 
     Parameters
     ----------
-    sampler : RandomOverSampler or RandomUnderSampler, default=None
-        By default the first, with a fixed seed. Its parameters are searchable as
-        ``sampler__…``. For SMOTE and its kind, see :class:`~skseq.features.TextEmbedder`.
-    label_names : mapping or list, default=None
-        The tag that each integer or home-made label stands for.
+    sampler : RandomOverSampler, RandomUnderSampler or None
+        By default a ``RandomOverSampler`` with a fixed seed. Its parameters are searchable as
+        ``sampler__…``.
 
-    Attributes
-    ----------
-    sample_indices_ : ndarray
-        The rows that were chosen.
+    See Also
+    --------
+    DifficultySampler : Repeats samples by their class's error rate.
+    skseq.features.TextEmbedder : Gives vectors for SMOTE and other distance-based samplers.
 
     Examples
     --------

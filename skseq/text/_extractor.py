@@ -12,19 +12,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data import (
     Sentences,
-    Tokens,
     check_strings,
     check_tokenizer,
     locate_tokens,
     ragged,
     split_ragged,
 )
-from .._meta import fit_through, given_to, predict_spans
-from .._utils import Array, check_number, check_sample_weight, offsets_of, split_by_size
+from .._meta import as_input_for, fit_wrapped, predict_spans
+from .._utils import (
+    Array,
+    Probability,
+    check_parameters,
+    inherit_docs,
+    offsets_of,
+)
 from ..base import RemembersColumns, SharesParameters
 from ..spans import Span, make_spans, spans_to_tags
-from ..spans._tags import Triple, check_spans, count_matches, trim_spans
-from ._inner import ends_in_tagger, starts_warm, tagger_to_fit
+from ..spans._tags import Triple, check_spans, trim_spans
+from ._inner import ends_in_tagger, span_f1, starts_warm, tagger_to_fit, text_blocks
 
 #: Characters to tokenize at a time.
 _BLOCK = 2**21
@@ -43,6 +48,7 @@ class Adjustment(NamedTuple):
     used: Triple | None
 
 
+@inherit_docs()
 @dataclass(repr=False, eq=False)
 class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
     """Find labelled spans in raw strings, with any tagger.
@@ -57,20 +63,27 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
 
     Parameters
     ----------
-    tagger : tagger, Pipeline or search, default=None
+    tagger : tagger, Pipeline, search or None
         By default :class:`~skseq.taggers.CRFTagger`. A clone is fitted, on IOB2 tags.
-    threshold : float, default=0.0
-        Leave out spans that are less probable. It needs no new fit.
-    tokenizer : "jieba", fitted WordSegmenter or function, default=None
+    threshold
+        Leave out spans that are less probable. Changing it needs no new fit.
+    tokenizer : "jieba", fitted WordSegmenter, function or None
         By default, runs of letters and digits stay whole, while punctuation, emoji and each
-        Chinese character stand alone. Any other must give pieces of the text, in order.
+        Chinese character stand alone. Any other must give substrings of the text, in order.
 
     Attributes
     ----------
-    tagger_ : the fitted clone
+    tagger_ : tagger, Pipeline or search
+        The fitted clone.
     classes_ : ndarray
         The labels of the training spans, sorted.
     adjustments_ : list of :class:`Adjustment`
+        The training spans that were widened or left out.
+
+    See Also
+    --------
+    skseq.predict_spans : Spans by token position, for text that is already tokenized.
+    WordSegmenter : Splits Chinese text into words.
 
     Examples
     --------
@@ -83,7 +96,7 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
 
     tagger: Any = None
     _: KW_ONLY
-    threshold: float = 0.0
+    threshold: Probability = 0.0
     tokenizer: Any = None
 
     _shared = ("tokenizer",)
@@ -118,7 +131,7 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         -------
         self
         """
-        check_number(self.threshold, "threshold", 0, most=1)
+        check_parameters(self)
         check_tokenizer(self.tokenizer)
         tagger = tagger_to_fit(self)
         sentences, tags, adjustments = self._tag(tagger, X, y, "")
@@ -127,13 +140,11 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
             raise ValueError("y has no span to learn from.")
         options = {} if sample_weight is None else {"sample_weight": sample_weight}
         if X_val is not None or y_val is not None:
-            options["X_val"], options["y_val"], _ = self._tag(
-                tagger, X_val, y_val, "_val"
-            )
-        self.tagger_ = fit_through(tagger, sentences, tags, options)
-        self.classes_ = ragged(
-            sorted({tag[2:] for tag in self.tagger_.classes_} - {""})
-        )
+            X_val, y_val, _ = self._tag(tagger, X_val, y_val, "_val")
+            options |= {"X_val": X_val, "y_val": y_val}
+        self.tagger_ = fit_wrapped(tagger, sentences, tags, options)
+        types = {tag[2:] for tag in self.tagger_.classes_} - {""}
+        self.classes_ = ragged(sorted(types))
         self.adjustments_ = adjustments
         self._learn_columns(X)
         if adjustments:
@@ -165,11 +176,8 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
             )
             tags.append(spans_to_tags(kept, stop - first, "IOB2"))
             adjustments += changed
-        return (
-            given_to(tagger, Sentences(tokens.words, tokens.offsets)),
-            tags,
-            adjustments,
-        )
+        sentences = Sentences(tokens.words, tokens.offsets)
+        return as_input_for(tagger, sentences), tags, adjustments
 
     def predict(self, X: Any) -> Array:
         """The spans of each string, in order.
@@ -184,36 +192,24 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
             A list of :class:`~skseq.spans.Span` for each, whose offsets index the string.
         """
         check_is_fitted(self)
-        check_number(self.threshold, "threshold", 0, most=1)
+        check_parameters(self)
         self._check_columns(X)
-        texts = check_strings(X)
-        blocks = split_by_size(
-            offsets_of(np.fromiter(map(len, texts), np.int64, len(texts))), _BLOCK
-        )
-        found = (
-            self._find(locate_tokens(texts[first:stop], self.tokenizer))
-            for first, stop in blocks
-        )
-        return ragged(chain.from_iterable(found))
+        blocks = text_blocks(check_strings(X), _BLOCK)
+        return ragged(chain.from_iterable(map(self._find, blocks)))
 
-    def _find(self, tokens: Tokens) -> list[list[Span]]:
-        rows = predict_spans(
-            self.tagger_,
-            given_to(self.tagger_, Sentences(tokens.words, tokens.offsets)),
-        )
+    def _find(self, texts: list[str]) -> list[list[Span]]:
+        tokens = locate_tokens(texts, self.tokenizer)
+        sentences = Sentences(tokens.words, tokens.offsets)
+        rows = predict_spans(self.tagger_, as_input_for(self.tagger_, sentences))
         if self.threshold:
-            rows = [
-                [span for span in row if span.probability >= self.threshold]
-                for row in rows
-            ]
+            rows = [[s for s in row if s.probability >= self.threshold] for row in rows]
         counts = np.fromiter(map(len, rows), np.int64, len(rows))
         fields = list(chain.from_iterable(chain.from_iterable(rows)))
         shift = np.repeat(tokens.offsets[:-1], counts)
         starts = tokens.spans[shift + np.array(fields[::4], np.int64), 0].tolist()
         ends = tokens.spans[shift + np.array(fields[1::4], np.int64) - 1, 1].tolist()
-        return split_ragged(
-            make_spans(starts, ends, fields[2::4], fields[3::4]), offsets_of(counts)
-        )
+        spans = make_spans(starts, ends, fields[2::4], fields[3::4])
+        return split_ragged(spans, offsets_of(counts))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """F1 of the spans: one is right if its offsets and label all are.
@@ -235,12 +231,7 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         self._check_columns(X)
         texts = check_strings(X)
         true = list(map(trim_spans, texts, check_spans(y, "y", list(map(len, texts)))))
-        counts = count_matches(
-            true,
-            check_spans(self.predict(texts)),
-            check_sample_weight(sample_weight, len(texts)),
-        )
-        return float(counts.pooled().measures()[2, 0])
+        return span_f1(true, check_spans(self.predict(texts)), sample_weight)
 
 
 def _align(

@@ -1,26 +1,41 @@
-"""The tagger, pipeline or search inside a text estimator."""
+"""What SpanExtractor and WordSegmenter share, above all the handling of their tagger."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from .._meta import innermost
+from .._utils import check_sample_weight, offsets_of, split_by_size
+from ..spans._tags import count_matches
 from ..taggers import BaseTagger, CRFTagger
 
 
-def ends_in_tagger(model: Any, suits: Callable[[BaseTagger], bool]) -> bool:
-    """Whether a loaded ``tagger_`` is fitted and `suits` its owner, as far as that shows."""
+def ends_in_tagger(model: Any, is_valid: Callable[[BaseTagger], bool]) -> bool:
+    """Whether a loaded ``tagger_`` is fitted and valid. Other libraries' are not checked."""
     last = innermost(model)
     if isinstance(last, BaseTagger):
-        return hasattr(last, "states_") and suits(last)
+        return hasattr(last, "states_") and is_valid(last)
     return hasattr(type(last), "predict")
 
 
 def starts_warm(owner: Any, tagger: Any) -> bool:
-    """Whether this result of `tagger_to_fit` goes on from the owner's last fit."""
+    """Whether this result of `tagger_to_fit` continues the owner's last fit."""
     return hasattr(tagger, "classes_") and hasattr(owner, "tagger_")
+
+
+def text_blocks(texts: list[str], size: int) -> Iterator[list[str]]:
+    """The texts, about `size` characters at a time."""
+    offsets = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)))
+    return (texts[first:stop] for first, stop in split_by_size(offsets, size))
+
+
+def span_f1(true: list[Any], predicted: list[Any], sample_weight: Any) -> float:
+    """Micro-averaged F1 of checked spans."""
+    weights = check_sample_weight(sample_weight, len(true))
+    return float(count_matches(true, predicted, weights).pooled().measures()[2, 0])
 
 
 def tagger_to_fit(owner: Any) -> Any:
@@ -32,9 +47,7 @@ def tagger_to_fit(owner: Any) -> Any:
             f"tagger must be a tagger, or a Pipeline that ends in one; got {owner.tagger!r}."
         )
     parameters = owner.tagger.get_params()
-    warm = any(
-        name.endswith("warm_start") and value for name, value in parameters.items()
-    )
+    warm = any(value for key, value in parameters.items() if key.endswith("warm_start"))
     if not warm or not hasattr(owner, "tagger_"):
         return clone(owner.tagger)
     plain = {

@@ -16,9 +16,9 @@ class Lexicon(Record):
 
     keys: Array
     lengths: list[int]
-    #: `describe` looks for no longer word.
+    #: `features` ignores longer words.
     max_length: int = 8
-    #: Its features tell lengths apart up to this one.
+    #: In the features, greater lengths are clipped to this one.
     max_feature: int = 5
 
     def _is_consistent(self) -> bool:
@@ -33,8 +33,8 @@ class Lexicon(Record):
     def _table(self) -> HashIndex:
         return HashIndex.of(self.keys)
 
-    def plus(self, other: "Lexicon") -> "Lexicon":
-        """With the other's words after its own, and the other's features."""
+    def union(self, other: "Lexicon") -> "Lexicon":
+        """With the other's words after its own, and the other's settings."""
         return replace(
             other,
             keys=np.append(self.keys, np.setdiff1d(other.keys, self.keys)),
@@ -44,36 +44,33 @@ class Lexicon(Record):
     def find(
         self, sentences: Sentences, longest: float = np.inf
     ) -> Iterator[tuple[int, Array, Array]]:
-        """For each length, from the shortest: where words of it start, and their numbers."""
+        """For each length, from the shortest: where words of it start, and their indices."""
         hashes, powers = sentences.column(WORD).hashes()
-        room = np.repeat(sentences.offsets[1:], np.diff(sentences.offsets)) - np.arange(
-            len(hashes)
-        )
-        rolling = hashes
-        for length in range(
-            1, int(min(max(self.lengths, default=0), longest, room.max(initial=0))) + 1
-        ):
+        stops = np.repeat(sentences.offsets[1:], np.diff(sentences.offsets))
+        remaining, rolling = stops - np.arange(len(hashes)), hashes
+        limit = min(max(self.lengths, default=0), longest, remaining.max(initial=0))
+        for length in range(1, int(limit) + 1):
             if length > 1:  # as `join_hashes`
                 rolling = rolling[:-1] * powers[length - 1 :] + hashes[length - 1 :]
             if length in self.lengths:
-                numbers = self._table.find(rolling)
-                starts = np.flatnonzero(numbers >= 0)
-                starts = starts[room[starts] >= length]
-                yield length, starts, numbers[starts]
+                word_ids = self._table.find(rolling)
+                starts = np.flatnonzero(word_ids >= 0)
+                starts = starts[remaining[starts] >= length]
+                yield length, starts, word_ids[starts]
 
-    def describe(
-        self, sentences: Sentences, hidden: tuple[Array, Array] | None = None
+    def features(
+        self, sentences: Sentences, folds: tuple[Array, Array] | None = None
     ) -> dict[str, Strings]:
         """The length of the longest word that starts at, ends at, or runs across each token.
 
-        `hidden` has a fold for each word and for each token; a word is unknown in its own.
+        `folds` has a fold for each word and for each token. A word is not matched in its own.
         """
         longest = np.zeros((3, sentences.n_tokens), np.int64)
-        for length, starts, numbers in self.find(sentences, self.max_length):
+        for length, starts, word_ids in self.find(sentences, self.max_length):
             if length == 1:
                 continue
-            if hidden is not None:
-                starts = starts[hidden[0][numbers] != hidden[1][starts]]
+            if folds is not None:
+                starts = starts[folds[0][word_ids] != folds[1][starts]]
             value = min(length, self.max_feature)
             longest[0, starts] = longest[1, starts + length - 1] = value
             longest[2, starts[:, None] + np.arange(1, length - 1)] = value

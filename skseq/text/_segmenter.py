@@ -23,17 +23,19 @@ from .._data import (
     split_ragged,
     tokenize,
 )
-from .._meta import fit_through, given_to, unwrap
-from .._utils import Array, check_sample_weight, offsets_of, split_by_size
+from .._meta import as_input_for, fit_wrapped, unwrap
+from .._utils import Array, inherit_docs, offsets_of
 from ..base import SharesParameters
-from ..spans._tags import count_matches, word_spans
-from ._inner import ends_in_tagger, starts_warm, tagger_to_fit
+from ..spans._tags import word_spans
+from ._inner import ends_in_tagger, span_f1, starts_warm, tagger_to_fit, text_blocks
 from ._lexicon import Lexicon
 from ._runs import Runs
 
-#: In training, a word of one fold's sentences is unknown there unless another fold has it.
+#: Lexicon features are computed out of fold, so the tagger also trains on unknown words.
 _FOLDS = 10
+#: Characters to segment at a time.
 _BLOCK = 2**19
+_Folds = tuple[Array, Array]
 
 
 class _Segmented(NamedTuple):
@@ -45,29 +47,21 @@ class _Segmented(NamedTuple):
 
     @classmethod
     def read(cls, X: Any, name: str) -> "_Segmented":
-        given = check_sentences(X, name)
         # A word that holds white space counts as several, since `predict` always cuts there.
-        rows = [
-            " ".join(row).split()
-            for row in split_ragged(given.column(WORD).unpack(), given.offsets)
-        ]
+        rows = [" ".join(row).split() for row in _word_lists(X, name)]
         words = Strings.pack(*rows)
         characters, starts, _ = tokenize(words, runs=False)
-        return cls(
-            Sentences(characters, starts[offsets_of(list(map(len, rows)))], name=name),
-            words,
-            starts,
-        )
+        offsets = starts[offsets_of(list(map(len, rows)))]
+        return cls(Sentences(characters, offsets, name=name), words, starts)
 
     def tags(self) -> list[list[str]]:
         cuts = np.zeros(self.characters.n_tokens + 1, int)
         cuts[self.starts] = 1
-        return split_ragged(
-            np.array(list("MEBS"))[2 * cuts[:-1] + cuts[1:]].tolist(),
-            self.characters.offsets,
-        )
+        tags = np.array(list("MEBS"))[2 * cuts[:-1] + cuts[1:]]
+        return split_ragged(tags.tolist(), self.characters.offsets)
 
 
+@inherit_docs()
 @dataclass(repr=False, eq=False)
 class WordSegmenter(SharesParameters, BaseEstimator):
     """Split Chinese text into words, by tagging each character B, M, E or S.
@@ -78,17 +72,26 @@ class WordSegmenter(SharesParameters, BaseEstimator):
 
     Parameters
     ----------
-    tagger : tagger, Pipeline or search, default=None
+    tagger : tagger, Pipeline, search or None
         By default :class:`~skseq.taggers.CRFTagger`. A clone is fitted.
-    dictionary : list of str, default=None
+    dictionary : list of str or None
         Your own terms, which always come out whole. From left to right, the longest wins.
-    lexicon : bool or list of str, default=True
-        Tell the tagger where training's words stand in the text, and those of this list.
+    lexicon : bool or list of str
+        Give the tagger features that mark matches of the training words, and of this list.
         Unlike the `dictionary`, they are only evidence, so a large general list is safe.
 
     Attributes
     ----------
-    tagger_ : the fitted clone
+    tagger_ : tagger, Pipeline or search
+        The fitted clone.
+
+    See Also
+    --------
+    SpanExtractor : Finds labelled spans in raw strings.
+
+    References
+    ----------
+    Xue (2003). Chinese Word Segmentation as Character Tagging.
 
     Examples
     --------
@@ -135,16 +138,16 @@ class WordSegmenter(SharesParameters, BaseEstimator):
             raise ValueError("X has no word to learn from.")
         dictionary = _lexicon_of(_check_words(self.dictionary, "dictionary"))[0]
         continues = starts_warm(self, tagger)
-        lexicon, hidden = self._learn_lexicon(data, continues)
+        lexicon, folds = self._learn_lexicon(data, continues)
         options = {} if sample_weight is None else {"sample_weight": sample_weight}
         if X_val is not None:
-            held = _Segmented.read(X_val, "X_val")
-            options |= {
-                "X_val": given_to(tagger, _describe(held.characters, lexicon)),
-                "y_val": held.tags(),
-            }
-        sentences = given_to(tagger, _describe(data.characters, lexicon, hidden))
-        self.tagger_ = fit_through(tagger, sentences, data.tags(), options)
+            validation = _Segmented.read(X_val, "X_val")
+            X_val = as_input_for(tagger, _with_features(validation.characters, lexicon))
+            options |= {"X_val": X_val, "y_val": validation.tags()}
+        sentences = as_input_for(
+            tagger, _with_features(data.characters, lexicon, folds)
+        )
+        self.tagger_ = fit_wrapped(tagger, sentences, data.tags(), options)
         self._lexicon_: Lexicon | None = lexicon
         self._dictionary_ = dictionary
         if not continues:
@@ -152,32 +155,29 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         return self
 
     def _is_consistent(self) -> bool:
-        return ends_in_tagger(self.tagger_, lambda own: {*own.classes_} <= {*"BMES"})
+        return ends_in_tagger(self.tagger_, lambda t: {*t.classes_} <= {*"BMES"})
 
     def _learn_lexicon(
         self, data: _Segmented, continues: bool
-    ) -> tuple[Lexicon | None, tuple[Array, Array] | None]:
-        """The lexicon, and the folds in which to hide its words, lest they seem infallible."""
+    ) -> tuple[Lexicon | None, _Folds | None]:
+        """The lexicon, and the folds of its words and of the tokens; -1 is always matched."""
         if self.lexicon is False or self.lexicon is None:
             return None, None
         given = _check_words(None if self.lexicon is True else self.lexicon, "lexicon")
-        lexicon, numbers = _lexicon_of(Strings.concatenate([data.words, given]))
+        lexicon, word_ids = _lexicon_of(Strings.concatenate([data.words, given]))
         text, offsets = data.characters.column(WORD), data.characters.offsets
-        # Folds go by content, so that copies of a sentence do not vouch for each other.
-        by_sentence = [
-            zlib.crc32(piece.data) % _FOLDS
-            for piece in np.split(text.data, text.offsets[offsets[1:-1]])
-        ]
+        # A sentence's fold is its hash, so that copies of it fall in the same fold.
+        chunks = np.split(text.data, text.offsets[offsets[1:-1]])
+        by_sentence = [zlib.crc32(chunk.data) % _FOLDS for chunk in chunks]
         by_token = np.repeat(by_sentence, np.diff(offsets))
         folds = np.append(by_token[data.starts[:-1]], np.full(len(given), -1))
         by_word = np.empty(len(lexicon.keys), int)
-        by_word[numbers] = folds
-        by_word[numbers[by_word[numbers] != folds]] = -1
+        by_word[word_ids] = folds
+        by_word[word_ids[by_word[word_ids] != folds]] = -1
         if continues and self._lexicon_ is not None:
-            lexicon = lexicon.plus(self._lexicon_)
-            by_word = np.pad(
-                by_word, (0, len(lexicon.keys) - len(by_word)), constant_values=-1
-            )
+            lexicon = lexicon.union(self._lexicon_)
+            n_added = len(lexicon.keys) - len(by_word)
+            by_word = np.pad(by_word, (0, n_added), constant_values=-1)
             by_word[np.isin(lexicon.keys, self._lexicon_.keys)] = -1
         return lexicon, (by_word, by_token)
 
@@ -194,33 +194,26 @@ class WordSegmenter(SharesParameters, BaseEstimator):
             A list of words for each.
         """
         check_is_fitted(self, "tagger_")
-        texts = check_strings(X)
-        blocks = split_by_size(
-            offsets_of(np.fromiter(map(len, texts), np.int64, len(texts))), _BLOCK
-        )
-        return ragged(
-            chain.from_iterable(
-                self._segment(Strings.pack(texts[first:stop])) for first, stop in blocks
-            )
-        )
+        blocks = map(Strings.pack, text_blocks(check_strings(X), _BLOCK))
+        return ragged(chain.from_iterable(map(self._segment, blocks)))
 
     def _segment(self, texts: Strings) -> list[list[str]]:
         tokens = tokenize(texts, runs=False)
-        sentences = _describe(Sentences(tokens.words, tokens.offsets), self._lexicon_)
-        tagger, X = unwrap(self.tagger_, given_to(self.tagger_, sentences))
-        # Whether a word ends at each character, where that is settled: 1 or 0, and else -1.
-        settled = self._settle(texts, tokens)
-        constraints = None
-        if (settled >= 0).any() and {*"BMES"} <= {*tagger.classes_}:
-            choices = ragged([{"B", "M"}, {"E", "S"}, None])[settled]
-            constraints = split_ragged(choices.tolist(), tokens.offsets)
-        tags = np.frombuffer(
-            "".join(chain.from_iterable(tagger.predict(X, constraints))).encode(), "S1"
+        sentences = _with_features(
+            Sentences(tokens.words, tokens.offsets), self._lexicon_
         )
+        tagger, X = unwrap(self.tagger_, as_input_for(self.tagger_, sentences))
+        forced = self._forced_ends(texts, tokens)
+        constraints = None
+        if (forced >= 0).any() and {*"BMES"} <= {*tagger.classes_}:
+            choices = ragged([{"B", "M"}, {"E", "S"}, None])[forced]
+            constraints = split_ragged(choices.tolist(), tokens.offsets)
+        predicted = chain.from_iterable(tagger.predict(X, constraints))
+        tags = np.frombuffer("".join(predicted).encode(), "S1")
         ends, gaps = (tags == b"E") | (tags == b"S"), _before_gaps(tokens)
         if self._runs_ is not None:
             self._runs_.correct(tokens.words, gaps, ends)
-        ends = np.where(settled < 0, ends, settled > 0) | gaps
+        ends = np.where(forced < 0, ends, forced > 0) | gaps
 
         kept = np.ones(len(tokens.words.data), bool)
         kept[tokens.words.offsets[1:] - 1] = ends  # the NULs between characters
@@ -228,32 +221,27 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         words = Strings(tokens.words.data[kept], np.append(0, sizes.cumsum()[ends]))
         return split_ragged(words.unpack(), offsets_of(ends)[tokens.offsets])
 
-    def _settle(self, texts: Strings, tokens: Tokens) -> Array:
-        settled = np.full(len(tokens.words), -1, np.int8)
+    def _forced_ends(self, texts: Strings, tokens: Tokens) -> Array:
+        """For each character, 1 if the dictionary ends a word there, 0 if it forbids it, or -1."""
+        forced = np.full(len(tokens.words), -1, np.int8)
         if not self._dictionary_.lengths:
-            return settled
+            return forced
         # A term must neither cross white space nor cut a run of letters.
         gaps, runs = offsets_of(_before_gaps(tokens)), tokenize(texts).words
-        bounds = [
-            words.offsets - np.arange(len(words) + 1) for words in (tokens.words, runs)
-        ]
-        is_edge, longest = np.isin(bounds[0], bounds[1]), np.zeros(len(settled), int)
-        for length, starts, _ in self._dictionary_.find(
-            Sentences(tokens.words, tokens.offsets)
-        ):
-            whole = (
-                is_edge[starts]
-                & is_edge[starts + length]
-                & (gaps[starts] == gaps[starts + length - 1])
-            )
+        bounds = [s.offsets - np.arange(len(s) + 1) for s in (tokens.words, runs)]
+        is_edge, longest = np.isin(bounds[0], bounds[1]), np.zeros(len(forced), int)
+        characters = Sentences(tokens.words, tokens.offsets)
+        for length, starts, _ in self._dictionary_.find(characters):
+            has_no_gap = gaps[starts] == gaps[starts + length - 1]
+            whole = is_edge[starts] & is_edge[starts + length] & has_no_gap
             longest[starts[whole]] = length
         stop = 0
         for start in np.flatnonzero(longest).tolist():
             if start >= stop:
                 stop = start + longest[start]
-                settled[start:stop] = 0
-                settled[[start - 1, stop - 1]] = 1
-        return settled
+                forced[start:stop] = 0
+                forced[[start - 1, stop - 1]] = 1
+        return forced
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Word F1, when each sentence's words are run together and split again.
@@ -269,15 +257,14 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         float
         """
         _refuse_labels(y)
-        given = check_sentences(X)
-        true = split_ragged(given.column(WORD).unpack(), given.offsets)
-        predicted = self.predict(list(map("".join, true)))
-        counts = count_matches(
-            list(map(word_spans, true)),
-            list(map(word_spans, predicted)),
-            check_sample_weight(sample_weight, len(true)),
-        )
-        return float(counts.pooled().measures()[2, 0])
+        true = _word_lists(X, "X")
+        predicted = map(word_spans, self.predict(list(map("".join, true))))
+        return span_f1(list(map(word_spans, true)), list(predicted), sample_weight)
+
+
+def _word_lists(X: Any, name: str) -> list[list[str]]:
+    sentences = check_sentences(X, name)
+    return split_ragged(sentences.column(WORD).unpack(), sentences.offsets)
 
 
 def _refuse_labels(y: Any) -> None:
@@ -294,35 +281,27 @@ def _before_gaps(tokens: Tokens) -> Array:
     return gaps
 
 
-def _describe(
-    characters: Sentences,
-    lexicon: Lexicon | None,
-    hidden: tuple[Array, Array] | None = None,
+def _with_features(
+    characters: Sentences, lexicon: Lexicon | None, folds: _Folds | None = None
 ) -> Sentences:
-    return (
-        characters
-        if lexicon is None
-        else Columns.of(characters, lexicon.describe(characters, hidden))
-    )
+    if lexicon is None:
+        return characters
+    return Columns.of(characters, lexicon.features(characters, folds))
 
 
 def _check_words(words: Any, name: str) -> Strings:
-    if isinstance(words, str | bytes) or not (
-        words is None or isinstance(words, Collection)
-    ):
+    words = [] if words is None else words
+    if isinstance(words, str | bytes) or not isinstance(words, Collection):
         raise TypeError(
             f"{name} must be a list of words; got {reprlib.repr(words)}. Read a file into "
             "a list first."
         )
-    listed = check_strings(
-        [] if words is None else words if hasattr(words, "columns") else list(words),
-        name,
-    )
+    listed = check_strings(words if hasattr(words, "columns") else list(words), name)
     return Strings.pack(sorted({*" ".join(listed).replace("\ufeff", "").split()}))
 
 
 def _lexicon_of(words: Strings) -> tuple[Lexicon, Array]:
-    """Also returns each word's number in it."""
-    distinct, numbers = words.distinct()
+    """The lexicon of these words, and each one's index in it."""
+    distinct, word_ids = words.distinct()
     lengths = np.unique(np.diff(tokenize(distinct, runs=False).offsets))
-    return Lexicon(distinct.hashes()[0], lengths.tolist()), numbers
+    return Lexicon(distinct.hashes()[0], lengths.tolist()), word_ids

@@ -1,5 +1,9 @@
-"""The things that a score counts: spans, or else single tokens or whole texts."""
+"""True and predicted labels of any level, as spans that can be matched.
 
+Where labels mark no spans, each token, or each whole text, is a span of length one.
+"""
+
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,23 +33,22 @@ from ..spans._tags import (
 )
 
 
-class Units(NamedTuple):
-    """Labelled stretches, in order. The samples lie end to end, as in `Comparison.offsets`."""
+class FlatSpans(NamedTuple):
+    """Labelled spans, in order. The samples lie end to end, as in `Comparison.offsets`."""
 
     starts: Array
     stops: Array
-    kinds: Array
+    class_ids: Array
 
-    def overlapped_by(self, others: "Units") -> Array:
+    def overlapped_by(self, others: "FlatSpans") -> Array:
         """For each of the `others`, one of these that it overlaps, or -1."""
-        first = np.searchsorted(
-            np.maximum.accumulate(self.stops), others.starts, side="right"
-        )
+        reach = np.maximum.accumulate(self.stops)
+        first = np.searchsorted(reach, others.starts, side="right")
         return np.where(np.append(self.starts, np.inf)[first] < others.stops, first, -1)
 
 
 class Comparison(NamedTuple):
-    """True and predicted units, whose `kinds` index the sorted `classes`.
+    """True and predicted spans, whose `class_ids` index the sorted `classes`.
 
     `level` is "spans", "characters" (spans in strings), "tokens" or "texts".
     """
@@ -53,28 +56,45 @@ class Comparison(NamedTuple):
     level: str
     offsets: Array
     classes: list[Any]
-    true: Units
-    predicted: Units
+    true: FlatSpans
+    predicted: FlatSpans
 
-    def samples(self, units: Units) -> Array:
-        """The sample that each unit lies in."""
-        return np.searchsorted(self.offsets, units.starts, side="right") - 1
+    def samples(self, spans: FlatSpans) -> Array:
+        """The sample that each span lies in."""
+        return np.searchsorted(self.offsets, spans.starts, side="right") - 1
 
-    def twins(self, *, typed: bool) -> Array:
-        """For each predicted unit, the true one with its bounds, and perhaps its kind; or -1."""
-        keys = np.hstack([side[: 2 + typed] for side in (self.true, self.predicted)])
+    def exact_matches(self, *, same_class: bool) -> Array:
+        """For each predicted span, the true one with its bounds, and perhaps its class; or -1."""
+        n_fields = 3 if same_class else 2
+        keys = np.hstack([side[:n_fields] for side in (self.true, self.predicted)])
         order, n = np.lexsort(keys), len(self.true.starts)
-        fresh = np.diff(keys[:, order], prepend=-1).any(axis=0)
+        is_first = np.diff(keys[:, order], prepend=-1).any(axis=0)
         firsts = np.empty(len(order), int)
-        firsts[order] = order[fresh][fresh.cumsum() - 1]
+        firsts[order] = order[is_first][is_first.cumsum() - 1]
         return np.where(firsts[n:] < n, firsts[n:], -1)
 
-    def nearest(self) -> Array:
-        """For each predicted unit, the true one that it stands for best, or -1."""
+    def best_matches(self) -> Array:
+        """For each predicted span, an exact match, or else a true span that it overlaps, or -1."""
         found = self.true.overlapped_by(self.predicted)
-        for typed in False, True:
-            found = np.where((twins := self.twins(typed=typed)) < 0, found, twins)
+        for same_class in False, True:
+            exact = self.exact_matches(same_class=same_class)
+            found = np.where(exact < 0, found, exact)
         return found
+
+
+def check_span_lists(y_true: list[Any], y_pred: list[Any]) -> tuple[Any, Any]:
+    """Both sides' rows of ``(start, end, label)``."""
+    if len(y_true) != len(y_pred):
+        raise ValueError(f"y_true has {len(y_true)} rows but y_pred has {len(y_pred)}.")
+    return check_spans(y_true, "y_true"), check_spans(y_pred, "y_pred")
+
+
+def check_label_types(labels: Iterable[Any]) -> None:
+    """Require the labels of both sides to be all strings or all integers."""
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise TypeError(
+            "One of y_true and y_pred holds strings and the other integers."
+        )
 
 
 def span_tags(
@@ -96,7 +116,7 @@ def compare(
     *,
     spans_only: bool = False,
 ) -> Comparison:
-    """Read two labellings of any kind. With `spans_only`, tokens' labels must mark spans."""
+    """Read both sides, at any level. With `spans_only`, tokens' labels must mark spans."""
     scheme = check_scheme(scheme, also=("auto",) if spans_only else ("auto", None))
     if not are_sequences(y_true):
         level, offsets, sides = _texts(y_true, y_pred)
@@ -106,22 +126,18 @@ def compare(
         level, offsets, sides = _characters(y_true, y_pred)
     else:
         level, offsets, sides = _tokens(y_true, y_pred, label_names, scheme, spans_only)
-    used = {names[k] for names, units in sides for k in np.unique(units.kinds)}
-    if len({isinstance(name, str) for name in used}) > 1:
-        raise TypeError(
-            "One of y_true and y_pred holds strings and the other integers."
-        )
+    used = {names[k] for names, spans in sides for k in np.unique(spans.class_ids)}
+    check_label_types(used)
     index = {name: k for k, name in enumerate(sorted(used))}
     true, predicted = (
-        units._replace(
-            kinds=np.array([index.get(n, -1) for n in names], int)[units.kinds]
-        )
-        for names, units in sides
+        FlatSpans(starts, stops, np.array([index.get(n, -1) for n in names], int)[ids])
+        for names, (starts, stops, ids) in sides
     )
     return Comparison(level, offsets, list(index), true, predicted)
 
 
-_Read = tuple[str, Array, list[tuple[list[Any], Units]]]
+#: The level, the offsets, and each side's own classes and spans.
+_Read = tuple[str, Array, list[tuple[list[Any], FlatSpans]]]
 
 
 def _texts(y_true: Any, y_pred: Any) -> _Read:
@@ -130,17 +146,12 @@ def _texts(y_true: Any, y_pred: Any) -> _Read:
         check_classes(y_true, len(y_true), "y_true"),
         encode_classes(y_pred, len(y_true), "y_pred"),
     )
-    return (
-        "texts",
-        offsets,
-        [(c.tolist(), Units(offsets[:-1], offsets[1:], k)) for c, k in pairs],
-    )
+    sides = [(c.tolist(), FlatSpans(offsets[:-1], offsets[1:], k)) for c, k in pairs]
+    return "texts", offsets, sides
 
 
 def _characters(y_true: list[Any], y_pred: list[Any]) -> _Read:
-    if len(y_true) != len(y_pred):
-        raise ValueError(f"y_true has {len(y_true)} rows but y_pred has {len(y_pred)}.")
-    both = check_spans(y_true, "y_true"), check_spans(y_pred, "y_pred")
+    both = check_span_lists(y_true, y_pred)
     ends = [
         max((span[1] for span in a + b), default=0) for a, b in zip(*both, strict=True)
     ]
@@ -149,13 +160,13 @@ def _characters(y_true: list[Any], y_pred: list[Any]) -> _Read:
         spans = [span for row in rows for span in row]
         bounds = np.array([span[:2] for span in spans], int).reshape(-1, 2).T
         bounds += np.repeat(offsets[:-1], list(map(len, rows)))
-        names, kinds = np.unique(ragged(span[2] for span in spans), return_inverse=True)
-        sides.append((names.tolist(), Units(bounds[0], bounds[1], kinds)))
+        names, ids = np.unique(ragged(span[2] for span in spans), return_inverse=True)
+        sides.append((names.tolist(), FlatSpans(bounds[0], bounds[1], ids)))
     return "characters", offsets, sides
 
 
 def _marks_spans(labels: Labels, label_names: LabelNames) -> bool:
-    """Whether `fit` would find a scheme. Where it would ask, so does this."""
+    """Whether `fit` would find a scheme. Ambiguous labels raise the same error as there."""
     tags = name_labels(labels, span_names(labels, label_names))
     require_clear(tags)
     return infer_scheme(tags) is not None
@@ -174,14 +185,12 @@ def _tokens(
     if scheme is None or (
         scheme == "auto" and not spans_only and not _marks_spans(true, label_names)
     ):
-        for labels in (
-            name_labels(true, label_names),
-            name_labels(predicted, label_names),
-        ):
+        for side in true, predicted:
+            labels = name_labels(side, label_names)
             at = np.flatnonzero((true.codes >= 0) & (labels.codes >= 0))
-            sides.append((labels.values, Units(at, at + 1, labels.codes[at])))
+            sides.append((labels.values, FlatSpans(at, at + 1, labels.codes[at])))
         return "tokens", true.offsets, sides
     for reading in read_scored(*span_tags(true, predicted, label_names, scheme)):
         starts, stops = reading.spans()
-        sides.append((reading.types, Units(starts, stops, reading.kind[starts])))
+        sides.append((reading.types, FlatSpans(starts, stops, reading.kind[starts])))
     return "spans", true.offsets, sides
