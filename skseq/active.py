@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from ._data import Sentences
-from ._features._terms import count_terms
+from ._features import count_terms
 from ._meta import innermost, is_extractor, predict_nbest, sample_words, unwrap
 from ._utils import (
     Array,

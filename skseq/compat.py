@@ -66,7 +66,7 @@ class CRF(CRFTagger):
     ['B-PER', 'O']
     """
 
-    algorithm: str | None = None
+    algorithm: Literal["lbfgs", "l2sgd", "ap", "pa", "arow"] | None = None
     _: KW_ONLY
     scheme: str | None = None
     templates: Any = None

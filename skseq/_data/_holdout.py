@@ -36,14 +36,14 @@ def choose_holdout(
     lineage: Lineage,
     *,
     share: float = 0.1,
-    insist: bool = False,
+    split_clusters: bool = False,
 ) -> tuple[Array, Array]:
     """The indices to hold out, and those to train on, without copies of the held-out samples.
 
     About `share` of the originals is held out, at most 1,000; none if too few are suitable.
     A cluster of near-copies is held out whole or not at all, and every label (an id of
     zero or more) keeps at least half of its samples in training. In formulaic text, most
-    samples may be one cluster; with `insist`, single samples are then held out.
+    samples may be one cluster; with `split_clusters`, single samples are then held out.
     """
     originals = lineage.originals()
     words = _incidence(word_ids, offsets)[originals]
@@ -52,7 +52,7 @@ def choose_holdout(
     if wanted >= _MIN_HELD_OUT:
         seeds = np.random.default_rng(0).permutation(len(originals))[: 2 * wanted]
         held = _take_groups(_small_clusters(words, seeds, wanted), labels, wanted)
-        if insist and len(held) < wanted / 2:
+        if split_clusters and len(held) < wanted / 2:
             held = _take_groups(seeds[:, None], labels, wanted)
     chosen = np.sort(originals[held if len(held) >= _MIN_HELD_OUT else []])
     return chosen, lineage.unrelated(chosen)

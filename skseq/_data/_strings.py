@@ -88,7 +88,7 @@ class Strings(Record):
         _join(self.data, self.offsets, indices, data, offsets)
         return Strings(data, offsets)
 
-    def spell(self) -> tuple[Array, Array]:
+    def code_points(self) -> tuple[Array, Array]:
         """The strings' code points, each between start and end marks, and their offsets."""
         texts = self.unpack()
         joined = "\2" + "\3\2".join(texts) + "\3" if texts else ""

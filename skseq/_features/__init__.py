@@ -5,9 +5,10 @@ one. Attributes are looked up by the hash of their name, so no Python string is 
 """
 
 from ._attributes import AttributeVectorizer, SparseRows
-from ._bm25 import Index
+from ._bm25 import BM25Index
 from ._default_templates import resolve_templates
-from ._ngrams import Folded, Ngrams
+from ._ngrams import LowercaseTexts, Ngrams
 from ._templates import BIAS, Templates
+from ._terms import TopicTerms, count_terms, hash_texts, hash_words
 from ._vectors import Vectors, read_vectors
 from ._window_vectors import VectorContext, WindowVectors

@@ -140,7 +140,7 @@ class AttributeVectorizer(Record):
         parts = []
         if hashed.context is not None:
             at = tokens[~is_extra], slots[~is_extra]
-            parts.append(self._templates.spell(hashed.context, *at))
+            parts.append(self._templates.attribute_names(hashed.context, *at))
         if hashed.extras is not None:
             skipped = (tokens[is_extra] + 1) * len(self.templates)
             parts.append(hashed.extras.names.take(positions[is_extra] - skipped))

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .._data import Sentences
 from .._utils import Array, Record, are_indices, are_offsets, inline_kernel, kernel
-from ._ngrams import Folded, Ngrams
+from ._ngrams import LowercaseTexts, Ngrams
 
 #: The weight of a match of each kind of n-gram; see `Ngrams`.
 NGRAM_WEIGHTS = {"words": 1.0, "pairs": 0.5, "pieces": 0.1}
@@ -19,7 +19,7 @@ _MAX_CHAR_NGRAM_DF = 5000
 
 
 @dataclass(eq=False, repr=False)
-class Index(Record):
+class BM25Index(Record):
     """Term t is in ``texts[starts[t]:starts[t + 1]]``, and adds `impacts` to their scores.
 
     The terms are those of each vocabulary in turn, including its column for unknown n-grams.
@@ -31,7 +31,7 @@ class Index(Record):
     n_texts: int
     mean_length: float
     #: Each term's inverse document frequency, times its kind's weight.
-    rarities: Array
+    idf: Array
     starts: Array
     texts: Array
     impacts: Array
@@ -39,7 +39,7 @@ class Index(Record):
     def _is_consistent(self) -> bool:
         n_terms = sum(len(vocabulary) + 1 for vocabulary in self.vocabularies)
         if not (
-            0 < n_terms == len(self.rarities) == len(self.starts) - 1
+            0 < n_terms == len(self.idf) == len(self.starts) - 1
             and are_offsets(self.starts, len(self.texts))
             and are_indices(self.texts, self.n_texts)
             and len(self.impacts) == len(self.texts)
@@ -52,13 +52,13 @@ class Index(Record):
         return bool(
             increases.all()
             and self.impacts.min(initial=1) >= np.finfo(np.float32).tiny
-            and self.rarities.min() >= 0
+            and self.idf.min() >= 0
         )
 
     @classmethod
     def build(cls, sentences: Sentences, k1: float, b: float) -> Self:
-        """Index these texts."""
-        lowercase, lengths = Folded.of(sentences), np.diff(sentences.offsets)
+        """BM25Index these texts."""
+        lowercase, lengths = LowercaseTexts.of(sentences), np.diff(sentences.offsets)
         vocabularies = [Ngrams.blank(kind).learn(lowercase) for kind in NGRAM_WEIGHTS]
         parts, idfs = [], []
         for vocabulary in vocabularies:
@@ -77,7 +77,7 @@ class Index(Record):
             counts.indices.astype(np.int32), counts.data,
         )  # fmt: skip
         index.impacts = index._saturate(counts.data, lengths, index.texts)
-        index.impacts *= np.repeat(index.rarities, np.diff(index.starts))
+        index.impacts *= np.repeat(index.idf, np.diff(index.starts))
         return index
 
     @cached_property
@@ -97,14 +97,14 @@ class Index(Record):
         A similarity is the text's score over that of the query itself, and at most one.
         Ties go to the lower index.
         """
-        lowercase, lengths = Folded.of(queries), np.diff(queries.offsets)
+        lowercase, lengths = LowercaseTexts.of(queries), np.diff(queries.offsets)
         parts = [vocabulary.count(lowercase) for vocabulary in self.vocabularies]
         counts = sparse.hstack(parts, format="csr")
         rows = np.repeat(np.arange(len(lengths)), np.diff(counts.indptr))
         terms = counts.indices
         unknown = self._bounds[terms] == 0  # each of these stands for several terms
         tf = self._saturate(np.where(unknown, 1, counts.data), lengths, rows)
-        impacts = tf * self.rarities[terms] * np.where(unknown, counts.data, 1)
+        impacts = tf * self.idf[terms] * np.where(unknown, counts.data, 1)
         self_scores = np.bincount(rows, impacts, len(lengths))
 
         # Rare terms first: they settle most of the ranking, and have the shortest lists.

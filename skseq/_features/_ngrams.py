@@ -14,7 +14,7 @@ _FIRST, _SECOND = np.uint64(0x9FB21C651E98DF25), np.uint64(0xC2B2AE3D27D4EB4F)
 _EDGE = np.uint64(0x165667B19E3779F9)
 
 
-class Folded(NamedTuple):
+class LowercaseTexts(NamedTuple):
     """Texts in lower case: token t is ``words[word_ids[t]]``."""
 
     words: Strings
@@ -22,7 +22,7 @@ class Folded(NamedTuple):
     offsets: Array
 
     @classmethod
-    def of(cls, sentences: Sentences) -> "Folded":
+    def of(cls, sentences: Sentences) -> "LowercaseTexts":
         """Convert each distinct word once."""
         words, word_ids = sentences.column(WORD).distinct()
         return cls(lower_case(words), word_ids, sentences.offsets)
@@ -36,11 +36,11 @@ class _Occurrences(NamedTuple):
     offsets: Array
 
 
-def _words(texts: Folded) -> _Occurrences:
+def _words(texts: LowercaseTexts) -> _Occurrences:
     return _Occurrences(texts.words.hashes()[0], texts.word_ids, texts.offsets)
 
 
-def _pairs(texts: Folded, gap: int) -> _Occurrences:
+def _pairs(texts: LowercaseTexts, gap: int) -> _Occurrences:
     """Tokens that are `gap` apart; each text is padded with a boundary token."""
     lengths = np.diff(texts.offsets)
     framed = offsets_of(lengths + 2)
@@ -52,7 +52,7 @@ def _pairs(texts: Folded, gap: int) -> _Occurrences:
     return _Occurrences(pairs, slice(None), offsets_of(counts))
 
 
-def _phrases(texts: Folded) -> _Occurrences:
+def _phrases(texts: LowercaseTexts) -> _Occurrences:
     words, pairs = _words(texts), _pairs(texts, 1)
     offsets = words.offsets + pairs.offsets
     keys = np.empty(offsets[-1], np.uint64)
@@ -62,9 +62,9 @@ def _phrases(texts: Folded) -> _Occurrences:
     return _Occurrences(keys, slice(None), offsets)
 
 
-def _char_ngrams(texts: Folded, sizes: tuple[int, ...]) -> _Occurrences:
+def _char_ngrams(texts: LowercaseTexts, sizes: tuple[int, ...]) -> _Occurrences:
     """Those of each word of two or more characters, including its start and end marks."""
-    codes, starts = texts.words.spell()
+    codes, starts = texts.words.code_points()
     lengths = np.diff(starts)
     counts = np.maximum(lengths[:, None] + 1 - sizes, 0) * (lengths[:, None] > 3)
     bounds = offsets_of(counts.ravel())
@@ -85,15 +85,15 @@ class Ngrams(Record):
 
     The kinds, as model files name them, are "words", "pairs" (word bigrams), "phrases" (both of
     those), "skips" (bigrams that skip one token) and "pieces" (character n-grams within a word,
-    of the `piece_sizes`).
+    of the `char_ngram_sizes`).
     """
 
     kind: str
     keys: Array
-    piece_sizes: tuple[int, ...] = (3, 4, 5)
+    char_ngram_sizes: tuple[int, ...] = (3, 4, 5)
 
     def _is_consistent(self) -> bool:
-        sizes = self.piece_sizes
+        sizes = self.char_ngram_sizes
         return self._table.size == len(self) and len(set(sizes)) == len(sizes)
 
     @classmethod
@@ -108,17 +108,17 @@ class Ngrams(Record):
     def _table(self) -> HashIndex:
         return HashIndex.of(self.keys)
 
-    def _find(self, texts: Folded) -> _Occurrences:
+    def _find(self, texts: LowercaseTexts) -> _Occurrences:
         match self.kind:
             case "words":
                 return _words(texts)
             case "phrases":
                 return _phrases(texts)
             case "pieces":
-                return _char_ngrams(texts, self.piece_sizes)
+                return _char_ngrams(texts, self.char_ngram_sizes)
         return _pairs(texts, 1 if self.kind == "pairs" else 2)
 
-    def learn(self, texts: Folded, limit: int | None = None) -> "Ngrams":
+    def learn(self, texts: LowercaseTexts, limit: int | None = None) -> "Ngrams":
         """A vocabulary with these texts' n-grams after its own: the commonest, up to `limit`."""
         found = self._find(texts)
         ids, firsts = HashIndex.of(self.keys).add(found.keys)
@@ -128,7 +128,7 @@ class Ngrams(Record):
             firsts = firsts[commonest[: max(limit - len(self), 0)]]
         return replace(self, keys=np.append(self.keys, found.keys[firsts]))
 
-    def count(self, texts: Folded) -> sparse.csr_array:
+    def count(self, texts: LowercaseTexts) -> sparse.csr_array:
         """float32, (n_texts, n_ngrams + 1). The last column counts those that are unknown."""
         found = self._find(texts)
         ids = self._table.find(found.keys)

@@ -117,7 +117,9 @@ class Templates:
             context.rows, hashes, self._parts, self._literal_hashes, starts, keys
         )
 
-    def spell(self, context: Context, tokens: Array, templates: Array) -> Strings:
+    def attribute_names(
+        self, context: Context, tokens: Array, templates: Array
+    ) -> Strings:
         """The names of the attributes that these templates give at these tokens."""
         size = int(self._parts[:, 1].max(initial=0)) + 1
         where = np.full((2, len(self), size), -1)

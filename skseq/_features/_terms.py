@@ -10,18 +10,18 @@ from scipy import sparse
 
 from .._data import WORD, Sentences, Strings, lower_case
 from .._utils import Array
-from ._ngrams import Folded, Ngrams
+from ._ngrams import LowercaseTexts, Ngrams
 
 
 def count_terms(texts: Sentences) -> sparse.csr_array:
     """How often each text has each word and each bigram."""
-    folded = Folded.of(texts)
+    folded = LowercaseTexts.of(texts)
     return Ngrams.blank("phrases").learn(folded).count(folded)
 
 
 def hash_words(texts: Sentences) -> Array:
     """The hash of each token."""
-    words, word_ids, _ = Folded.of(texts)
+    words, word_ids, _ = LowercaseTexts.of(texts)
     return words.hashes()[0][word_ids]
 
 
@@ -48,7 +48,7 @@ class TopicTerms(NamedTuple):
     @classmethod
     def of(cls, texts: Sentences) -> Self:
         """Extract the terms of these texts."""
-        words, word_ids, offsets = Folded.of(texts)
+        words, word_ids, offsets = LowercaseTexts.of(texts)
         words, merged = words.distinct()  # "The" and "the" are now equal
         word_ids, spelled = merged[word_ids], words.unpack()
         text_ids = np.repeat(np.arange(len(texts)), np.diff(offsets))

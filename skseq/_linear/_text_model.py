@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._data import Sentences
-from .._features import Folded, Ngrams
+from .._features import LowercaseTexts, Ngrams
 from .._utils import Array, Record, offsets_of
 from ._anchoring import anchor_strengths
 from ._correction import fit_correction
@@ -80,13 +80,16 @@ class NgramModel(Record):
 
     def learn(self, sentences: Sentences) -> Self:
         """A model that also counts these texts' n-grams."""
-        texts, limit = Folded.of(sentences), _MAX_WEIGHTS // self.weights.shape[1]
+        texts, limit = (
+            LowercaseTexts.of(sentences),
+            _MAX_WEIGHTS // self.weights.shape[1],
+        )
         vocabularies = [v.learn(texts, limit) for v in self.vocabularies]
         return replace(self, vocabularies=vocabularies)
 
     def count(self, sentences: Sentences, others: sparse.csr_array) -> TextCounts:
         """The input of `fit` and `scores`."""
-        texts = Folded.of(sentences)
+        texts = LowercaseTexts.of(sentences)
         return TextCounts([v.count(texts) for v in self.vocabularies], others)
 
     def fit(

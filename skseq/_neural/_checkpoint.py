@@ -8,7 +8,7 @@ from typing import Any
 import joblib
 import torch
 
-from .._utils import StrPath, atomic_write, remove_with_drafts
+from .._utils import StrPath, atomic_write, remove_with_temp_files
 
 
 class Checkpoint:
@@ -21,7 +21,7 @@ class Checkpoint:
         Path(folder).mkdir(parents=True, exist_ok=True)
         self.path = Path(folder) / f"{joblib.hash(identity)}.checkpoint"
 
-    def read(self) -> dict[str, Any] | None:
+    def read(self) -> tuple[Any, ...] | None:
         """The last state written, if any."""
         if not self.path.exists():
             return None
@@ -32,8 +32,8 @@ class Checkpoint:
                 f"{self.path} is damaged. Delete it to start afresh."
             ) from error
 
-    def write(self, state: dict[str, Any]) -> None:
-        """Replace the state, whole or not at all. A full disk must not cost the fit itself."""
+    def write(self, state: tuple[Any, ...]) -> None:
+        """Replace the state, whole or not at all. A full disk must not end the fit."""
         try:
             with atomic_write(self.path) as file:
                 torch.save(state, file)
@@ -47,4 +47,4 @@ class Checkpoint:
 
     def remove(self) -> None:
         """Delete the file once the fit is done."""
-        remove_with_drafts(self.path)
+        remove_with_temp_files(self.path)

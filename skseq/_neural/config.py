@@ -70,7 +70,7 @@ class AnyEncoderConfig:
     @staticmethod
     def from_dict(stored: Any) -> "AnyEncoderConfig":
         """The config whose tag is the stored "kind", so that a new one needs no listing."""
-        classes = [FiltersConfig, *EncoderConfig.__subclasses__()]
+        classes: list[Any] = [FiltersConfig, *EncoderConfig.__subclasses__()]
         by_tag = {cls.__struct_config__.tag: cls for cls in classes}
         tag = msgspec.convert(stored, dict).get("kind")
         _require(tag in by_tag, f"there is no encoder called {tag!r:.50}")

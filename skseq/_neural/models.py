@@ -212,8 +212,9 @@ class ClassifierModel(Model[Vocabulary, ClassifierConfig, ClassifierNetwork]):
     def _filters(self) -> FiltersConfig | None:
         """The encoder, if its terms depend on the words alone."""
         encoder = self.config.encoder
-        is_filters = isinstance(encoder, FiltersConfig)
-        return encoder if is_filters and not encoder.positions else None
+        if isinstance(encoder, FiltersConfig) and not encoder.positions:
+            return encoder
+        return None
 
     def with_frequent_words(self, sentences: Sentences) -> Self:
         """With as many of these sentences' words as the cache holds."""

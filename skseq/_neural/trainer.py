@@ -24,7 +24,7 @@ from .device import (
 )
 from .kernels import RowAdam
 from .layers import BertInputs
-from .tasks.base import Task
+from .tasks.base import Scores, Task
 
 #: For each name: the optimiser of dense weights, that of embedding tables (whose
 #: gradients are sparse), and the default learning rate.
@@ -87,12 +87,15 @@ class Trainer:
         if config.checkpoint_dir is not None:
             checkpoint = Checkpoint(config.checkpoint_dir, identity)
             if saved := ranks.broadcast(checkpoint.read):
-                network.load_state_dict(saved["network"])
-                optimizer.load_state_dict(saved["optimizer"])
-                run, task.state = _Run(*saved["run"]), saved["task"]
+                network.load_state_dict(saved[0])
+                optimizer.load_state_dict(saved[1])
+                run, task.state = _Run(*saved[2]), saved[3]
         for entry in run.epochs:
             history.append(*entry)
         loss_of = ranks.shard(network, partial(task.loss, network))
+
+        def end_epoch(epoch: int) -> tuple[float | None, Scores | None]:
+            return task.end_epoch(network, epoch), task.state
 
         while len(run.epochs) < task.n_epochs and not self._has_stalled(run.scores):
             epoch = len(run.epochs)
@@ -105,20 +108,14 @@ class Trainer:
                     loss_of, batches, optimizer, epoch, task.n_epochs
                 )
             network.eval()
-            score, task.state = ranks.broadcast(
-                lambda epoch=epoch: (task.end_epoch(network, epoch), task.state)
-            )
+            score, task.state = ranks.broadcast(partial(end_epoch, epoch))
             run.epochs.append((loss, score))
             if config.early_stopping and score is not None and score == max(run.scores):
                 weights = network.state_dict().items()
                 run = run._replace(best={k: w.to("cpu", copy=True) for k, w in weights})
             if checkpoint and not ranks.rank:
-                state = {"run": tuple(run), "task": task.state}
-                state |= {
-                    "network": network.state_dict(),
-                    "optimizer": optimizer.state_dict(),
-                }
-                checkpoint.write(state)
+                states = network.state_dict(), optimizer.state_dict()
+                checkpoint.write((*states, tuple(run), task.state))
             history.append(loss, score)
 
         if run.best is not None:
@@ -183,7 +180,9 @@ class _Optimizer:
                 pretrained = [
                     w for w in module.pretrained.parameters() if w.requires_grad
                 ]
-        tables = [m.weight for m in network.modules() if getattr(m, "sparse", False)]
+        tables: list[Any] = [
+            m.weight for m in network.modules() if getattr(m, "sparse", False)
+        ]
         others = {*tables, *pretrained}
         own = [w for w in network.parameters() if w.requires_grad and w not in others]
 

@@ -19,12 +19,12 @@ from ._files import (
     atomic_write,
     read_chunks,
     read_lines,
-    remove_with_drafts,
+    remove_with_temp_files,
 )
 from ._gensim import import_gensim
 from ._history import History
 from ._jit import inline_kernel, kernel, reduction_kernel
-from ._memory import without_collections
+from ._memory import gc_paused
 from ._ranges import (
     Fraction,
     NonNegativeFloat,
@@ -40,12 +40,7 @@ from ._ranges import (
 from ._record import Record, are_indices, are_offsets
 from ._threads import Workers, split_by_size
 from ._validation import (
-    check_choice,
-    check_heads,
-    check_number,
     check_sample_weight,
-    check_share,
-    check_sizes,
     check_validation,
     draw_seed,
 )

@@ -57,9 +57,7 @@ def inherit_docs[Class: type](*first: str) -> Callable[[Class], Class]:
         entries = _entries(cls, "Parameters")
         for name in filter(declared.get, dict.fromkeys([*first, *entries])):
             types, text = entries[name]
-            types = types.partition(", default")[0] or _type_of(
-                constraints_of(cls)[name]
-            )
+            types = types or _type_of(constraints_of(cls)[name])
             if (default := declared[name].default) is not inspect.Parameter.empty:
                 types += f", default={_literal(default)}"
             lines.append(f"{name} : {types}{text}")

@@ -18,7 +18,7 @@ def _temp_name(target: Path, suffix: str) -> str:
     return f".skseq-{zlib.crc32(os.fsencode(target.name)):08x}-{suffix}.part"
 
 
-def remove_with_drafts(path: Path) -> None:
+def remove_with_temp_files(path: Path) -> None:
     """Delete a file, and any temporary files that an interrupted `atomic_write` left."""
     for file in [path, *path.parent.glob(_temp_name(path, "*"))]:
         file.unlink(missing_ok=True)

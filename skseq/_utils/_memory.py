@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def without_collections() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Pause the cycle collector, which would otherwise rescan the new lists many times."""
     # Where another thread has paused it, that thread alone resumes it.
     if not gc.isenabled():

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, special
 
 from .._data import Text
-from .._features import Index
+from .._features import BM25Index
 from .._utils import (
     Array,
     NonNegativeFloat,
@@ -85,7 +85,7 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
     b: Probability = 0.75
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Index labelled texts, and calibrate the votes by leaving each text out.
+        """BM25Index labelled texts, and calibrate the votes by leaving each text out.
 
         Parameters
         ----------
@@ -106,7 +106,7 @@ class RetrievalClassifier(ThreadParameters, BaseClassifier):
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         examples, rows = self._learn_examples(X, y, sample_weight)
         sentences = self._split(examples.texts)
-        self.index_ = Index.build(sentences, float(self.k1), float(self.b))
+        self.index_ = BM25Index.build(sentences, float(self.k1), float(self.b))
         weights = examples.weights / np.exp(np.log(examples.weights).mean())
         totals = np.bincount(examples.labels, examples.weights, len(self.classes_))
         priors = totals / totals.sum()

@@ -17,8 +17,10 @@ def make_examples(
     vocabulary: Vocabulary, config: NetworkConfig, *texts: str
 ) -> tuple[Sentences, sparse.csr_array | None]:
     """These texts, with the tokens' keys and the expansion that a network needs."""
-    is_bert = isinstance(vocabulary, BertVocabulary)
-    extra = vocabulary.extra if is_bert else vocabulary.bags.get("extra")
+    if isinstance(vocabulary, BertVocabulary):
+        extra = vocabulary.extra
+    else:
+        extra = vocabulary.bags.get("extra")
     keys = [WORD] if extra is None else [*extra.vectorizer.required, WORD]
     rows = [[dict.fromkeys(keys, word) for word in text.split()] for text in texts]
     if not isinstance(config, ClassifierConfig):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .._data import HashIndex, Sentences, Strings, split_ragged
-from .._features._terms import TopicTerms
+from .._features import TopicTerms
 from .._utils import Array, offsets_of
 
 

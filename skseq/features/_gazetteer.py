@@ -23,7 +23,7 @@ from .._data import (
     split_ragged,
     split_texts,
 )
-from .._utils import Array, check_parameters, inherit_docs, without_collections
+from .._utils import Array, check_parameters, gc_paused, inherit_docs
 from ..base import SharesParameters
 from ..spans import spans_to_tags
 from ..spans._tags import OUTSIDE
@@ -131,7 +131,7 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
             and {line.rpartition("\t")[2] for line in lines} <= set(self.names_)
         )
 
-    @without_collections()
+    @gc_paused()
     def transform(self, X: Any) -> Array:
         """The sentences, with each token a mapping that has the new column; or counts."""
         check_is_fitted(self)

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data import HashIndex, Sentences, check_sentences, ragged, split_ragged
 from .._features import BIAS, Templates, resolve_templates
-from .._utils import Array, inherit_docs, split_by_size, without_collections
+from .._utils import Array, gc_paused, inherit_docs, split_by_size
 from ._base import BaseTokenTransformer
 
 
@@ -56,7 +56,7 @@ class TokenFeatures(BaseTokenTransformer):
     def _is_consistent(self) -> bool:
         return len(Templates(self.templates_)) == len(set(self.templates_))
 
-    @without_collections()
+    @gc_paused()
     def transform(self, X: Any) -> Array:
         """For each sentence, a dict of features for each token."""
         check_is_fitted(self)
@@ -84,7 +84,7 @@ def _values(templates: Templates, sentences: Sentences) -> Array:
     templates.write_keys(context, np.arange(shape[0] + 1) * shape[1], keys)
     ids, firsts = HashIndex(len(keys) // 4).add(keys)
     tokens, slots = np.unravel_index(firsts, np.maximum(shape, 1))
-    names = templates.spell(context, tokens, slots).unpack()
+    names = templates.attribute_names(context, tokens, slots).unpack()
     prefix_sizes = [len(name) + 1 for name in templates.names]
     values = (
         1.0 if name == BIAS else name[prefix_sizes[slot] :]

@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import HashIndex, Sentences, Strings, Text, check_texts
-from .._features._terms import TopicTerms
+from .._features import TopicTerms
 from .._utils import (
     Array,
     PositiveInt,

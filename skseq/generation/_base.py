@@ -118,6 +118,6 @@ def hold_out(
     keys = (ids * factor + np.roll(ids, 1)) * factor + np.roll(ids, 2)
     terms, no_labels = np.unique(keys, return_inverse=True)[1], np.full(n, -1)
     held, rest = choose_holdout(
-        terms, stream.offsets, no_labels, np.arange(n + 1), lineage, insist=True
+        terms, stream.offsets, no_labels, np.arange(n + 1), lineage, split_clusters=True
     )
     return rest, [[side[i] for i in held] for side in sides] if len(held) else None

@@ -302,7 +302,8 @@ class LanguageModel(BaseGenerator):
         )
 
         def draw(ids: Array) -> Array:
-            state, drawn = None, np.empty((len(ids), 0), int)
+            state: Any = None  # each model has its own kind
+            drawn = np.empty((len(ids), 0), int)
             while (
                 drawn.shape[1] < max_length
                 and not (drawn == BOUNDARY).any(axis=1).all()

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._data import Text, check_texts, locate_tokens
 from .._meta import in_container_of, innermost, unwrap
-from .._utils import Array, without_collections
+from .._utils import Array, gc_paused
 
 #: A longer text is split into this many chunks, whose tokens share the chunk's attribution.
 _MAX_CHUNKS = 256
@@ -26,7 +26,7 @@ class Contribution(NamedTuple):
     value: float
 
 
-@without_collections()
+@gc_paused()
 def feature_contributions(
     model: Any, X: Any, y: Any = None
 ) -> list[list[Contribution]]:

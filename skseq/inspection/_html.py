@@ -21,7 +21,7 @@ from ..spans._tags import (
     infer_scheme,
     likely_names,
     name_labels,
-    read_scored,
+    parse_for_scoring,
 )
 
 #: A span's start, stop and label, and perhaps its probability.
@@ -125,9 +125,9 @@ def _from_tags(
         positions = (labels.codes >= 0).nonzero()[0]
         spans = [(t, t + 1, str(labels.values[labels.codes[t]])) for t in positions]
     else:
-        reading = read_scored(labels, labels)[0]
+        reading = parse_for_scoring(labels, labels)[0]
         spans = [
-            (a, b, reading.types[reading.kind[a]])
+            (a, b, reading.types[reading.type_ids[a]])
             for a, b in zip(*reading.spans(), strict=True)
         ]
     marks: list[list[_Mark]] = [[] for _ in rows]

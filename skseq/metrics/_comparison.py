@@ -23,11 +23,11 @@ from ..spans._tags import (
     are_spans,
     check_scheme,
     check_spans,
+    check_unambiguous,
     declared_names,
     infer_scheme,
     name_labels,
-    read_scored,
-    require_clear,
+    parse_for_scoring,
     require_tags,
     span_names,
 )
@@ -168,7 +168,7 @@ def _characters(y_true: list[Any], y_pred: list[Any]) -> _Read:
 def _marks_spans(labels: Labels, label_names: LabelNames) -> bool:
     """Whether `fit` would find a scheme. Ambiguous labels raise the same error as there."""
     tags = name_labels(labels, span_names(labels, label_names))
-    require_clear(tags)
+    check_unambiguous(tags)
     return infer_scheme(tags) is not None
 
 
@@ -190,7 +190,9 @@ def _tokens(
             at = np.flatnonzero((true.codes >= 0) & (labels.codes >= 0))
             sides.append((labels.values, FlatSpans(at, at + 1, labels.codes[at])))
         return "tokens", true.offsets, sides
-    for reading in read_scored(*span_tags(true, predicted, label_names, scheme)):
+    for reading in parse_for_scoring(*span_tags(true, predicted, label_names, scheme)):
         starts, stops = reading.spans()
-        sides.append((reading.types, FlatSpans(starts, stops, reading.kind[starts])))
+        sides.append(
+            (reading.types, FlatSpans(starts, stops, reading.type_ids[starts]))
+        )
     return "spans", true.offsets, sides

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from .._data import HashIndex, near_copies
-from .._features._terms import count_terms, hash_texts
+from .._features import count_terms, hash_texts
 from .._meta import join_words, sample_words
 from .._utils import Array, Range, checked
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data import HashIndex, Sentences, check_strings
-from .._features._terms import hash_words
+from .._features import hash_words
 from .._meta import any_in_sample, sample_words, sentence_words
 from .._utils import Array, Probability, checked, draw_seed
 from ..spans._tags import LabelNames

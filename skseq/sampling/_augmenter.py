@@ -14,8 +14,8 @@ from .._utils import (
     Probability,
     check_parameters,
     draw_seed,
+    gc_paused,
     inherit_docs,
-    without_collections,
 )
 from ..base import SharesParameters
 from ..spans._tags import LabelNames
@@ -84,7 +84,7 @@ class Augmenter(SharesParameters, Sampler):
 
     _shared = ("synonyms", "mentions")
 
-    @without_collections()
+    @gc_paused()
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """`X` and `y` with the copies after them, in the same kind of container."""
         check_parameters(self)

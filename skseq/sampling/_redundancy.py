@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from .._data import near_copies
-from .._features._terms import count_terms
+from .._features import count_terms
 from .._meta import any_in_sample, sample_words, score_labels, strata_of
 from .._utils import Array, PositiveInt, Range, draw_seed, inherit_docs
 from ..spans._tags import LabelNames

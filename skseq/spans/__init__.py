@@ -14,7 +14,7 @@ from ._tags import (
     OPENING,
     OUTSIDE,
     LabelNames,
-    Reading,
+    ParsedTags,
     check_scheme,
     declared_names,
     join_tag,
@@ -98,7 +98,7 @@ def tags_to_spans(tags: Sequence[str]) -> list[tuple[int, int, str]]:
     >>> tags_to_spans(["B-PER", "I-PER", "O", "I-LOC"])
     [(0, 2, 'PER'), (3, 4, 'LOC')]
     """
-    # `Reading` does this for a corpus, but NumPy's overhead is too high for one sentence.
+    # `ParsedTags` does this for a corpus, but NumPy's overhead is too high for one sentence.
     spans: list[tuple[int, int, str]] = []
     open_type = None
     for t, (prefix, span_type) in enumerate(_split_tags(tags)):
@@ -202,6 +202,6 @@ def convert_scheme(
             f"{labels.locate_value(-1)} is unlabelled, so the tags beside it cannot be known in "
             "another scheme. Convert first, and remove labels afterwards."
         )
-    converted = Reading(labels).rewrite(to)
+    converted = ParsedTags(labels).rewrite(to)
     tags = [converted.values[code] for code in converted.codes.tolist()]
     return split_ragged(tags, labels.offsets)

@@ -42,14 +42,14 @@ from .._utils import (
     check_sample_weight,
     check_validation,
     checked,
+    gc_paused,
     split_by_size,
-    without_collections,
 )
 from ..base import ProgressParameters
 from ..spans import Span, make_spans
 from ..spans._tags import LabelNames, count_spans, token_accuracy
 from ._class_weight import (
-    count_kinds,
+    count_types,
     limit_weights,
     resolve_class_weight,
     state_bonuses,
@@ -217,8 +217,8 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         Returns whether the batch is too small to stand in for the earlier data.
         """
         used = targets.weights > 0
-        counts = count_kinds(states, targets, used)
-        totals = count_kinds(states, targets, targets.weights)
+        counts = count_types(states, targets, used)
+        totals = count_types(states, targets, targets.weights)
         earlier = self._label_counts_ if self._is_warm_start() else {}
         seen, totals = update_counts(counts, totals, earlier)
         weights = resolve_class_weight(self.class_weight, states, totals)
@@ -227,7 +227,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             if seen is None:
                 weights |= self.class_weight_ or {}
             weights = limit_weights(
-                weights, self.class_weight_, set(self.states_.kinds)
+                weights, self.class_weight_, set(self.states_.types)
             )
         self._set_labels(states, weights, seen)
         return is_small_batch
@@ -255,7 +255,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
     def _is_consistent(self) -> bool:
         """Whether the loaded attributes, each sound in itself, fit together."""
         weights = self.class_weight_
-        return weights is None or weights.keys() >= set(self.states_.kinds)
+        return weights is None or weights.keys() >= set(self.states_.types)
 
     def _add_class_weights(self, emissions: Array) -> Array:
         if self.class_weight_ is not None:
@@ -366,7 +366,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             probabilities = segment_probabilities(posterior, path, starts, stops)
             bounds = np.searchsorted(starts, part.offsets)
             shift = np.repeat(part.offsets[:-1], np.diff(bounds))
-            types = ragged(states.kinds)[path[starts]].tolist()
+            types = ragged(states.types)[path[starts]].tolist()
             fields = (
                 (starts - shift).tolist(),
                 (stops - shift).tolist(),
@@ -476,7 +476,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         """
         size = min(self._block_limit(), 2**21 // max(len(self.states_), width) + 1)
         blocks = split_by_size(sentences.offsets, size)
-        with without_collections():
+        with gc_paused():
             results = self._run_blocks(lambda b: function(sentences.part(*b)), blocks)
         return concatenate.from_iterable(results)
 

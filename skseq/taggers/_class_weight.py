@@ -23,13 +23,13 @@ from ._states import StateSpace
 _POWER, _MAX_WEIGHT = 0.6, 30.0
 
 
-def count_kinds(states: StateSpace, targets: Targets, weights: Array) -> LabelCounts:
+def count_types(states: StateSpace, targets: Targets, weights: Array) -> LabelCounts:
     """The spans of each type and the tokens of "O", or of each label, with these weights."""
     token_weights = np.repeat(weights, np.diff(targets.offsets))
     row_weights = np.bincount(targets.rows, token_weights, len(targets.masks))
-    counts = dict.fromkeys(sorted(set(states.kinds)), 0.0)
+    counts = dict.fromkeys(sorted(set(states.types)), 0.0)
     state_counts = row_weights @ targets.shares(len(states)) * states.first
-    for name, count in zip(states.kinds, state_counts, strict=True):
+    for name, count in zip(states.types, state_counts, strict=True):
         counts[name] += float(count)
     return counts
 
@@ -38,7 +38,7 @@ def resolve_class_weight(
     class_weight: Any, states: StateSpace, counts: LabelCounts
 ) -> dict[Any, float] | None:
     """The weight of each span type and "O", or of each label, given their counts."""
-    types = sorted(set(states.kinds))
+    types = sorted(set(states.types))
 
     def is_not_a_type(key: Any) -> bool:
         is_type = isinstance(key, str) and (key == OUTSIDE or split_tag(key) is None)
@@ -77,5 +77,5 @@ def limit_weights(
 def state_bonuses(class_weight: Mapping[Any, float], states: StateSpace) -> Array:
     """What the weights add to each state's emission."""
     outside = class_weight.get(OUTSIDE, 1.0) if states.scheme else 1.0
-    ratios = np.log([class_weight[name] for name in states.kinds]) - np.log(outside)
+    ratios = np.log([class_weight[name] for name in states.types]) - np.log(outside)
     return (ratios * states.first).astype(np.float32)

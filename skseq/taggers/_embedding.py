@@ -79,8 +79,8 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
         self.linear_weight_ = self._resolve_linear_weight(vectors)
         if not self.linear_weight_:
             return
-        parameters = {"max_vectors": self.max_vectors, "n_threads": self.n_threads}
-        parameters |= {"embeddings": vectors, "warm_start": True}
+        tagger = CRFTagger(embeddings=vectors, warm_start=True)
+        tagger.set_params(max_vectors=self.max_vectors, n_threads=self.n_threads)
         trainer = LinearTrainer(self.states_, self.n_threads, baseline=baseline)
         if earlier is not None:
             result = trainer.resume(earlier.model_, sentences, targets)
@@ -91,7 +91,7 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
                 )
             vectorizer = new_vectorizer("auto", sentences)
             result = trainer.fit(vectorizer, vectors, sentences, targets)
-        self.linear_ = fitted_crf(CRFTagger(**parameters), result.model, result.loss)
+        self.linear_ = fitted_crf(tagger, result.model, result.loss)
 
     def _fit_small_batch(
         self, sentences: Sentences, targets: Targets, context: FitContext

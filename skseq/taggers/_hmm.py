@@ -14,8 +14,8 @@ from .._utils import (
     inherit_docs,
 )
 from ._base import BaseTagger
+from ._context import FitContext
 from ._hmm_model import Counts, HMMEstimator, HMMModel, words_of
-from ._progress import Progress
 
 
 @inherit_docs("alpha", "backoff", "max_suffix", "unlabelled_weight", "max_iterations")
@@ -91,8 +91,8 @@ class HMMTagger(BaseTagger):
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         return self.model_.scores(sentences)
 
-    def _fit(self, sentences: Sentences, targets: Targets, progress: Progress) -> None:
-        states, held_out = self.states_, progress.held_out
+    def _fit(self, sentences: Sentences, targets: Targets, context: FitContext) -> None:
+        states, held_out = self.states_, context.held_out
         words, word_ids = words_of(sentences).distinct()
         smoothing = self.alpha, self.backoff, self.max_suffix
         estimate = HMMEstimator(words, states, *smoothing)
@@ -104,7 +104,7 @@ class HMMTagger(BaseTagger):
         def update(counts: Counts) -> HMMModel:
             self.model_: HMMModel = estimate(counts)
             scores = None if held_out is None else self.model_.scores(held_out)
-            progress.record(estimate.loss(self.model_, counts), scores)
+            context.record(estimate.loss(self.model_, counts), scores)
             return self.model_
 
         update(count(targets.weights))

@@ -78,7 +78,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
             old = self._weight_states_
             mixtures = old.mixtures_in(self.states_)
             self.model_: TaggerModel = self.model_.in_states(mixtures, old.rules)
-        self._weight_states_ = states = self.states_
+        self._weight_states_: StateSpace = self.states_
         if context.is_small_batch and self.warm_start != "fine_tune":
             self._fit_small_batch(sentences, targets, context)
             return
@@ -104,8 +104,8 @@ class NeuralTagger(TrainingParameters, BaseTagger):
                 start,
                 trainer.config,
                 sentences,
-                cut_long_sentences(targets, states, 2 * start.config.window),
-                states.rules,
+                cut_long_sentences(targets, self.states_, 2 * start.config.window),
+                self.states_.rules,
                 self.objective,
                 None if held_out is None else Validation(held_out, score),
             )
@@ -170,7 +170,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
 
     def _derive_attributes(self) -> None:
         super()._derive_attributes()
-        self._weight_states_: StateSpace = self.states_
+        self._weight_states_ = self.states_
 
     def _is_consistent(self) -> bool:
         shape = np.shape(self.model_.transitions)

@@ -12,7 +12,7 @@ from .._data import MAX_LABELS, Labels
 from .._utils import Array, Record
 from ..spans._tags import (
     OUTSIDE,
-    Reading,
+    ParsedTags,
     io_names,
     join_tag,
     name_labels,
@@ -102,7 +102,7 @@ class StateSpace(Record):
         return np.array(self.classes, dtype=object)[self.state_class]
 
     @cached_property
-    def kinds(self) -> list[Any]:
+    def types(self) -> list[Any]:
         """Each state's span type or "O"; without a scheme, its label."""
         if self.scheme is None:
             return self.labels.tolist()
@@ -142,7 +142,7 @@ class StateSpace(Record):
             possible = not (adjacent and self.scheme == "IO")
             return ~self.inside | (self.first & np.array(spelled) & possible)
 
-        ids = np.unique(np.array(self.kinds, dtype=object), return_inverse=True)[1]
+        ids = np.unique(np.array(self.types, dtype=object), return_inverse=True)[1]
         same = (ids[:, None] == ids) & self.inside[:, None] & self.inside
         opens = np.where(same, may_open(adjacent=True), may_open(adjacent=False))
         legal = np.where(self.last[:, None], opens, same & ~self.first)
@@ -172,7 +172,7 @@ class StateSpace(Record):
         table[self.state_class[alone]] = np.flatnonzero(alone)[:, None]
         if self.scheme is None:
             return table[classes, 4].astype(np.int32)
-        reading = Reading(tags)
+        reading = ParsedTags(tags)
         positions = np.where(reading.certain, 2 * reading.first + reading.last, 4)
         return table[classes, positions].astype(np.int32)
 

@@ -12,11 +12,11 @@ from .._utils import Array, offsets_of, ranges, split_by_size
 from ..spans._tags import (
     OUTSIDE,
     LabelNames,
-    Reading,
+    ParsedTags,
+    check_unambiguous,
     join_tag,
     name_labels,
     prefix_for,
-    require_clear,
     resolve_scheme,
     span_names,
     split_tag,
@@ -38,7 +38,7 @@ def learn_states(
         names = previous.label_names | names
     tags = name_labels(labels, names)
     if is_guessed := scheme == "auto":
-        require_clear(tags)
+        check_unambiguous(tags)
     scheme = resolve_scheme(tags, scheme)
     if is_guessed and scheme is not None:
         _require_outside(tags, scheme)
@@ -110,7 +110,7 @@ def _check_warm_start(
 
 def _repair(tags: Labels, scheme: str) -> Labels:
     """Rewrite illegal sequences as conlleval reads them, with one warning."""
-    reading = Reading(tags)
+    reading = ParsedTags(tags)
     illegal = np.flatnonzero(reading.illegal(scheme))
     if not len(illegal):
         return tags

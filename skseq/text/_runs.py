@@ -30,7 +30,7 @@ def _categories(characters: Strings) -> Array:
 
 
 @dataclass(eq=False, repr=False)
-class Runs(Record):
+class AlphanumericRuns(Record):
     """No run is cut, and one of `min_letters` or more does not join a Chinese character.
 
     A shorter one may, as in "T恤" and "卡拉OK".

@@ -29,7 +29,7 @@ from ..base import SharesParameters
 from ..spans._tags import word_spans
 from ._inner import ends_in_tagger, span_f1, starts_warm, tagger_to_fit, text_blocks
 from ._lexicon import Lexicon
-from ._runs import Runs
+from ._runs import AlphanumericRuns
 
 #: Lexicon features are computed out of fold, so the tagger also trains on unknown words.
 _FOLDS = 10
@@ -151,7 +151,9 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         self._lexicon_: Lexicon | None = lexicon
         self._dictionary_ = dictionary
         if not continues:
-            self._runs_: Runs | None = Runs.learn(data.characters)
+            self._runs_: AlphanumericRuns | None = AlphanumericRuns.learn(
+                data.characters
+            )
         return self
 
     def _is_consistent(self) -> bool:

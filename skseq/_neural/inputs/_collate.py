@@ -260,14 +260,15 @@ class Collator:
         if filters.positions:  # each token is then a word of its own
             places = np.minimum(ranges(0 * lengths, lengths), filters.window - 1)
             rows = np.arange(len(rows))
+        n_rows = int(rows.max()) + 1
         if self.backend == "onnx":  # rows of each size's terms, flattened
             tables = [
-                neighbours(rows, lengths, size, rows.max() + 1) * size + np.arange(size)
+                neighbours(rows, lengths, size, n_rows) * size + np.arange(size)
                 for size in filters.kernel_sizes
             ]
         elif self.backend == "gpu" or not filters.has_flat_kernel:
             size = max(filters.kernel_sizes)
-            tables = [neighbours(rows, lengths, size, rows.max() + 1)]
+            tables = [neighbours(rows, lengths, size, n_rows)]
         return FilterWindows(word_ids, places, tables)
 
 

@@ -118,7 +118,7 @@ class WordVocabulary(Record):
 
     def learn(self, sentences: Sentences) -> "WordVocabulary":
         """A vocabulary that also knows these sentences."""
-        codes = sentences.column(WORD).distinct()[0].spell()[0]
+        codes = sentences.column(WORD).distinct()[0].code_points()[0]
         alphabet = np.append(self.alphabet, np.setdiff1d(codes, self.alphabet))
         bags = {name: bag.learn(sentences) for name, bag in self.bags.items()}
         return WordVocabulary(bags, alphabet.astype(np.uint32), self.vectors)
@@ -127,7 +127,7 @@ class WordVocabulary(Record):
         """Look everything up."""
         bags = {name: bag.encode(sentences) for name, bag in self.bags.items()}
         words, word_ids = sentences.column(WORD).distinct()
-        codes, spellings = words.spell()
+        codes, spellings = words.code_points()
         characters = self._table.find(codes.astype(np.uint64)).astype(np.int64) + 1
         rows = (
             np.empty(0, np.int32) if self.vectors is None else self.vectors.find(words)

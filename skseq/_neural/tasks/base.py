@@ -10,6 +10,8 @@ from ..._utils import Array
 #: A batch is closed early at this many tokens for each sample that it may hold.
 _TOKENS_PER_SAMPLE = 128
 
+Scores = list[list[float]]
+
 
 class Task[Net: nn.Module, Result](ABC):
     """A data set with its targets, the loss on them, and what is made of the trained network."""
@@ -17,8 +19,8 @@ class Task[Net: nn.Module, Result](ABC):
     #: All that the task reads, by which a checkpoint or another process knows the fit.
     fingerprint: object
     n_epochs: int
-    #: What the task has noted between epochs. Checkpoints keep it, and processes share it.
-    state: list[list[float]] | None = None
+    #: Scores that `end_epoch` keeps for later. Checkpoints hold them, and processes share them.
+    state: Scores | None = None
 
     @abstractmethod
     def build_network(self) -> Net:

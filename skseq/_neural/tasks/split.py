@@ -58,7 +58,7 @@ class Split(NamedTuple):
             np.arange(len(tokens) + 1),
             lineage,
             share=float(share),
-            insist=True,
+            split_clusters=True,
         )
         relative, logs = factor_weights(labels, weights, n_classes)
         initial = np.zeros_like(relative)

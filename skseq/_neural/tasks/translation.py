@@ -46,13 +46,13 @@ class TranslationTask(Task[Seq2SeqNetwork, Seq2SeqModel]):
 
     def loss(self, network: Seq2SeqNetwork, chosen: Array) -> Tensor:
         device, (ids, offsets) = network.table.weight.device, self._targets
-        sources = self._sources.take(chosen)
-        sources = collate_sources(sources, network.config, backend_of(device))
-        starts = offsets[chosen]
+        stream, starts = self._sources.take(chosen), offsets[chosen]
+        sources = collate_sources(stream, network.config, backend_of(device))
         targets, positions = collate_units(ids, starts, offsets[chosen + 1] - starts)
-        batch = to_device((sources, targets, self._weights[positions]), device)
-        nll, _ = network.decoder.nll(batch[1], None, *network(batch[0]))
-        return (nll * batch[2]).sum()
+        arrays = sources, targets, self._weights[positions]
+        source_batch, target_batch, weights = to_device(arrays, device)
+        nll, _ = network.decoder.nll(target_batch, None, *network(source_batch))
+        return (nll * weights).sum()
 
     def end_epoch(self, network: Seq2SeqNetwork, epoch: int) -> float | None:
         if self._validation is None:

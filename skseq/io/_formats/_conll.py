@@ -13,7 +13,7 @@ from ..._data import (
     ragged,
     split_ragged,
 )
-from ..._utils import StrPath, atomic_write, read_lines, without_collections
+from ..._utils import StrPath, atomic_write, gc_paused, read_lines
 from ...spans._tags import infer_scheme
 from ._blocks import Blocks
 from ._rows import (
@@ -29,7 +29,7 @@ from ._rows import (
 _CELL = re.compile(r" +|(?! )[^\t\n\r\0]+(?<! )")
 
 
-@without_collections()
+@gc_paused()
 def read_conll(
     path: StrPath,
     *,
@@ -136,7 +136,7 @@ def _quote(cell: str) -> str:
     return '"{}"'.format(cell.replace('"', '""'))
 
 
-@without_collections()
+@gc_paused()
 def write_conll(
     path: StrPath,
     X: Any,

@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any, Literal, get_args
 
 from ..._data import Sentences, check_sentences
-from ..._utils import StrPath, check_value, checked, read_lines, without_collections
+from ..._utils import StrPath, check_value, checked, gc_paused, read_lines
 from ._blocks import Blocks, whole_sentences
 
 type Field = Literal[
@@ -17,7 +17,7 @@ _FIELDS = get_args(Field.__value__)
 _NO_WORD = re.compile(r"\d+[-.]\d+")
 
 
-@without_collections()
+@gc_paused()
 @checked
 def read_conllu(
     path: StrPath,

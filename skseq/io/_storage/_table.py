@@ -159,6 +159,7 @@ _HASHES = array("uint64")
 _SPAN = tuple[Count, Count, str]
 _LINEAR_WEIGHT = Annotated[float, Meta(ge=-1e-9, le=1 + 1e-9)]
 _FEW = Meta(min_length=1, max_length=64)
+_NGRAM_SIZES = Annotated[tuple[Annotated[int, Meta(ge=2, le=64)], ...], _FEW]
 
 RECORDS: dict[str, Record] = {
     "strings": Record(
@@ -238,9 +239,7 @@ RECORDS: dict[str, Record] = {
         fields={
             "kind": Literal["words", "pairs", "phrases", "skips", "pieces"],
             "keys": _HASHES,
-            "piece_sizes": Annotated[
-                tuple[Annotated[int, Meta(ge=2, le=64)], ...], _FEW
-            ],
+            "piece_sizes": Attribute("char_ngram_sizes", _NGRAM_SIZES),
         },
     ),
     "ngram svm": Record(
@@ -271,14 +270,14 @@ RECORDS: dict[str, Record] = {
         fields={"max_count": Small, "max_crossed": Small},
     ),
     "bm25 index": Record(
-        path="_features._bm25.Index",
+        path="_features._bm25.BM25Index",
         fields={
             "vocabularies": list_of(record("ngrams")),
             "k1": Number,
             "b": Share,
             "n_texts": Size,
             "mean_length": Scale,
-            "idf": Attribute("rarities", array("float32")),
+            "idf": array("float32"),
             "starts": array("int64"),
             "texts": array("int32"),
             "impacts": array("float32"),
@@ -316,7 +315,7 @@ RECORDS: dict[str, Record] = {
             "max_feature": Small,
         },
     ),
-    "runs": Record(path="text._runs.Runs", fields={"min_letters": Small}),
+    "runs": Record(path="text._runs.AlphanumericRuns", fields={"min_letters": Small}),
     "adjustment": Record(
         path="text._extractor.Adjustment",
         fields={

@@ -1,6 +1,6 @@
 """Tags and spans as flat arrays: schemes, their detection, parsing, and counting matches."""
 
-from ._counts import SpanCounts, count_spans, read_scored, token_accuracy
+from ._counts import SpanCounts, count_spans, parse_for_scoring, token_accuracy
 from ._detect import fitting_scheme, infer_scheme, resolve_scheme
 from ._names import LabelNames, name_labels
 from ._offsets import (
@@ -12,7 +12,7 @@ from ._offsets import (
     trim_spans,
     word_spans,
 )
-from ._reading import Reading, require_tags
+from ._reading import ParsedTags, require_tags
 from ._schemes import (
     CONTINUING,
     OPENING,
@@ -24,9 +24,9 @@ from ._schemes import (
 )
 from ._strata import rarest_types
 from ._unprefixed import (
+    check_unambiguous,
     declared_names,
     io_names,
     likely_names,
-    require_clear,
     span_names,
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._data import Labels
 from ..._utils import Array
-from ._reading import Reading
+from ._reading import ParsedTags
 from ._schemes import OUTSIDE
 
 
@@ -36,14 +36,14 @@ class SpanCounts:
         return np.stack([precision, recall, f1])
 
 
-def read_scored(true: Labels, predicted: Labels) -> list[Reading]:
+def parse_for_scoring(true: Labels, predicted: Labels) -> list[ParsedTags]:
     """Both sides' spans. Tokens that are unlabelled in `true` count as O on both."""
     readings = []
     for labels in (true, predicted):
         is_unlabelled = (true.codes < 0) | (labels.codes < 0)
         codes = np.where(is_unlabelled, len(labels.values), labels.codes)
         filled = Labels([*labels.values, OUTSIDE], codes, labels.offsets)
-        readings.append(Reading(filled))
+        readings.append(ParsedTags(filled))
     return readings
 
 
@@ -73,13 +73,13 @@ def count_spans(
 ) -> SpanCounts:
     """Match spans by bounds and type."""
     true, predicted, token_weights = _drop_true_negatives(true, predicted, weights)
-    readings = read_scored(true, predicted)
+    readings = parse_for_scoring(true, predicted)
     bounds = [reading.spans(strict) for reading in readings]
     types = sorted(
         {
             reading.types[type_id]
             for reading, (starts, _) in zip(readings, bounds, strict=True)
-            for type_id in np.unique(reading.kind[starts])
+            for type_id in np.unique(reading.type_ids[starts])
         }
     )
     index = {span_type: i for i, span_type in enumerate(types)}
@@ -88,7 +88,7 @@ def count_spans(
     spans = np.full((2, 2, len(true.codes)), -1)
     for side, reading, (starts, stops) in zip(spans, readings, bounds, strict=True):
         type_ids = np.array([index.get(name, -1) for name in reading.types], int)
-        side[:, starts] = type_ids[reading.kind[starts]], stops
+        side[:, starts] = type_ids[reading.type_ids[starts]], stops
 
     def total(type_ids: Array) -> Array:
         return np.bincount(type_ids + 1, token_weights, len(types) + 1)[1:]

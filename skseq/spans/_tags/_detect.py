@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ..._data import Labels
-from ._reading import Reading
+from ._reading import ParsedTags
 from ._schemes import OUTSIDE, check_scheme, prefixes_of, split_tag
 
 _LIKE_TYPED = re.compile(r"\s*[BIMESLU][-_].+|.+[-_][BIMES]\s*", re.I | re.S)
@@ -76,7 +76,7 @@ def _closest_scheme(labels: Labels, preferred: str) -> tuple[str, int]:
 
     `preferred` wins a tie between BIOES and BMES.
     """
-    reading = Reading(labels)
+    reading = ParsedTags(labels)
     begun = int((reading.first & (reading.prefix == ord("B"))).sum())
     iob = "IOB2" if 2 * begun > reading.first.sum() else "IOB1"
     parts = [split_tag(value) for value in labels.values]

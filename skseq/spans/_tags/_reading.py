@@ -23,7 +23,7 @@ def require_tags(labels: Labels, advice: str = "") -> None:
             )
 
 
-class Reading:
+class ParsedTags:
     """Parsed tags: each token's span type, and its position in the span.
 
     A tag that cannot continue the span before it starts a new one. Next to an unlabelled
@@ -33,7 +33,7 @@ class Reading:
     ----------
     types : list of str
         The span types, sorted.
-    kind : int array
+    type_ids : int array
         Each token's index in `types`; negative outside spans.
     first, last : bool arrays
         Whether the token starts, or ends, a span.
@@ -49,22 +49,22 @@ class Reading:
         self.types = sorted({name for prefix, name in parts if prefix != OUTSIDE})
         index = {name: i for i, name in enumerate(self.types)}
         ids = [_OUTSIDE if prefix == OUTSIDE else index[name] for prefix, name in parts]
-        self.kind = labels.recode(ids, _UNLABELLED)
+        self.type_ids = labels.recode(ids, _UNLABELLED)
         self.prefix = labels.recode([ord(prefix) for prefix, _ in parts], 0)
         opens = labels.recode([prefix in OPENING for prefix, _ in parts], 0) > 0
         continues = labels.recode([prefix in CONTINUING for prefix, _ in parts], 0) > 0
 
-        before, after = np.roll(self.kind, 1), np.roll(self.kind, -1)
+        before, after = np.roll(self.type_ids, 1), np.roll(self.type_ids, -1)
         starts = np.unique(labels.offsets)
         before[starts[:-1]] = after[starts[1:] - 1] = _OUTSIDE
-        self.inside = self.kind >= 0
+        self.inside = self.type_ids >= 0
         gap_before, gap_after = before == _UNLABELLED, after == _UNLABELLED
-        linked_back = gap_before | (before == self.kind) & np.roll(opens, 1)
-        linked_forward = gap_after | (after == self.kind) & np.roll(continues, -1)
+        linked_back = gap_before | (before == self.type_ids) & np.roll(opens, 1)
+        linked_forward = gap_after | (after == self.type_ids) & np.roll(continues, -1)
         self.first = self.inside & ~(continues & linked_back)
         self.last = self.inside & ~(opens & linked_forward)
-        self.adjacent = self.first & (gap_before | (before == self.kind))
-        self.certain = (self.kind != _UNLABELLED) & ~gap_before & ~gap_after
+        self.adjacent = self.first & (gap_before | (before == self.type_ids))
+        self.certain = (self.type_ids != _UNLABELLED) & ~gap_before & ~gap_after
 
     def _prefixes(self, scheme: str) -> Array:
         flags = product([False, True], repeat=3)
@@ -78,8 +78,8 @@ class Reading:
 
     def rewrite(self, scheme: str) -> Labels:
         """The same spans in this scheme."""
-        known = self.kind != _UNLABELLED
-        pairs = ((self.kind + 1) * 128 + self._prefixes(scheme))[known]
+        known = self.type_ids != _UNLABELLED
+        pairs = ((self.type_ids + 1) * 128 + self._prefixes(scheme))[known]
         present = np.bincount(pairs) > 0
         codes = np.full(len(known), -1, np.int32)
         codes[known] = (np.cumsum(present) - 1)[pairs]

@@ -8,7 +8,7 @@ from ..._data import Labels
 from ..._utils import Array
 from ._detect import infer_scheme
 from ._names import LabelNames, name_labels
-from ._reading import Reading
+from ._reading import ParsedTags
 from ._schemes import OUTSIDE
 from ._unprefixed import likely_names
 
@@ -22,8 +22,8 @@ def rarest_types(labels: Labels, label_names: LabelNames) -> tuple[Array, list[A
     labels = name_labels(labels, likely_names(labels, label_names))
     type_ids, names = labels.codes, labels.values
     if infer_scheme(labels) is not None:
-        reading = Reading(labels)
-        type_ids, names = reading.kind, reading.types
+        reading = ParsedTags(labels)
+        type_ids, names = reading.type_ids, reading.types
     n_sentences, n_types = len(labels.offsets) - 1, max(len(names), 1)
     sentences = np.repeat(np.arange(n_sentences), np.diff(labels.offsets))
     pairs = np.unique((sentences * n_types + type_ids)[type_ids >= 0])

@@ -2,7 +2,7 @@
 
 The evidence needed to read labels that way depends on the caller:
 
-- `fit` needs clear evidence, and raises where there is doubt: `span_names` and `require_clear`.
+- `fit` needs clear evidence, and raises where there is doubt: `span_names` and `check_unambiguous`.
 - A tool with no `scheme` parameter takes the likelier reading: `likely_names`.
 - A span metric already knows that there are spans: `declared_names`.
 """
@@ -83,7 +83,7 @@ def declared_names(
     return io_names(every) if are_types else {}
 
 
-def require_clear(labels: Labels) -> None:
+def check_unambiguous(labels: Labels) -> None:
     """Refuse labels that may be types without a prefix, and may as well be plain classes."""
     if 0 < (share := _outside_share(labels)) < 0.5:
         raise ValueError(
