@@ -1,7 +1,7 @@
 """The CUDA path: its agreement with the CPU, then its speed beside plain torch.
 
 From the top of a clone: ``PYTHONPATH=. python benchmarks/gpu.py``. It is offline, and needs
-only torch, Triton, numba, scikit-learn, transformers and pytorch-crf. The data is
+only torch, Triton, numba, scikit-learn, msgspec, transformers and pytorch-crf. The data is
 synthetic, with about the lengths and the vocabulary of CoNLL-2003 and SST-2.
 """
 
@@ -22,7 +22,7 @@ from twins import HEADER, NAMES, classifier_twins, race, tagger_twins
 
 from skseq import classifiers, taggers
 from skseq._chain import Chain, Targets, pad
-from skseq._neural import CRFLoss, PlacedTargets, best_paths, kernels_work
+from skseq._neural.kernels import CRFLoss, DeviceTargets, best_paths, kernels_work
 from skseq.datasets import make_messages, make_ner
 
 Data = tuple[list[Any], list[Any]]
@@ -121,7 +121,9 @@ def crf_layer(n_labels: int, length: int, device: str, rounds: int) -> list[Any]
     rules, scored = Chain(0 * moves, start, end), Chain(moves, start, end)
     masks = pad(np.where(np.eye(n_labels), 0, -np.inf))
     rows = tags[mask].int().cpu().numpy()
-    targets = PlacedTargets(rules, Targets(offsets, rows, masks, np.ones(64)), flat)
+    targets = DeviceTargets(
+        rules, Targets(offsets, rows, masks, np.ones(64)), flat.device
+    )
 
     def their_loss() -> Any:
         return torch.autograd.grad(
