@@ -18,7 +18,12 @@ html_theme = "furo"
 
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
-autodoc_default_options = {"members": True, "show-inheritance": True}
+autodoc_default_options = {
+    "members": True,
+    # The methods of skseq's own base classes, and not those of these.
+    "inherited-members": "BaseEstimator,BaseCrossValidator,ClassNamePrefixFeaturesOutMixin,"
+    "TransformerMixin,_MetadataRequester,_SetOutputMixin,tuple,list",
+}
 napoleon_use_ivar = True
 napoleon_use_param = False
 napoleon_use_rtype = False

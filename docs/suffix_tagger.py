@@ -19,10 +19,8 @@ class SuffixTagger(BaseTagger):
         words = sentences.column(WORD).unpack()
         return [{"end": w[-self.n_letters :], "title": w.istitle()} for w in words]
 
-    def _fit(self, sentences, targets, progress):
-        known = targets.rows < len(
-            self.states_
-        )  # the tokens that have exactly one state
+    def _fit(self, sentences, targets, context):
+        known = targets.rows < len(self.states_)  # these have exactly one state
         self.vectorizer_ = DictVectorizer()
         features = self.vectorizer_.fit_transform(self._features(sentences))[known]
         self.bayes_ = MultinomialNB(alpha=0.1)

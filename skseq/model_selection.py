@@ -33,7 +33,7 @@ class StratifiedSequenceKFold(BaseCrossValidator):
     random_state : int, RandomState or None, default=None
         Seeds the shuffle.
     label_names : mapping or list, default=None
-        The tag that each integer or home-made label stands for.
+        The tag that each integer or custom label stands for.
 
     Examples
     --------

@@ -5,7 +5,7 @@ from ._columns import Columns
 from ._copies import near_copies
 from ._hash_index import HashIndex
 from ._holdout import choose_holdout
-from ._label_counts import LabelCounts, stands_in_for, update_counts
+from ._label_counts import LabelCounts, is_representative, update_counts
 from ._labels import IGNORE_INDEX, IGNORED, Labels, check_labels
 from ._lineage import Lineage, Marked, mark_copies, marked_table
 from ._sentences import (

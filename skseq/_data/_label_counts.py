@@ -9,7 +9,7 @@ LabelCounts = dict[Any, float]
 _ENOUGH = 0.5
 
 
-def stands_in_for(batch: LabelCounts, earlier: LabelCounts | None) -> bool:
+def is_representative(batch: LabelCounts, earlier: LabelCounts | None) -> bool:
     """Whether training on the batch alone would keep what the earlier data taught.
 
     A random half of that data passes: each label may fall short by three standard deviations.
@@ -37,7 +37,7 @@ def update_counts(
     """
     if earlier is None:
         return None, totals
-    join: Any = max if stands_in_for(batch, earlier) else sum
+    join: Any = max if is_representative(batch, earlier) else sum
     seen = {label: join([n, earlier.get(label, 0)]) for label, n in batch.items()}
     mean = sum(totals.values()) / sum(batch.values())
     return seen, {k: total + mean * (seen[k] - batch[k]) for k, total in totals.items()}

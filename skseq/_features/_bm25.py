@@ -59,7 +59,7 @@ class BM25Index(Record):
     def build(cls, sentences: Sentences, k1: float, b: float) -> Self:
         """BM25Index these texts."""
         lowercase, lengths = LowercaseTexts.of(sentences), np.diff(sentences.offsets)
-        vocabularies = [Ngrams.blank(kind).learn(lowercase) for kind in NGRAM_WEIGHTS]
+        vocabularies = [Ngrams.empty(kind).learn(lowercase) for kind in NGRAM_WEIGHTS]
         parts, idfs = [], []
         for vocabulary in vocabularies:
             counts = vocabulary.count(lowercase)

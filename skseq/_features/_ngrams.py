@@ -97,7 +97,7 @@ class Ngrams(Record):
         return self._table.size == len(self) and len(set(sizes)) == len(sizes)
 
     @classmethod
-    def blank(cls, kind: str) -> Self:
+    def empty(cls, kind: str) -> Self:
         """An empty vocabulary."""
         return cls(kind, np.empty(0, np.uint64))
 

@@ -16,7 +16,7 @@ from ._ngrams import LowercaseTexts, Ngrams
 def count_terms(texts: Sentences) -> sparse.csr_array:
     """How often each text has each word and each bigram."""
     folded = LowercaseTexts.of(texts)
-    return Ngrams.blank("phrases").learn(folded).count(folded)
+    return Ngrams.empty("phrases").learn(folded).count(folded)
 
 
 def hash_words(texts: Sentences) -> Array:

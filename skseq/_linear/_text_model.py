@@ -63,10 +63,10 @@ class NgramModel(Record):
         return len(self.weights) - sum(map(len, self.scales)) - 1
 
     @classmethod
-    def blank(cls, n_others: int, n_classes: int) -> Self:
+    def empty(cls, n_others: int, n_classes: int) -> Self:
         """An untrained model."""
         return cls(
-            [Ngrams.blank(kind) for kind in _LENGTHS],
+            [Ngrams.empty(kind) for kind in _LENGTHS],
             [np.empty(0, np.float32) for _ in _LENGTHS],
             np.zeros((n_others + 1, n_classes), np.float32),
             list(_LENGTHS.values()),

@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 from .._data import Lineage
 from .._utils import LANES, StrPath
 from .._utils.bounds import Count, Scale, Share, Size, Small
+from ..base import RecurrentParameters
 
 #: The fields that no parameter sets. A saved model has its own copy, so they can be retuned.
 CONSTANTS = {
@@ -57,9 +58,12 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @classmethod
     def from_estimator(cls, estimator: object, **values: object) -> Self:
         """With these values, and for each other field the estimator's parameter of its name."""
-        given = CONSTANTS | vars(estimator) | values
-        fields = [field for field in msgspec.structs.fields(cls) if field.name in given]
-        return cls(**{f.name: _as_builtin(given[f.name], f.type) for f in fields})
+        given, arguments = CONSTANTS | values, {}
+        for field in msgspec.structs.fields(cls):
+            value = given.get(field.name, getattr(estimator, field.name, msgspec.UNSET))
+            if value is not msgspec.UNSET:
+                arguments[field.name] = _as_builtin(value, field.type)
+        return cls(**arguments)
 
 
 class AnyEncoderConfig:
@@ -222,10 +226,10 @@ class WindowedConfig(Config, frozen=True, kw_only=True):
         _require(not has_source, "an encoder has no source")
 
     @classmethod
-    def from_estimator(cls, estimator: object, **values: object) -> Self:
+    def from_estimator(cls, estimator: Any, **values: object) -> Self:
         """With slices, the estimator's `window` counts those."""
         slice_size = getattr(values["encoder"], "slice_size", None) or 1
-        window = int(vars(estimator)["window"]) * slice_size
+        window = int(estimator.window) * slice_size
         return super().from_estimator(estimator, window=window, **values)
 
 
@@ -298,9 +302,9 @@ class Seq2SeqConfig(WindowedConfig, frozen=True, kw_only=True):
     attends: bool
 
 
-def recurrent_config(estimator: object) -> EncoderConfig:
+def recurrent_config(estimator: RecurrentParameters) -> EncoderConfig:
     """The encoder that an estimator's `cell` names."""
-    is_sru = vars(estimator)["cell"] == "sru"
+    is_sru = estimator.cell == "sru"
     return (SRUConfig if is_sru else RecurrentConfig).from_estimator(estimator)
 
 
@@ -332,6 +336,7 @@ class TrainingConfig(Config, frozen=True, kw_only=True):
     checkpoint_dir: StrPath | None
     device: str
     n_threads: int | None
+    random_state: object
     #: Multiplies the optimizer's default rate.
     default_rate_factor: float = 1.0
     #: The embedding tables' rate, as a multiple of the other weights'.
@@ -342,8 +347,8 @@ class TrainingConfig(Config, frozen=True, kw_only=True):
 
     def n_epochs(self, n_batches: int) -> int:
         """For epochs of so many batches."""
-        fewest, most, n_steps = self.budget
-        return self.max_epochs or min(max(fewest, math.ceil(n_steps / n_batches)), most)
+        low, high, n_steps = self.budget
+        return self.max_epochs or min(max(low, math.ceil(n_steps / n_batches)), high)
 
     def holds_out(self, lineage: Lineage) -> bool:
         """Whether to hold samples out for early stopping, where there is no `X_val`."""

@@ -42,7 +42,7 @@ _INCIDENTAL = {
 
 
 class Trainer:
-    """Runs one fit. The estimator's `parameters` give its seed, and name its checkpoint.
+    """Runs one fit. The estimator's `parameters` name its checkpoint.
 
     Under ``torchrun``, the first process alone validates and writes the checkpoint.
     """
@@ -53,7 +53,7 @@ class Trainer:
         self.config, self.device = config, resolve_device(config.device)
         self._parameters = {k: v for k, v in parameters.items() if k not in _INCIDENTAL}
         self._ranks = Ranks.join()
-        self.seed = self._ranks.broadcast(lambda: draw_seed(parameters["random_state"]))
+        self.seed = self._ranks.broadcast(lambda: draw_seed(config.random_state))
 
     @contextmanager
     def seeded(self) -> Iterator[None]:

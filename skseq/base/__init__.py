@@ -4,7 +4,7 @@ These classes only declare. Each estimator's own docstring lists all its paramet
 """
 
 from ._bert import BertParameters
-from ._column_names import RemembersColumns
+from ._column_names import RemembersColumns as RemembersColumns
 from ._encoders import (
     AttentionParameters,
     PositionParameters,
@@ -13,7 +13,7 @@ from ._encoders import (
 )
 from ._inputs import InputParameters, VectorParameters
 from ._running import ProgressParameters, ThreadParameters
-from ._sharing import SharesParameters
+from ._sharing import SharesParameters as SharesParameters
 from ._texts import TextParameters
 from ._training import TrainingParameters
 
@@ -24,8 +24,6 @@ __all__ = [
     "PositionParameters",
     "ProgressParameters",
     "RecurrentParameters",
-    "RemembersColumns",
-    "SharesParameters",
     "SliceParameters",
     "TextParameters",
     "ThreadParameters",

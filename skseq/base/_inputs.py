@@ -17,8 +17,8 @@ class VectorParameters(SharesParameters):
         Pretrained word vectors: a GloVe, word2vec or fastText text file, or a word2vec binary
         file that ends in ``.bin``. A word that is not there is looked up in lower case.
     max_vectors
-        How many of them the model keeps: those of the training words, then the source's first.
-        Words with one and the same vector count once.
+        How many pretrained vectors the model keeps: those of the training words, then the source's
+        first. Words with one and the same vector count once.
     """
 
     embeddings: Any = None

@@ -15,7 +15,7 @@ from .._data import (
     check_classes,
     check_pairs,
     check_tokenizer,
-    stands_in_for,
+    is_representative,
 )
 from .._linear import MARGIN_SCALE, NgramModel
 from .._neural.config import (
@@ -159,7 +159,7 @@ class NeuralClassifier(
             validation = None if X_val is None else draft._validation(X_val, y_val)
             if known is not None:
                 draft._add_classes(known, self.class_weight_)
-            is_enough = stands_in_for(examples.by_class(draft.classes_), earlier)
+            is_enough = is_representative(examples.by_class(draft.classes_), earlier)
             with History(type(self).__name__, self.verbose) as history:
                 if is_enough or self.warm_start == "fine_tune":
                     draft._fit(examples, validation, history)
@@ -250,7 +250,7 @@ class NeuralClassifier(
         self.linear_: NgramModel | None = None
         if not self.linear_weight:
             return None
-        start = start or NgramModel.blank(data.expansion.shape[1], len(self.classes_))
+        start = start or NgramModel.empty(data.expansion.shape[1], len(self.classes_))
         start = start.learn(data.linear_tokens.take(np.flatnonzero(split.weights)))
         counts, ids = (
             start.count(data.linear_tokens, data.expansion),

@@ -63,7 +63,7 @@ def highlight(X: Any, y: Any, *, label_names: LabelNames = None) -> Highlighted:
         From ``predict`` or ``predict_spans``, or the true ones. Spans in strings count
         characters. A span that starts within an earlier one is cut short.
     label_names : mapping or list, default=None
-        The tag that each integer or home-made label stands for.
+        The tag that each integer or custom label stands for.
 
     Examples
     --------

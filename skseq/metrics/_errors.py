@@ -66,7 +66,7 @@ def span_errors(
     scheme : str, default="auto"
         "IO" admits types without a prefix where neither side has an "O".
     label_names : mapping or list, default=None
-        The tag that each integer or home-made label stands for.
+        The tag that each integer or custom label stands for.
 
     Returns
     -------

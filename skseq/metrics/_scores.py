@@ -91,7 +91,7 @@ def span_precision_recall_f1_support(
         The scheme for strict mode; by default that of `y_true`. "IO" also admits types without
         a prefix where neither side has an "O".
     label_names : mapping or list, default=None
-        The tag that each integer or home-made label stands for.
+        The tag that each integer or custom label stands for.
     sample_weight : array of shape (n_sentences,), default=None
 
     Returns

@@ -88,7 +88,7 @@ def slice_scores(
     scheme : str or None, default="auto"
         As for a tagger, whose ``scheme_`` you can pass: a scheme scores spans, and None tokens.
     label_names : mapping or list, default=None
-        The tag that each integer or home-made label stands for.
+        The tag that each integer or custom label stands for.
     random_state : int, RandomState or None, default=0
         Seeds the bootstrap.
 

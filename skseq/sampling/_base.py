@@ -17,7 +17,7 @@ class Sampler(BaseEstimator, ABC):
     Parameters
     ----------
     label_names : mapping or list
-        The tag that each integer or home-made label stands for.
+        The tag that each integer or custom label stands for.
     random_state : int, RandomState or None
         Pass an integer to get the same samples from every fit.
 

@@ -29,7 +29,7 @@ from .._data import (
     list_rows,
     ragged,
     split_ragged,
-    stands_in_for,
+    is_representative,
     update_counts,
 )
 from .._utils import (
@@ -73,7 +73,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         No illegal sequence is then predicted. "auto" recognises the scheme, if there is
         one. None treats the labels as plain classes, scored by token accuracy.
     label_names : mapping, list or None
-        The tag that each integer or home-made label stands for.
+        The tag that each integer or custom label stands for.
     class_weight : dict, "balanced" or None
         Weights keyed by span type and "O", or by label if there is no scheme. The odds
         of each span are multiplied by its type's weight over that of "O", which trades
@@ -222,7 +222,7 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         earlier = self._label_counts_ if self._is_warm_start() else {}
         seen, totals = update_counts(counts, totals, earlier)
         weights = resolve_class_weight(self.class_weight, states, totals)
-        is_small_batch = not stands_in_for(counts, earlier)
+        is_small_batch = not is_representative(counts, earlier)
         if is_small_batch and weights and self.class_weight == "balanced":
             if seen is None:
                 weights |= self.class_weight_ or {}

@@ -28,7 +28,15 @@ _ANY_ALGORITHM = "min_freq all_possible_states all_possible_transitions max_iter
 
 
 @inherit_docs(
-    "c1", "c2", "templates", "embeddings", "class_weight", "scheme", "label_names"
+    "c1",
+    "c2",
+    "templates",
+    "embeddings",
+    "class_weight",
+    "scheme",
+    "label_names",
+    "warm_start",
+    "max_iterations",
 )
 @dataclass(kw_only=True, repr=False, eq=False)
 class CRFTagger(LinearTagger):

@@ -208,8 +208,8 @@ class HMMEstimator:
             "word.norm[0]",
             "word[0]",
         ]
-        blank = AttributeVectorizer(templates, "word", [], Strings.pack([]))
-        self._vectorizer, (rows,) = blank.learn([_as_sentence(words)], Workers(1))
+        empty = AttributeVectorizer(templates, "word", [], Strings.pack([]))
+        self._vectorizer, (rows,) = empty.learn([_as_sentence(words)], Workers(1))
         self._word_attributes = rows.ids.reshape(-1, len(templates))
         self._backoffs = np.array(
             [0, *[_SUFFIX_BACKOFF] * (max_suffix + 1), backoff, backoff], np.float32

@@ -25,7 +25,7 @@ def _as_table(chain: Chain, device: torch.device) -> Tensor:
 
 
 class DeviceTargets:
-    """The legal moves and the targets of a whole training set, on a device."""
+    """The legal transitions and the targets of a whole training set, on a device."""
 
     def __init__(self, rules: Chain, targets: Targets, device: torch.device) -> None:
         self.rules, self.host = rules, targets
@@ -134,7 +134,7 @@ def kernels_work(device: torch.device, n_states: int) -> bool:
 
 
 def _self_test(device: torch.device, n_states: int) -> None:
-    """Ragged sentences with weights, forbidden moves and missing labels."""
+    """Ragged sentences with weights, forbidden transitions and missing labels."""
     rng, offsets = np.random.default_rng(0), offsets_of([5, 0, 1, 12, 2])
     legal = np.zeros((n_states, n_states))
     legal[1:2, 0] = -np.inf

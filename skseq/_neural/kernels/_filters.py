@@ -44,7 +44,7 @@ class MaxFilters(torch.autograd.Function):
 def max_over_terms(
     terms: Tensor, more: Tensor, word_ids: Array, offsets: Array
 ) -> tuple[Tensor, Array]:
-    """The best sums, and where in their texts they stand. `more` goes on from `terms`."""
+    """The best sums, and their positions in their texts. `more` has the rows after `terms`."""
     shape = len(offsets) - 1, terms.shape[2]
     best, places = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.float32)
     _forward(terms.numpy(), more.numpy(), word_ids, offsets, best, places)

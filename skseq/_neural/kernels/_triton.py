@@ -58,13 +58,13 @@ def loss_kernel(
     labels = tl.load(offsets + sentence)
     length = tl.load(offsets + sentence + 1) - labels
     weight = tl.load(weights + sentence) * (1 - 2 * labelled)
-    moves = _square(transitions, K, W) + _square(rules, K, W)
+    matrix = _square(transitions, K, W) + _square(rules, K, W)
     states = tl.arange(0, W)
     # Each token has two rows for each program: what arrives at it, and its alpha.
     own = messages + (4 * first + 2 * labelled) * W + states
 
     # alpha[t] = arriving[t] + scores[t], and arriving[t + 1, j] is the logarithm of the
-    # sum over i of exp(alpha[t, i] + moves[i, j]).
+    # sum over i of exp(alpha[t, i] + matrix[i, j]).
     arriving, end = _row(rules, K, K, W), _row(rules, K + 1, K, W)
     alpha, log_z, t = tl.zeros([W], tl.float32), (length * 0).to(tl.float64), length * 0
     while t < length:
@@ -78,7 +78,7 @@ def loss_kernel(
         log_z += top.to(tl.float64)
         tl.store(own + 4 * W * t, _or_zero(arriving))
         tl.store(own + 4 * W * t + W, alpha)
-        joint = alpha[:, None] + moves
+        joint = alpha[:, None] + matrix
         peak = _or_zero(tl.max(joint, 0))
         arriving = peak + tl.log(tl.sum(tl.exp(joint - peak[None, :]), 0))
         t += 1
@@ -87,7 +87,7 @@ def loss_kernel(
     tl.store(losses + 2 * b + labelled, weight.to(tl.float64) * log_z)
     tl.debug_barrier()  # other threads may read what these have stored
 
-    # P(i at t - 1, j at t) = P(j at t) * exp(alpha[t - 1, i] + moves[i, j] - arriving[t, j])
+    # P(i at t - 1, j at t) = P(j at t) * exp(alpha[t - 1, i] + matrix[i, j] - arriving[t, j])
     pairs = tl.zeros([W, W], tl.float32)
     while t > 0:
         t -= 1
@@ -96,7 +96,7 @@ def loss_kernel(
         tl.atomic_add(cells, weight * later, states < K, sem="relaxed")
         earlier = tl.load(own + 4 * W * tl.maximum(t - 1, 0) + W)
         earlier = tl.where(t > 0, earlier, -float("inf"))
-        shares = tl.exp(earlier[:, None] + moves - tl.load(own + 4 * W * t)[None, :])
+        shares = tl.exp(earlier[:, None] + matrix - tl.load(own + 4 * W * t)[None, :])
         shares *= later[None, :]
         pairs += shares
         later = tl.sum(shares, 1)
@@ -119,13 +119,13 @@ def viterbi_kernel(
     """Program b finds the best path of sentence b. Of equal states, the first wins."""
     first = tl.load(offsets + tl.program_id(0))
     stop = tl.load(offsets + tl.program_id(0) + 1)
-    moves = _square(rules, K, W)
+    matrix = _square(rules, K, W)
     arriving, end = _row(rules, K, K, W), _row(rules, K + 1, K, W)
     best, t = tl.zeros([W], tl.float32), first
     while t < stop:
         best = arriving + _row(emissions, t, K, W) + tl.where(t + 1 == stop, end, 0.0)
         best -= _or_zero(tl.max(best, 0))
-        arriving, sources = tl.max(best[:, None] + moves, 0, return_indices=True)
+        arriving, sources = tl.max(best[:, None] + matrix, 0, return_indices=True)
         tl.store(pointers + t * W + tl.arange(0, W), sources.to(tl.uint8))
         t += 1
     top, state = tl.max(best, 0, return_indices=True)

@@ -1,4 +1,4 @@
-"""Where in a sequence a vector stands."""
+"""Position embeddings and padding masks."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The Transformer, and what may stand in for its attention."""
+"""The Transformer, with attention or another mixer."""
 
 from typing import Any, NamedTuple
 

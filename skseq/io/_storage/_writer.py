@@ -28,9 +28,9 @@ class UnsavableError(TypeError):
     """A part of a model cannot be stored."""
 
 
-def nearest_estimator(kind: type) -> str | None:
+def nearest_estimator(cls: type) -> str | None:
     """The name of the class, or else of its nearest base, that is among the `ESTIMATORS`."""
-    ours = (base for base in kind.__mro__ if base.__module__.startswith("skseq."))
+    ours = (base for base in cls.__mro__ if base.__module__.startswith("skseq."))
     return next((name for name in map(name_of, ours) if name in ESTIMATORS), None)
 
 
@@ -96,12 +96,12 @@ class Writer:
         if isinstance(value, Config):
             value = msgspec.to_builtins(value)
         value = _as_container(value, is_data)
-        kind = type(value)
-        if kind in COLLECTIONS.values():
-            return _nodes.Collection(kind.__name__, self._items(value, where, is_data))
-        if kind in MAPPINGS.values():
+        cls = type(value)
+        if cls in COLLECTIONS.values():
+            return _nodes.Collection(cls.__name__, self._items(value, where, is_data))
+        if cls in MAPPINGS.values():
             values = list(self._entries(value, where, is_data).values())
-            return _nodes.Mapping(kind.__name__, self._items(value, where), values)
+            return _nodes.Mapping(cls.__name__, self._items(value, where), values)
         for name, builtin in BUILTINS.items():
             if builtin.matches(value):
                 return _nodes.Builtin(name, self._items(builtin.split(value), where))
@@ -109,13 +109,13 @@ class Writer:
             member = f"{len(self.arrays)}.npy"
             self.arrays[member] = np.asarray(value)
             return _nodes.Array(member)
-        if kind is MethodType:
+        if cls is MethodType:
             return _nodes.Method(name_of(value), self.write(value.__self__, where))
         if isinstance(value, type | FunctionType) or _is_importable(value):
             return _nodes.Code(_importable_name(value))
         arguments, state = _reduce(value)
         return _nodes.Object(
-            _importable_name(kind),
+            _importable_name(cls),
             None if arguments is None else self._items(arguments, where),
             self.write(state, where),
         )
@@ -156,17 +156,17 @@ def _kept_vectors(estimator: VectorParameters) -> Any:
 
 def _as_container(value: Any, is_data: bool) -> Any:
     """A list or a dict in place of a view, a table's column or, with `is_data`, any container."""
-    kind = type(value)
-    if kind in COLLECTIONS.values() or kind in MAPPINGS.values():
+    cls = type(value)
+    if cls in COLLECTIONS.values() or cls in MAPPINGS.values():
         return value
-    is_column = kind.__module__.partition(".")[0] in ("pandas", "polars")
+    is_column = cls.__module__.partition(".")[0] in ("pandas", "polars")
     if isinstance(value, range | abc.KeysView | abc.ValuesView) or (
-        is_column and any(hasattr(kind, name) for name in ("tolist", "to_list"))
+        is_column and any(hasattr(cls, name) for name in ("tolist", "to_list"))
     ):
         return list(value)
-    if not is_data or callable(value) or hasattr(kind, "fit"):
+    if not is_data or callable(value) or hasattr(cls, "fit"):
         return value
-    if hasattr(kind, "columns"):
+    if hasattr(cls, "columns"):
         return np.asarray(value, object)
     if isinstance(value, abc.Mapping):
         return dict(value)
@@ -196,11 +196,11 @@ def _reduce(value: Any) -> tuple[Any, Any]:
 
     Of pickle's protocol, this is the part that needs no code but the value's own class.
     """
-    kind: Any = type(value)
+    cls: Any = type(value)
     if isinstance(value, BaseEstimator):
         # Asked of the class, since a FrozenEstimator answers for the one within.
-        return None, getattr(kind, "_saved_state", kind.__getstate__)(value)
-    if kind.__module__ == "sklearn.utils._metadata_requests":
+        return None, getattr(cls, "_saved_state", cls.__getstate__)(value)
+    if cls.__module__ == "sklearn.utils._metadata_requests":
         # A request refers back to its estimator, only to name it in messages.
         owner = getattr(value, "owner", "")
         if not isinstance(owner, str):
@@ -211,15 +211,15 @@ def _reduce(value: Any) -> tuple[Any, Any]:
     try:
         reduced: Any = (*value.__reduce_ex__(4), None, None, None)
     except TypeError as error:
-        raise TypeError(f"a {kind.__name__} cannot be stored. {advice}") from error
+        raise TypeError(f"a {cls.__name__} cannot be stored. {advice}") from error
     make, arguments, state, items, entries = reduced[:5]
     if items is not None or entries is not None:  # a subclass of list or dict
         return [list(items) if entries is None else dict(entries)], state
-    if make is kind:
+    if make is cls:
         return arguments, state
-    if arguments and arguments[0] is kind:
+    if arguments and arguments[0] is cls:
         if make.__name__.startswith("__pyx_unpickle"):  # Cython's
             return None, state if arguments[2] is None else arguments[2]
         if make is vars(copyreg)["__newobj__"] or len(arguments) == 1:
             return arguments[1:] or None, state
-    raise TypeError(f"a {kind.__name__} cannot be rebuilt without pickle. {advice}")
+    raise TypeError(f"a {cls.__name__} cannot be rebuilt without pickle. {advice}")
