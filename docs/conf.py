@@ -22,7 +22,7 @@ autodoc_default_options = {
     "members": True,
     # The methods of skseq's own base classes, and not those of these.
     "inherited-members": "BaseEstimator,BaseCrossValidator,ClassNamePrefixFeaturesOutMixin,"
-    "TransformerMixin,_MetadataRequester,_SetOutputMixin,tuple,list",
+    "ClassifierMixin,TransformerMixin,_MetadataRequester,_SetOutputMixin,tuple,list",
 }
 napoleon_use_ivar = True
 napoleon_use_param = False

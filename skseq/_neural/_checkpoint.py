@@ -21,7 +21,7 @@ class Checkpoint:
         Path(folder).mkdir(parents=True, exist_ok=True)
         self.path = Path(folder) / f"{joblib.hash(identity)}.checkpoint"
 
-    def read(self) -> tuple[Any, ...] | None:
+    def read(self) -> dict[str, Any] | None:
         """The last state written, if any."""
         if not self.path.exists():
             return None
@@ -32,7 +32,7 @@ class Checkpoint:
                 f"{self.path} is damaged. Delete it to start afresh."
             ) from error
 
-    def write(self, state: tuple[Any, ...]) -> None:
+    def write(self, **state: object) -> None:
         """Replace the state, whole or not at all. A full disk must not end the fit."""
         try:
             with atomic_write(self.path) as file:

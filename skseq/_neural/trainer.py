@@ -87,9 +87,9 @@ class Trainer:
         if config.checkpoint_dir is not None:
             checkpoint = Checkpoint(config.checkpoint_dir, identity)
             if saved := ranks.broadcast(checkpoint.read):
-                network.load_state_dict(saved[0])
-                optimizer.load_state_dict(saved[1])
-                run, task.state = _Run(*saved[2]), saved[3]
+                network.load_state_dict(saved["network"])
+                optimizer.load_state_dict(saved["optimizer"])
+                run, task.state = _Run(*saved["run"]), saved["task"]
         for entry in run.epochs:
             history.append(*entry)
         loss_of = ranks.shard(network, partial(task.loss, network))
@@ -114,8 +114,12 @@ class Trainer:
                 weights = network.state_dict().items()
                 run = run._replace(best={k: w.to("cpu", copy=True) for k, w in weights})
             if checkpoint and not ranks.rank:
-                states = network.state_dict(), optimizer.state_dict()
-                checkpoint.write((*states, tuple(run), task.state))
+                checkpoint.write(
+                    network=network.state_dict(),
+                    optimizer=optimizer.state_dict(),
+                    run=tuple(run),
+                    task=task.state,
+                )
             history.append(loss, score)
 
         if run.best is not None:

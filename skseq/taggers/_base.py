@@ -26,10 +26,10 @@ from .._data import (
     Sentences,
     check_labels,
     check_sentences,
+    is_representative,
     list_rows,
     ragged,
     split_ragged,
-    is_representative,
     update_counts,
 )
 from .._utils import (
