@@ -19,11 +19,21 @@ from pathlib import Path
 if __name__ == "__main__":
     os.environ["NUMBA_BOUNDSCHECK"] = "1"
     os.environ["NUMBA_CACHE_DIR"] = f"{tempfile.gettempdir()}/skseq-checked-kernels"
+    # In place of this folder, whose `datasets` and others would hide installed packages.
+    sys.path[0] = str(Path(__file__).resolve().parents[1])
 
 import numpy as np
-from model_files import FILES, Parts, npy, open_model, recorded, rezip, unzip
 
 import skseq
+from tests.helpers.model_files import (
+    FILES,
+    Parts,
+    npy,
+    open_model,
+    recorded,
+    rezip,
+    unzip,
+)
 
 NUMBERS = [0, 1, -1, 2, 3, 17, 255, 4096, 10**5, 2**31 - 1, 2**40, 2**63, -(2**63)]
 NUMBERS += [0.0, 0.5, -0.5, 1e-40, 1e38, np.nan, np.inf, -np.inf]

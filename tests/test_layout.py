@@ -2,14 +2,12 @@
 
 import re
 import runpy
-from pathlib import Path
 
 from sklearn.model_selection import GridSearchCV
 
 import skseq
 from skseq.spans import convert_scheme
-
-ROOT = Path(__file__).parents[1]
+from tests.helpers import ROOT
 
 
 def test_the_example_tagger_has_every_method(train, test):

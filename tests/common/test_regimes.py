@@ -1,9 +1,10 @@
 """The quick cells of benchmarks/regimes.py: no default is two points behind the usual peer."""
 
 import importlib
-from pathlib import Path
 
 import pytest
+
+from tests.helpers import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*are illegal in")
 
@@ -23,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*are illegal in")
 )
 def test_a_cell(corpus, monkeypatch, name, regime):
     corpus("mr/rt-polarity.pos")
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     regimes = importlib.import_module("regimes")
     score, peer_score, loss, peer_loss = regimes.measure(name, regimes.Regime(*regime))
     assert score > peer_score - 2

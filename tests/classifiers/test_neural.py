@@ -11,7 +11,6 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_union
 from sklearn.preprocessing import FunctionTransformer
-from test_neural import OneDevice
 
 import skseq
 from skseq._inputs import Windowing

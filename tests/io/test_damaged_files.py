@@ -8,22 +8,9 @@ import sys
 import tracemalloc
 import zipfile
 
-import fuzzing
 import numpy as np
 import pytest
 import sklearn
-from model_files import (
-    FILES,
-    FORMATS,
-    OURS,
-    Parts,
-    editing,
-    npy,
-    open_model,
-    recorded,
-    rezip,
-    unzip,
-)
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.isotonic import IsotonicRegression
@@ -35,6 +22,19 @@ import skseq
 from skseq._data import check_sentences
 from skseq.export import OnnxPredictor
 from skseq.taggers import CRFTagger, HMMTagger
+from tests import fuzzing
+from tests.helpers.model_files import (
+    FILES,
+    FORMATS,
+    OURS,
+    Parts,
+    editing,
+    npy,
+    open_model,
+    recorded,
+    rezip,
+    unzip,
+)
 
 
 @pytest.fixture

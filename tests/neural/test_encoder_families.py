@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from model_files import FORMATS, editing
 from numpy.testing import assert_allclose
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
@@ -18,6 +17,7 @@ from skseq._neural import _bert
 from skseq.classifiers import BertClassifier
 from skseq.export import OnnxPredictor, to_onnx
 from skseq.taggers import BertCRFTagger
+from tests.helpers.model_files import FORMATS, editing
 
 WORDS = ["ada", "lives", "in", "paris", "and", "bo", "left", "oslo"]
 #: The longest sequence of each encoder, with the special pieces.

@@ -13,7 +13,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import FixedThresholdClassifier
-from test_text import WORDS, raw
 
 import skseq
 from skseq._data import split_ragged
@@ -24,6 +23,7 @@ from skseq.export import to_onnx
 from skseq.io import read_conll, read_jsonl, write_conll
 from skseq.io._formats import _streaming, stream_columns
 from skseq.metrics import span_classification_report
+from tests.helpers.corpora import WORDS, raw
 
 COMMAND = [sys.executable, "-m", "skseq"]
 

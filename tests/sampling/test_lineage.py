@@ -13,7 +13,7 @@ from imblearn.under_sampling import RandomUnderSampler
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.model_selection import GridSearchCV
 
-from skseq import _neural
+from skseq import _data
 from skseq._data import Lineage, check_texts, ragged
 from skseq._meta._samples import lineage_of
 from skseq.classifiers import CNNClassifier
@@ -124,12 +124,12 @@ class TestTables:
         assert search.fit(TABLES[name](TEXTS), Y).best_score_ == pytest.approx(2 / 3)
 
     def test_no_copy_of_a_held_out_text_is_trained_on(self, name, monkeypatch):
-        def spy(*arguments, choose=_neural.choose_holdout, **options):
+        def spy(*arguments, choose=_data.choose_holdout, **options):
             sizes.extend(map(len, parts := choose(*arguments, **options)))
             return parts
 
         sizes = []
-        monkeypatch.setattr(_neural, "choose_holdout", spy)
+        monkeypatch.setattr(_data, "choose_holdout", spy)
         model = CNNClassifier(max_epochs=1, n_filters=4, random_state=0)
         augmenter = clone(AUGMENTER).set_params(n_copies=1)
         make_pipeline(augmenter, OVER, model).fit(TABLES[name](TEXTS), Y)

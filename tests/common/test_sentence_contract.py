@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from estimators import ESTIMATORS, OF_SENTENCES, OF_TEXTS
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -33,6 +32,7 @@ from skseq.metrics import span_f1_score, span_f1_scorer, token_accuracy_score
 from skseq.sampling import SequenceSampler
 from skseq.spans import convert_scheme, tags_to_spans
 from skseq.taggers import BaseTagger, BertCRFTagger, HMMTagger, NeuralTagger
+from tests.helpers.estimators import ESTIMATORS, OF_SENTENCES, OF_TEXTS
 
 SCHEMES = ["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"]
 DATA_FREE_CHECKS = """

@@ -12,7 +12,7 @@ import numpy as np
 import skseq
 from skseq.export import OnnxPredictor
 
-FORMATS = Path(__file__).parent / "formats"
+FORMATS = Path(__file__).parents[1] / "formats"
 FILES = sorted(path for path in FORMATS.iterdir() if path.suffix != ".json")
 #: Less those with scikit-learn's fitted estimators, which other versions of it may not run.
 OURS = [

@@ -7,14 +7,14 @@ import warnings
 
 import numpy as np
 import pytest
-from estimators import ESTIMATORS, OF_SENTENCES, OF_TEXTS
-from model_files import Parts
 from numpy.testing import assert_allclose, assert_equal
 
 import skseq
 from skseq.classifiers import CNNClassifier
 from skseq.datasets import make_messages, make_ner
 from skseq.features import Gazetteer
+from tests.helpers.estimators import ESTIMATORS, OF_SENTENCES, OF_TEXTS
+from tests.helpers.model_files import Parts
 
 ODD = ["", " ", "\0", "\ud83d", "𠀀İ", "👩‍🔬", "x" * 300]
 NER, MESSAGES = make_ner(20, random_state=0), make_messages(30, random_state=0)

@@ -11,7 +11,6 @@ import types
 import warnings
 import zipfile
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,6 @@ import sklearn
 import torch
 from gensim.models import KeyedVectors
 from imblearn.metrics import geometric_mean_score
-from model_files import FORMATS, OURS, Parts, editing
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import loguniform
 from sklearn.base import BaseEstimator
@@ -56,6 +54,8 @@ from skseq.model_selection import StratifiedSequenceKFold
 from skseq.sampling import Augmenter
 from skseq.taggers import CRFTagger, HMMTagger, MEMMTagger
 from skseq.text import WordSegmenter
+from tests.helpers import ROOT
+from tests.helpers.model_files import FORMATS, OURS, Parts, editing
 
 TEXTS = make_messages(60, random_state=0)
 
@@ -204,7 +204,7 @@ def test_a_model_within_own_objects_goes_through_the_table(train, test, path):
 def test_the_example_tagger(train, test, path, monkeypatch):
     module = types.ModuleType("suffix_tagger")
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    source = Path(__file__).parents[1] / "docs" / "suffix_tagger.py"
+    source = ROOT / "docs" / "suffix_tagger.py"
     kind = runpy.run_path(str(source), run_name=module.__name__)["SuffixTagger"]
     module.SuffixTagger, tagger = kind, kind(n_letters=2).fit(*train)
     skseq.save(tagger, path, trusted=kind)

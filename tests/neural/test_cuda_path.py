@@ -5,7 +5,6 @@ import subprocess
 import sys
 import traceback
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,12 +28,12 @@ from skseq.classifiers import (
 from skseq.datasets import make_dates, make_messages, make_ner
 from skseq.generation import LanguageModel, Seq2Seq
 from skseq.taggers import AttentionTagger, BertCRFTagger, BiLSTMCRFTagger, CNNTagger
+from tests.helpers import ROOT
 
 _triton = pytest.importorskip("skseq._neural._triton")
 pytestmark = pytest.mark.filterwarnings(
     "ignore::RuntimeWarning:triton", "error:The CRF's Triton kernels"
 )
-ROOT = Path(__file__).parents[1]
 #: Without dropout, both paths compute the same function.
 PLAIN = {"max_epochs": 2, "batch_size": 4, "random_state": 0, "dropout": 0}
 SMALL = PLAIN | {"embedding_dim": 8, "input_dropout": 0, "word_dropout": 0}

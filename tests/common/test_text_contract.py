@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from estimators import OF_TEXTS
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -36,6 +35,7 @@ from skseq.classifiers import (
     RetrievalClassifier,
 )
 from skseq.datasets import make_messages
+from tests.helpers.estimators import OF_TEXTS
 
 QUICK = {"max_epochs": 4, "learning_rate": 0.02, "random_state": 0, "device": "cpu"}
 SMALL = QUICK | {"embedding_dim": 16, "affix_dim": 8, "dropout": 0.1}

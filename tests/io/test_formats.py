@@ -20,17 +20,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sklearn
-from estimators import ESTIMATORS
-from model_files import (
-    FILES,
-    FORMATS,
-    OURS,
-    Parts,
-    editing,
-    open_model,
-    recorded,
-    rezip,
-)
 from numpy.testing import assert_allclose, assert_equal
 from packaging.version import Version
 from scipy import sparse, special
@@ -44,6 +33,17 @@ from skseq.io._storage import _table
 from skseq.io._storage._trust import name_of
 from skseq.taggers import CRFTagger
 from skseq.text import Adjustment, SpanExtractor
+from tests.helpers.estimators import ESTIMATORS
+from tests.helpers.model_files import (
+    FILES,
+    FORMATS,
+    OURS,
+    Parts,
+    editing,
+    open_model,
+    recorded,
+    rezip,
+)
 
 
 def as_json(value):

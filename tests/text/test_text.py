@@ -17,16 +17,15 @@ from sklearn.preprocessing import FunctionTransformer
 
 import skseq
 from skseq._data import Columns, Strings, check_sentences
-from skseq._utils import offsets_of
 from skseq.classifiers import RetrievalClassifier
-from skseq.datasets import make_messages, make_ner, make_pos
+from skseq.datasets import make_messages, make_pos
 from skseq.features import Gazetteer
 from skseq.io import read_conll
 from skseq.metrics import span_f1_macro_scorer, span_f1_score
 from skseq.sampling import SequenceSampler
-from skseq.spans import tags_to_spans
 from skseq.taggers import BiLSTMCRFTagger, CRFTagger, HMMTagger, MEMMTagger
 from skseq.text import SpanExtractor, WordSegmenter
+from tests.helpers.corpora import WORDS, raw
 
 STRINGS = st.lists(
     st.text(
@@ -38,24 +37,6 @@ STRINGS = st.lists(
 NEURAL = BiLSTMCRFTagger(
     hidden_size=16, embedding_dim=16, max_epochs=4, learning_rate=0.02, random_state=0
 )
-WORDS = make_pos(300, language="zh", random_state=0)[0]
-
-
-def raw(n, language="en", seed=0):
-    """Synthetic strings, and their spans by character."""
-    X, y, gap = [], [], "  " * (language == "en")
-    for tokens, tags in zip(
-        *make_ner(n, language=language, random_state=seed), strict=True
-    ):
-        starts = offsets_of([len(token + gap) for token in tokens]).tolist()
-        X.append(gap.join(tokens))
-        y.append(
-            [
-                (starts[a], starts[b] - len(gap), kind)
-                for a, b, kind in tags_to_spans(tags)
-            ]
-        )
-    return X, y
 
 
 @pytest.fixture(scope="module")

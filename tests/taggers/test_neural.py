@@ -17,10 +17,10 @@ from torch.utils._pytree import tree_leaves
 
 import skseq
 from skseq._chain import Chain, Targets, forward_backward, pad
-from skseq._data import Lineage, check_sentences
+from skseq._data import Lineage, check_sentences, choose_holdout
 from skseq._data._holdout import _near_copies
 from skseq._inputs import TRANSFORMER, Windowing
-from skseq._neural import PlacedTargets, TaggerNetwork, choose_holdout
+from skseq._neural import PlacedTargets, TaggerNetwork
 from skseq._neural._dropout import Dropout
 from skseq._neural._encoders import Recurrent, build_encoder
 from skseq._neural._heads import ChainHead
