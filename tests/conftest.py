@@ -1,4 +1,7 @@
+import gc
 import os
+import re
+from itertools import chain
 from pathlib import Path
 from string import ascii_letters
 
@@ -6,7 +9,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from skseq.datasets import make_ner
+from skseq.datasets import make_messages, make_ner
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
@@ -20,6 +23,27 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
 )
 settings.load_profile("seeded")
+
+pytest.register_assert_rewrite("tests.helpers")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """Give each worker neighbouring tests, which share fits, imports and kernels."""
+    from xdist.scheduler import WorkStealingScheduling
+
+    return WorkStealingScheduling(config, log) if config.option.dist == "load" else None
+
+
+def pytest_collection_finish():
+    # Otherwise each full collection of garbage walks through all of torch and transformers.
+    gc.collect()
+    gc.freeze()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
 
 
 @pytest.fixture
@@ -45,27 +69,19 @@ def test():
     return make_ner(30, random_state=1)
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
-        pytest.skip("no CUDA device")
-
-
 @pytest.fixture
 def vector_file(tmp_path):
     (tmp_path / "vectors.txt").write_text("ada 1 2\noslo 2 -1\n")
     return tmp_path / "vectors.txt"
 
 
-@pytest.fixture(scope="session")
-def tiny_bert(tmp_path_factory):
-    """The folder of a small encoder with random weights, for the synthetic English."""
+def save_bert(folder, words):
+    """Write a small encoder with random weights, which has a piece for each of these words."""
     from transformers import BertConfig, BertModel, BertTokenizer
 
-    words = {word for sentence in make_ner(90, random_state=0)[0] for word in sentence}
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *ascii_letters]
     pieces += [f"##{letter}" for letter in ascii_letters] + sorted(words)
     vocabulary = {piece: i for i, piece in enumerate(dict.fromkeys(pieces))}
-    folder = tmp_path_factory.mktemp("bert")
     BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(folder)
     sizes = {"hidden_size": 32, "intermediate_size": 32, "max_position_embeddings": 64}
     config = BertConfig(
@@ -75,3 +91,21 @@ def tiny_bert(tmp_path_factory):
         torch.manual_seed(0)
         BertModel(config).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """The folder of a small encoder for the synthetic English sentences."""
+    words = chain(*make_ner(90, random_state=0)[0])
+    return save_bert(tmp_path_factory.mktemp("bert"), words)
+
+
+@pytest.fixture(scope="session")
+def message_bert(tmp_path_factory):
+    """The folder of a small encoder for the synthetic messages, in both languages."""
+    english, chinese = (
+        " ".join(make_messages(400, language=language, random_state=0)[0])
+        for language in ("en", "zh")
+    )
+    words = [*re.findall(r"\w+", english), *chinese.replace(" ", "")]
+    return save_bert(tmp_path_factory.mktemp("bert"), words)

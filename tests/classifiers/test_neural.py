@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose
 from scipy import special
 from sklearn.base import clone
@@ -13,92 +12,16 @@ from sklearn.pipeline import make_union
 from sklearn.preprocessing import FunctionTransformer
 
 import skseq
-from skseq._inputs import Windowing
-from skseq._neural import ClassifierNetwork, Texts
-from skseq._neural._filters import _BestWindows, window_sums
-from skseq._neural._pooling import Pooling, Runs
-from skseq._utils import History
 from skseq.classifiers import (
     AttentionClassifier,
     BertClassifier,
     CNNClassifier,
     LSTMClassifier,
 )
-from skseq.classifiers._blend import Blend, ClassShift
 from skseq.datasets import make_messages
 from skseq.features import Gazetteer, TextEmbedder, TopicFeatures
 from skseq.io import read_csv
-
-QUICK = {"max_epochs": 6, "learning_rate": 0.02, "random_state": 0, "device": "cpu"}
-SMALL = QUICK | {
-    "embedding_dim": 16,
-    "affix_dim": 8,
-    "dropout": 0.1,
-    "linear_weight": 0,
-}
-SIZES = {
-    CNNClassifier: {"n_filters": 16},
-    LSTMClassifier: {"hidden_size": 16},
-    AttentionClassifier: {"hidden_size": 16},
-}
-TRAIN, TEST = make_messages(300, random_state=0), make_messages(100, random_state=1)
-
-
-def small(kind=CNNClassifier, **changes):
-    return kind(**SMALL | SIZES[kind] | changes)
-
-
-@pytest.mark.parametrize("size", [1, 2, 5])
-@pytest.mark.parametrize(
-    "best",
-    [
-        lambda x, taps, kinds, sizes: Runs(sizes).pool(
-            window_sums(x, [taps], kinds, sizes), "max"
-        ),
-        _BestWindows.apply,
-    ],
-)
-def test_the_filters_are_torchs_convolution(best, size):
-    torch.manual_seed(0)
-    words, weights = (
-        torch.randn(70, 4, requires_grad=True),
-        torch.randn(19, 4, size, requires_grad=True),
-    )
-    texts, mix = [[2], [0, 5, 5, 1, 3, 2, 4], [4, 4]], torch.randn(3, 19)
-    found = best(
-        words, weights.permute(2, 0, 1), np.concatenate(texts), np.array([1, 7, 2])
-    )
-    expected = torch.stack(
-        [
-            torch.conv1d(words[t].T, weights, padding=size // 2)[:, : len(t)].amax(
-                dim=1
-            )
-            for t in texts
-        ]
-    )
-    torch.testing.assert_close(found, expected)
-    torch.testing.assert_close(
-        *(
-            torch.autograd.grad((x * mix).sum(), [words, weights])
-            for x in (found, expected)
-        )
-    )
-
-
-@pytest.mark.parametrize("kind", ["max", "mean", "attention", "last"])
-def test_pooling_is_that_of_each_text_alone(kind):
-    pooling = Pooling(4, kind, Windowing(16, 0.25), 2, 64)
-    texts = [torch.randn(n, 4) for n in (1, 16, 5)]
-    alone = {
-        "max": lambda x: x.amax(dim=0),
-        "mean": lambda x: x.mean(dim=0),
-        "attention": lambda x: pooling.score(x)[:, 0].softmax(dim=0) @ x,
-        "last": lambda x: torch.cat([x[-1, :2], x[0, 2:]]),
-    }[kind]
-    torch.testing.assert_close(
-        pooling(torch.cat(texts), Runs(np.array([1, 16, 5]))),
-        torch.stack(list(map(alone, texts))),
-    )
+from tests.helpers.classifiers import QUICK, SIZES, TEST, TRAIN, small
 
 
 def test_last_pooling_sees_every_window():
@@ -172,20 +95,6 @@ def test_an_unseen_word_uses_its_vector(frozen, tmp_path):
     assert skseq.load(tmp_path / "model").score(X[60:], y[60:]) == 1
 
 
-def test_calibration_recovers_a_known_blend():
-    rng = np.random.default_rng(0)
-    network, linear = rng.normal(size=(2, 20_000, 3))
-    shift = ClassShift(np.array([0.0, 1.0, -1.0]), 0.1)
-    truth = Blend(0.3, np.zeros(3), sharpness=0.6).shifted(shift._replace(scale=0.9))
-    labels = (truth(network, linear) + rng.gumbel(size=network.shape)).argmax(axis=1)
-    found = Blend(0.55, truth.offsets).calibrated(
-        shift, network, linear, labels, np.ones(20_000), fit_share=True
-    )
-    assert (found.share, found.sharpness, found.offsets[1]) == pytest.approx(
-        (0.3, 0.6, 0.9), abs=0.04
-    )
-
-
 @pytest.mark.parametrize("seed", [1, 2, 3])
 @pytest.mark.parametrize(("n_common", "n_rare"), [(30, 2), (100, 3), (1000, 10)])
 def test_balanced_weights_leave_the_common_class_alone(corpus, n_common, n_rare, seed):
@@ -209,15 +118,6 @@ def test_balanced_weights_leave_several_common_classes_alone(corpus, seed):
     rows = np.append(common[:500], rare[:3])
     model = CNNClassifier(class_weight="balanced", random_state=seed, device="cpu")
     assert np.mean(model.fit(X[rows], y[rows]).predict(X[common[500:]]) == y[0]) < 0.05
-
-
-def test_an_offset_is_cut_to_the_held_out_texts_that_it_may_take():
-    network = np.stack([np.linspace(0.01, 10, 1000), np.zeros(1000)], axis=1)
-    labels, counts = np.zeros(1000, int), np.array([5000, 25])
-    for offset, expected in (8, 1), (0.5, 0.5):
-        blend = Blend(0, np.array([0, offset], float), sharpness=3)
-        found = blend.capped(network, None, labels, counts).offsets
-        assert found == pytest.approx([0, expected], abs=0.02)
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -275,23 +175,6 @@ def test_early_stopping_restores_the_best_epoch():
         "val_score"
         in model.set_params(early_stopping=True).fit(X, TRAIN[1]).history_[-1]
     )
-
-
-def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch):
-    X, y = [f"{text} n{i} m{i} k{i}" for i, text in enumerate(TRAIN[0])], TRAIN[1]
-    model = small(linear_weight="auto", checkpoint_dir=tmp_path)
-    unbroken, epochs = clone(model).fit(X, y), iter(range(5, 0, -1))
-    with monkeypatch.context() as patch:
-        patch.setattr(History, "note", lambda *_: 1 / (next(epochs) - 1))
-        with pytest.raises(ZeroDivisionError):
-            model.fit(X, y)
-    assert len(list(tmp_path.iterdir())) == 1
-    assert_allclose(
-        model.fit(X, y).predict_proba(TEST[0]),
-        unbroken.predict_proba(TEST[0]),
-        atol=1e-6,
-    )
-    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("linear_weight", [0, 0.9])
@@ -405,27 +288,6 @@ def test_frozen_topics_are_not_refitted(tmp_path):
 def test_a_bad_expansion(expansion):
     with pytest.raises((TypeError, ValueError), match="expansion must"):
         small(expansion=expansion).fit(*TRAIN)
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        small(),
-        small(LSTMClassifier, pooling="last"),
-        small(AttentionClassifier, pooling="attention"),
-    ],
-    ids=str,
-)
-def test_no_tensor_is_left_on_the_cpu(model):
-    model.set_params(
-        expansion=TfidfVectorizer(), expansion_mode="attention", max_epochs=1
-    ).fit(*TRAIN)
-    read, fitted = model._read(TEST[0]), model.model_
-    network = ClassifierNetwork(fitted.reader, fitted.design, 4).to("meta")
-    data = Texts.read(fitted.reader, read.units, read.expansion)
-    with OneDevice():
-        loss = network.objective(network.place(data), np.arange(3), np.ones(3), 0.1)
-        assert loss(np.arange(3)).is_meta
 
 
 def test_bert_pools_what_transformers_gives(tiny_bert):

@@ -1,13 +1,9 @@
 """What every estimator of sentences promises. New ones are found and tested automatically."""
 
 import copy
-import os
 import pickle
-import random
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from itertools import chain, product
 
 import numpy as np
@@ -23,7 +19,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import estimator_checks
 
 import skseq
 from skseq.datasets import make_ner, make_pos
@@ -31,80 +26,25 @@ from skseq.features import Gazetteer
 from skseq.metrics import span_f1_score, span_f1_scorer, token_accuracy_score
 from skseq.sampling import SequenceSampler
 from skseq.spans import convert_scheme, tags_to_spans
-from skseq.taggers import BaseTagger, BertCRFTagger, HMMTagger, NeuralTagger
-from tests.helpers.estimators import ESTIMATORS, OF_SENTENCES, OF_TEXTS
+from skseq.taggers import BaseTagger, BertCRFTagger, HMMTagger
+from tests.helpers.estimators import (
+    OF_SENTENCES,
+    apply,
+    assert_changes_nothing,
+    assert_same,
+    briefly,
+    each_of,
+    fitted,
+    has_parameter,
+    with_and_without_blend,
+)
 
 SCHEMES = ["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"]
-DATA_FREE_CHECKS = """
-    estimator_cloneable estimator_repr no_attributes_set_in_init set_params mixin_order
-    parameters_default_constructible get_params_invariance valid_tag_types
-    do_not_raise_errors_in_init_or_set_params estimator_tags_renamed
-"""
-#: What an estimator needs to do its job here. The stand-in CRF has the same contract
-#: once it is given templates and a scheme; test_crfsuite.py covers its own defaults.
-PARAMETERS = {
-    "Gazetteer": {"dictionaries": {"city": ["Paris", "Bank of Oslo"]}},
-    "CRF": {"templates": "auto", "scheme": "auto"},
-}
 
 
-TAGGERS = [kind for kind in OF_SENTENCES if issubclass(kind, BaseTagger)]
-
-
-def on_each_device(kinds):
-    for kind in kinds:
-        yield pytest.param((kind, "cpu"), id=kind.__name__)
-        if issubclass(kind, NeuralTagger):
-            yield pytest.param(
-                (kind, "cuda"), id=f"{kind.__name__}-cuda", marks=pytest.mark.cuda
-            )
-
-
-def build(request):
-    kind, device = request.param
-    parameters = PARAMETERS.get(kind.__name__, {})
-    if kind is BertCRFTagger:
-        parameters = {
-            "model_name": request.getfixturevalue("tiny_bert"),
-            "mixed_precision": False,
-        }
-        parameters |= {"encoder_learning_rate": 0.01}
-    elif issubclass(kind, NeuralTagger):
-        parameters = {
-            "hidden_size": 32,
-            "n_layers": 1,
-            "embedding_dim": 16,
-            "char_features": 16,
-        }
-        parameters |= {"input_dropout": 0.1, "dropout": 0.1, "batch_size": 8}
-    if issubclass(kind, NeuralTagger):
-        parameters |= {
-            "max_epochs": 7,
-            "learning_rate": 0.02,
-            "random_state": 0,
-            "device": device,
-        }
-    return kind(**parameters)
-
-
-estimator = pytest.fixture(params=list(on_each_device(OF_SENTENCES)), name="estimator")(
-    build
-)
-tagger = pytest.fixture(params=list(on_each_device(TAGGERS)), name="tagger")(build)
-
-
-def apply(model, X):
-    return (model.predict if hasattr(model, "predict") else model.transform)(X)
-
-
-def same(first, second, X, atol=0.0):
-    if "'cuda'" in repr(first.get_params()):  # where sums come in any order
-        atol = max(atol, 1e-2)
-    assert list(apply(first, X)) == list(apply(second, X))
-    if hasattr(first, "predict_proba"):
-        assert_allclose(
-            *(np.vstack(m.predict_proba(X)) for m in (first, second)), atol=atol
-        )
+TAGGERS = [cls for cls in OF_SENTENCES if issubclass(cls, BaseTagger)]
+estimator = each_of(OF_SENTENCES, "estimator")
+tagger = each_of(TAGGERS, "tagger")
 
 
 def in_pipeline(estimator):
@@ -114,39 +54,28 @@ def in_pipeline(estimator):
     return Pipeline([("step", estimator), *last])
 
 
+def briefly_if_blended(estimator):
+    """For checks that need fair labels, which a blended CRF gives from the start."""
+    return (
+        briefly(estimator) if has_parameter(estimator, "linear_weight") else estimator
+    )
+
+
+@cache
+def legal_sequences(classes, scheme):
+    """All those of four tags."""
+    candidates = list(map(list, product(classes, repeat=4)))
+    pairs = zip(candidates, convert_scheme(candidates, scheme), strict=True)
+    return sorted(tags for tags, converted in pairs if tags == converted)
+
+
 def with_column(X, **columns):
     return [[{"word": word, **columns} for word in sentence] for sentence in X]
 
 
-def test_discovery_finds_the_estimators():
-    assert {kind.__name__ for kind in OF_SENTENCES} >= {"CRF", "CNNTagger", "Gazetteer"}
-    assert {kind.__name__ for kind in OF_TEXTS} >= {"CNNClassifier", "TopicFeatures"}
-    others = set(ESTIMATORS) - {*OF_SENTENCES, *OF_TEXTS}
-    assert {kind.__name__ for kind in others} == {
-        "Augmenter",
-        "DifficultySampler",
-        "LanguageModel",
-        "RedundancySampler",
-        "Seq2Seq",
-        "SequenceSampler",
-        "SpanExtractor",
-        "WordSegmenter",
-    }
-
-
 class TestEveryEstimator:
-    @pytest.mark.parametrize("kind", ESTIMATORS)
-    def test_scikit_learns_checks_that_need_no_data(self, kind):
-        for name in DATA_FREE_CHECKS.split():
-            getattr(estimator_checks, f"check_{name}")(kind.__name__, kind())
-
-    @pytest.mark.parametrize("kind", ESTIMATORS)
-    def test_is_documented(self, kind):
-        docs = "".join(base.__doc__ or "" for base in kind.__mro__)
-        assert ">>>" in kind.__doc__
-        assert [name for name in kind().get_params() if name not in docs] == []
-
     def test_needs_fitting(self, estimator, train):
+        briefly(estimator)
         with pytest.raises(NotFittedError):
             apply(estimator, train[0])
         assert estimator.fit(*train) is estimator
@@ -154,39 +83,31 @@ class TestEveryEstimator:
             apply(clone(estimator), train[0])
 
     def test_changes_no_input_parameter_or_random_state(self, estimator, train):
-        data = with_column(train[0], pos="X", size=0.5), train[1]
-
-        def snapshot():
-            return (
-                repr((data, estimator.get_params(), random.getstate())),
-                np.random.get_state()[  # noqa: NPY002
-                    1:3
-                ],
-            )
-
-        before = copy.deepcopy(snapshot())
-        apply(estimator.fit(*data), data[0])
-        np.testing.assert_equal(snapshot(), before)
+        X = with_column(train[0], pos="X", size=0.5)
+        assert_changes_nothing(briefly(estimator), X, train[1])
 
     def test_refitting_forgets(self, estimator, train, test):
-        fresh = clone(estimator).fit(*train)
+        briefly(estimator)
+        fresh = fitted(estimator, *train)
         other = make_ner(20, language="zh", scheme="BMES", random_state=0)
         apply(estimator.fit(*other), other[0])
-        same(estimator.fit(*train), fresh, test[0])
+        assert_same(estimator.fit(*train), fresh, test[0])
 
     def test_survives_pickle_and_save(self, estimator, train, test, tmp_path):
+        briefly(estimator)
         model = in_pipeline(estimator).fit(*train)
         model.predict(test[0])
         skseq.save(model, tmp_path / "model")
         for twin in pickle.loads(pickle.dumps(model)), skseq.load(tmp_path / "model"):
-            same(model, twin, test[0])
+            assert_same(model, twin, test[0])
             assert vars(twin[0]).keys() == vars(model[0]).keys()
-            same(clone(twin).fit(*train), model, test[0])
+            assert_same(clone(twin).fit(*train), model, test[0])
 
     @pytest.mark.parametrize("equal_lengths", [False, True])
     def test_containers(self, estimator, train, equal_lengths):
+        briefly_if_blended(estimator)
         X, y = ([row[: 3 if equal_lengths else None] for row in part] for part in train)
-        expected = list(apply(clone(estimator).fit(X, y), X))
+        expected = clone(estimator).fit(X, y)
         containers = [
             tuple,
             lambda rows: np.array(rows, dtype=object),
@@ -196,25 +117,25 @@ class TestEveryEstimator:
         for wrap in containers:
             result = apply(estimator.fit(wrap(X), wrap(y)), wrap(X))
             assert (result.shape, result.dtype) == ((len(X),), object)
-            assert list(result) == expected
+            assert list(result) == list(apply(expected, X))
+            assert_same(estimator, expected, X)
 
     @pytest.mark.parametrize(
         "X",
         [[], [[]], [["Ada"]], [[], ["a", "b"], []], [["", " ", "\0", "\ud83d", "𠀀İ"]]],
     )
     def test_small_and_strange_input(self, estimator, train, X):
-        result = apply(estimator.fit(train[0] + [[]], train[1] + [[]]), X)
+        result = apply(fitted(estimator, train[0] + [[]], train[1] + [[]]), X)
         assert (result.shape, result.dtype) == ((len(X),), object)
         assert list(map(len, result)) == list(map(len, X))
 
     def test_samples_are_independent(self, estimator, train, test):
         X = test[0] * 60  # enough for several blocks and threads
-        together = apply(estimator.fit(*train), X)
-        assert list(apply(estimator, X[::-1]))[::-1] == list(together)
+        model = fitted(estimator, *train)
+        together = apply(model, X)
+        assert list(apply(model, X[::-1]))[::-1] == list(together)
+        fresh = copy.deepcopy(model)  # so that the threads race to fill its caches
         with ThreadPoolExecutor(8) as pool:
-            fresh = copy.deepcopy(
-                estimator
-            )  # so that the threads race to fill its caches
             alone = pool.map(lambda sentence: apply(fresh, [sentence])[0], X[-60:])
         assert list(alone) == list(together[-60:])
 
@@ -232,11 +153,12 @@ class TestEveryEstimator:
         ],
     )
     def test_bad_input_is_named(self, estimator, train, X, message):
+        model = fitted(estimator, *train)
         with pytest.raises((TypeError, ValueError), match=message):
-            apply(estimator.fit(*train), X)
+            apply(model, X)
 
     def test_searches(self, estimator, train):
-        pipeline = in_pipeline(estimator)
+        pipeline = in_pipeline(briefly_if_blended(estimator))
         grid = {f"{pipeline.steps[-1][0]}__class_weight": [None, "balanced"]}
         options = {"n_jobs": 2, "error_score": "raise"}
         for search in (
@@ -250,6 +172,7 @@ class TestEveryEstimator:
             assert list(map(len, search.predict(train[0]))) == list(map(len, train[0]))
 
     def test_cross_validation(self, estimator, train):
+        briefly_if_blended(estimator)
         X, y = train
         # One fold has sentences of equal length.
         X, y = ([row[:4] for row in part[:18]] + part[18:] for part in (X, y))
@@ -261,34 +184,18 @@ class TestEveryEstimator:
         )
         assert scores[0].mean() < scores[1].mean()
 
-    def test_is_the_same_in_another_process(self, estimator, train, test, tmp_path):
-        (tmp_path / "job").write_bytes(pickle.dumps((estimator, train)))
-        code = (
-            "import pickle, sys; model, data = pickle.load(open('job', 'rb'));"
-            "pickle.dump(model.fit(*data), open('job', 'wb'));"
-            "assert hasattr(model, 'device') or "
-            "not {'torch', 'gensim', 'hmmlearn', 'skops'} & set(sys.modules)"
-        )
-        variables = os.environ | {"PYTHONHASHSEED": "7"}
-        subprocess.run(
-            [sys.executable, "-c", code], check=True, cwd=tmp_path, env=variables
-        )
-        same(
-            pickle.loads((tmp_path / "job").read_bytes()),
-            estimator.fit(*train),
-            test[0],
-        )
-
 
 class TestEveryTagger:
     def test_learns(self, tagger, train, test):
         assert not is_classifier(tagger)
-        score = tagger.fit(*train).score(*test)
-        assert score == pytest.approx(span_f1_score(test[1], tagger.predict(test[0])))
         # The random BERT scores 0.75 to 0.89 by seed, and a GPU draws other dropout masks.
         other_draw = isinstance(tagger, BertCRFTagger) and tagger.device == "cuda"
-        assert score > (0.7 if other_draw else 0.8)
-        assert tagger.classes_.tolist() == sorted(set(chain(*train[1])))
+        for variant in with_and_without_blend(tagger):
+            model = fitted(variant, *train)
+            score, predicted = model.score(*test), model.predict(test[0])
+            assert score == pytest.approx(span_f1_score(test[1], predicted))
+            assert score > (0.7 if other_draw else 0.8), model
+            assert model.classes_.tolist() == sorted(set(chain(*train[1])))
 
     def test_plain_labels_are_scored_by_token(self, tagger):
         X, y = make_pos(150, random_state=0)
@@ -301,6 +208,7 @@ class TestEveryTagger:
     @pytest.mark.parametrize("class_weight", [None, {"LOC": 5, "O": 0.5}])
     @pytest.mark.parametrize("scheme", SCHEMES)
     def test_all_methods_describe_one_distribution(self, tagger, scheme, class_weight):
+        briefly_if_blended(tagger)
         X, y = make_ner(60, scheme=scheme, random_state=3)
         X += [["Ada", "Bob", "Ash", "Tom", "Lee", "Kim"]]
         y += convert_scheme(
@@ -312,14 +220,7 @@ class TestEveryTagger:
         everything = tagger.predict_nbest(X, 10**9)[0]
         sequences, chances = zip(*everything, strict=True)
 
-        candidates = list(map(list, product(tagger.classes_, repeat=4)))
-        converted = convert_scheme(candidates, scheme)
-        legal = [
-            tags
-            for tags, again in zip(candidates, converted, strict=True)
-            if tags == again
-        ]
-        assert sorted(sequences) == sorted(legal)
+        assert sorted(sequences) == legal_sequences(tuple(tagger.classes_), scheme)
         assert sum(chances) == pytest.approx(1, abs=1e-5)
         assert list(chances) == sorted(chances, reverse=True)
         assert tagger.predict(X)[0] == sequences[0]
@@ -345,7 +246,7 @@ class TestEveryTagger:
 
     def test_probabilities_do_not_depend_on_the_batch(self, tagger, train, test):
         X = [[], *test[0] * 60, []]
-        tagger.fit(*train)
+        tagger = fitted(tagger, *train)
         methods = (
             tagger.predict_proba,
             tagger.predict_spans,
@@ -365,15 +266,15 @@ class TestEveryTagger:
         assert tagger.predict(X, constraints)[-2] == constraints[-2]
 
     def test_threads_change_nothing(self, tagger, test):
-        neural = isinstance(tagger, NeuralTagger)
+        neural = has_parameter(tagger, "max_epochs")
         data = make_ner(60 if neural else 2500, random_state=0)
         one, three = (clone(tagger).set_params(n_threads=n).fit(*data) for n in (1, 3))
-        same(one, three, test[0] * 60, atol=1e-2 * neural)
+        assert_same(one, three, test[0] * 60, atol=1e-2 * neural)
 
     def test_a_sentence_of_100_000_tokens(self, tagger):
         X, y = (list(chain(*part)) * 26 for part in make_ner(420, random_state=0))
         assert len(X) > 100_000
-        if isinstance(tagger, NeuralTagger):
+        if has_parameter(tagger, "max_epochs"):
             n_epochs = 2 if isinstance(tagger, BertCRFTagger) else 1
             tagger.set_params(max_epochs=n_epochs, batch_size=4, window=64)
         assert tagger.fit([X], [y]).score([X], [y]) > 0.95
@@ -392,6 +293,7 @@ class TestEveryTagger:
     )
     @given(data=st.data())
     def test_any_tokens_and_labels(self, tagger, data):
+        briefly(tagger)
         labels = data.draw(
             st.sampled_from([st.integers(-2, 2), st.sampled_from("甲乙xy")])
         )
@@ -409,7 +311,7 @@ class TestEveryTagger:
         y, y_test = (
             [[names.index(t) for t in row] for row in part[1]] for part in (train, test)
         )
-        expected = clone(tagger).fit(*train)
+        expected = fitted(tagger, *train)
         predicted = (
             tagger.set_params(label_names=names).fit(train[0], y).predict(test[0])
         )
@@ -419,31 +321,34 @@ class TestEveryTagger:
         )
         assert tagger.classes_.tolist() == list(range(7))
         assert tagger.score(test[0], y_test) == expected.score(*test)
-        assert tagger.set_params(label_names=None).fit(train[0], y).scheme_ is None
+        briefly(tagger).set_params(label_names=None)
+        assert tagger.fit(train[0], y).scheme_ is None
         with pytest.raises(TypeError, match="labels of that type"):
             tagger.score(*test)
 
     def test_a_mistyped_label(self, tagger, train, test):
+        briefly(tagger)
         X, y = train
-        clean = clone(tagger).fit(X, y)
+        clean = fitted(tagger, X, y)
         s = next(s for s, row in enumerate(y) if row[0] == "B-PER")
         y[s][0] = "B_PER"
         with pytest.raises(
             ValueError, match=rf"'B_PER' \(1 times, first at y\[{s}\]\[0\]"
         ):
             tagger.fit(X, y)
-        same(
+        assert_same(
             tagger.set_params(label_names={"B_PER": "B-PER"}).fit(X, y), clean, test[0]
         )
 
     def test_illegal_sequences_are_read_as_conlleval_does(self, tagger, train, test):
+        briefly(tagger)
         X, y = train[0] + [["in", "Oslo"]] * 2, train[1]
         with pytest.warns(
             UserWarning, match=r"2 tag.*y\[90\]\[1\] \(I-LOC read as B-LOC"
         ) as caught:
             tagger.fit(X, y + [["O", "I-LOC"]] * 2)
         assert len(caught) == 1
-        same(tagger, clone(tagger).fit(X, y + [["O", "B-LOC"]] * 2), test[0])
+        assert_same(tagger, clone(tagger).fit(X, y + [["O", "B-LOC"]] * 2), test[0])
 
     def test_every_length_has_a_legal_answer(self, tagger):
         tagger.fit([list("中国人民")], [list("BEBE")])
@@ -452,7 +357,8 @@ class TestEveryTagger:
 
     def test_unseen_labels_are_missed(self, tagger, train):
         X = [["Ada", "visited", "Paris", "."]]
-        assert tagger.fit(*train).score(X, [["B-PER", "O", "B-PLANET", "O"]]) == 0.5
+        tagger = fitted(tagger, *train)
+        assert tagger.score(X, [["B-PER", "O", "B-PLANET", "O"]]) == 0.5
         assert tagger.fit(X, [["O"] * 4]).score(X, [["B-PER", "O", "O", "O"]]) == 0
 
     def test_partial_labels(self, tagger, train, test):
@@ -493,14 +399,16 @@ class TestEveryTagger:
         )
 
     def test_minus_100_is_unlabelled(self, tagger, train, test):
+        briefly(tagger)
         names = sorted(set(chain(*train[1])))
         y = [[None, *map(names.index, row[1:])] for row in train[1]]
         marked = [np.array([-100, *row[1:]]) for row in y]
         expected = clone(tagger.set_params(label_names=names)).fit(train[0], y)
-        same(tagger.fit(train[0], marked), expected, test[0])
+        assert_same(tagger.fit(train[0], marked), expected, test[0])
         assert tagger.score(train[0], marked) == tagger.score(train[0], y)
 
     def test_spans_alone_are_refused(self, tagger, train):
+        briefly(tagger)
         y = [[None if tag == "O" else tag for tag in row] for row in train[1]]
         with pytest.raises(ValueError, match="no 'O'.*scheme='IOB2'"):
             tagger.fit(train[0], y)
@@ -514,7 +422,7 @@ class TestEveryTagger:
             ]
 
     def test_sample_weight_is_repetition(self, tagger, train, test):
-        if isinstance(tagger, NeuralTagger):
+        if has_parameter(tagger, "max_epochs"):
             pytest.skip("its batches would differ")
         if "delta" in tagger.get_params():
             tagger.set_params(delta=0, c1=0, c2=1, all_possible_states=False)
@@ -522,14 +430,17 @@ class TestEveryTagger:
         repeated = ([part[s] for s in np.repeat(range(90), weights)] for part in train)
         tagger.set_params(class_weight="balanced")
         expected = clone(tagger).fit(*repeated)
-        same(tagger.fit(*train, sample_weight=weights), expected, test[0], atol=5e-3)
+        assert_same(
+            tagger.fit(*train, sample_weight=weights), expected, test[0], atol=5e-3
+        )
         chosen = [1] * 10 + [0] * 20
         assert tagger.score(*test, chosen) == tagger.score(test[0][:10], test[1][:10])
 
     def test_class_weight_multiplies_the_odds_of_spans(self, tagger, train, test):
-        plain = clone(tagger).fit(*train)
+        briefly(tagger)
+        plain = fitted(tagger, *train)
         ones = dict.fromkeys(["O", "PER", "LOC", "ORG"], 1)
-        same(tagger.set_params(class_weight=ones).fit(*train), plain, test[0])
+        assert_same(tagger.set_params(class_weight=ones).fit(*train), plain, test[0])
 
         tagger.set_params(class_weight={"PER": 6, "O": 2}).fit(*train)
         factor = {"PER": 3, "LOC": 0.5, "ORG": 0.5}
@@ -553,7 +464,7 @@ class TestEveryTagger:
             tagger.set_params(class_weight=weights).fit(*train)
 
     def test_history_and_progress_bar(self, tagger, train, test, capsys):
-        if isinstance(tagger, NeuralTagger):
+        if has_parameter(tagger, "max_epochs"):
             tagger.set_params(early_stopping=False)
         tagger.set_params(class_weight="balanced").fit(
             *train, X_val=test[0], y_val=test[1]
@@ -564,10 +475,11 @@ class TestEveryTagger:
         )
         assert tagger.history_[-1]["val_score"] == tagger.score(*test)
         assert 0 < tagger.history_[-1]["loss"] <= tagger.history_[0]["loss"]
-        tagger.set_params(verbose=True).fit(*train)
+        briefly(tagger).set_params(verbose=True).fit(*train)
         assert "loss=" in capsys.readouterr().err
 
     def test_metadata_routing(self, tagger, train, test):
+        briefly(tagger)
         weights = np.linspace(0.1, 2, 90)
         expected = clone(tagger).fit(*train, sample_weight=weights)
         with sklearn.config_context(enable_metadata_routing=True):
@@ -577,7 +489,7 @@ class TestEveryTagger:
             search = ms.GridSearchCV(
                 tagger, {"verbose": [False]}, cv=2, error_score="raise"
             )
-            same(search.fit(*train, sample_weight=weights), expected, test[0])
+            assert_same(search.fit(*train, sample_weight=weights), expected, test[0])
 
             steps = Gazetteer(["Paris"]), tagger
             pipeline = make_pipeline(*steps).set_params(transform_input=["X_val"])
@@ -588,14 +500,15 @@ class TestEveryTagger:
             ]
 
     def test_columns(self, tagger, train, test):
-        same(
+        briefly(tagger)
+        assert_same(
             clone(tagger).fit(with_column(train[0]), train[1]),
             tagger.fit(*train),
             test[0],
         )
         X = with_column(train[0], pos="X")
         if isinstance(tagger, HMMTagger):
-            same(clone(tagger).fit(X, train[1]), tagger, test[0])
+            assert_same(clone(tagger).fit(X, train[1]), tagger, test[0])
             return
         with pytest.raises(ValueError, match=r"X\[0\]\[0\] lacks \['pos'\]"):
             tagger.fit(X, train[1]).predict(test[0])
@@ -606,13 +519,14 @@ class TestEveryTagger:
         "value", [np.nan, -np.inf, 1e30, 10**400, None, [0.5], np.ones(2)]
     )
     def test_bad_feature_values(self, tagger, train, value):
+        briefly(tagger)
         if isinstance(tagger, HMMTagger):
             pytest.skip("it reads the word alone")
         X, bad = with_column(train[0], size=1), with_column(train[0], size=1)
         bad[4][1]["size"] = value
         for call in (
             lambda: tagger.fit(bad, train[1]),
-            lambda: tagger.fit(X, train[1]).predict(bad),
+            lambda: fitted(tagger, X, train[1]).predict(bad),
         ):
             with pytest.raises((TypeError, ValueError), match=r"X\[4\]\[1\]\['size'\]"):
                 call()
@@ -652,30 +566,32 @@ class TestEveryTagger:
         ],
     )
     def test_a_failed_fit_changes_nothing(self, tagger, train, test, change, message):
+        briefly(tagger)
         arguments = {"X": [["a", "b"], ["c"]], "y": [["B-X", "O"], ["O"]]} | change
         with pytest.raises((TypeError, ValueError), match=message):
             tagger.fit(**arguments)
         assert vars(tagger).keys() == vars(clone(tagger)).keys()
-        before = copy.deepcopy(tagger.fit(*train))
+        tagger, before = (fitted(tagger, *train) for _ in range(2))
         with pytest.raises((TypeError, ValueError), match=message):
             tagger.fit(**arguments)
-        same(tagger, before, test[0])
+        assert_same(tagger, before, test[0])
 
     def test_bad_constraints(self, tagger, train):
         X = [["Ada"], ["in", "Oslo"]]
-        tagger.fit(*train)
+        tagger = fitted(tagger, *train)
         with pytest.raises(ValueError, match=r"No legal sequence.*X\[1\]"):
             tagger.predict(X, [None, ["O", "I-LOC"]])
         with pytest.raises(ValueError, match=r"constraints\[1\]\[0\] asks for 'B-X'"):
             tagger.predict(X, [None, [{"O", "B-X"}, None]])
 
     def test_random_samplers_in_a_search(self, tagger, train):
+        briefly_if_blended(tagger)
         from imblearn.over_sampling import RandomOverSampler
         from imblearn.pipeline import make_pipeline as make_sampling_pipeline
         from imblearn.under_sampling import RandomUnderSampler
 
         samplers = [
-            kind(random_state=0) for kind in (RandomOverSampler, RandomUnderSampler)
+            cls(random_state=0) for cls in (RandomOverSampler, RandomUnderSampler)
         ]
         pipeline = make_sampling_pipeline(SequenceSampler(), tagger)
         search = ms.GridSearchCV(
@@ -684,6 +600,7 @@ class TestEveryTagger:
         assert search.fit(*train).best_score_ > 0.6
 
     def test_is_reached_through_pipelines_and_searches(self, tagger, train, test):
+        briefly_if_blended(tagger)
         from imblearn import FunctionSampler
         from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 

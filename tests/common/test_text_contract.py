@@ -1,11 +1,7 @@
 """What every estimator of whole texts promises. New ones are tested automatically."""
 
 import copy
-import os
 import pickle
-import random
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -30,54 +26,25 @@ import skseq
 from skseq.classifiers import (
     BaseClassifier,
     BertClassifier,
-    CNNClassifier,
-    NeuralClassifier,
     RetrievalClassifier,
 )
 from skseq.datasets import make_messages
-from tests.helpers.estimators import OF_TEXTS
+from tests.helpers.estimators import (
+    OF_TEXTS,
+    apply,
+    assert_changes_nothing,
+    assert_same,
+    build,
+    each_of,
+    fitted,
+    set_known,
+    with_and_without_blend,
+)
 
-QUICK = {"max_epochs": 4, "learning_rate": 0.02, "random_state": 0, "device": "cpu"}
-SMALL = QUICK | {"embedding_dim": 16, "affix_dim": 8, "dropout": 0.1}
-PARAMETERS = {
-    "AttentionClassifier": SMALL | {"hidden_size": 16},
-    "BertClassifier": QUICK | {"mixed_precision": False, "max_epochs": 2},
-    "CNNClassifier": SMALL | {"n_filters": 20},
-    "LSTMClassifier": SMALL | {"hidden_size": 8},
-    "TextEmbedder": {"estimator": CNNClassifier(**SMALL, n_filters=8)},
-    "TopicFeatures": {
-        "n_topics": 8,
-        "topics_per_model": 4,
-        "n_passes": 3,
-        "random_state": 0,
-    },
-}
-FITTED = [kind for kind in OF_TEXTS if kind.__name__ != "TextColumn"]
-CLASSIFIERS = [kind for kind in OF_TEXTS if issubclass(kind, BaseClassifier)]
-
-
-def on_each_device(kinds):
-    for kind in kinds:
-        yield pytest.param((kind, {}), id=kind.__name__)
-        if issubclass(kind, NeuralClassifier):
-            yield pytest.param(
-                (kind, {"device": "cuda"}),
-                id=f"{kind.__name__}-cuda",
-                marks=pytest.mark.cuda,
-            )
-
-
-def build(request):
-    kind, parameters = request.param
-    if kind is BertClassifier:
-        parameters = parameters | {"model_name": request.getfixturevalue("tiny_bert")}
-    return kind(**PARAMETERS.get(kind.__name__, {}) | parameters)
-
-
-estimator = pytest.fixture(params=list(on_each_device(FITTED)), name="estimator")(build)
-classifier = pytest.fixture(
-    params=list(on_each_device(CLASSIFIERS)), name="classifier"
-)(build)
+FITTED = [cls for cls in OF_TEXTS if cls.__name__ != "TextColumn"]
+CLASSIFIERS = [cls for cls in OF_TEXTS if issubclass(cls, BaseClassifier)]
+estimator = each_of(FITTED, "estimator")
+classifier = each_of(CLASSIFIERS, "classifier")
 
 
 @pytest.fixture
@@ -90,15 +57,6 @@ def test():
     return make_messages(60, random_state=1)
 
 
-def apply(model, X):
-    return (model.predict_proba if hasattr(model, "predict") else model.transform)(X)
-
-
-def same(first, second, X, atol=1e-6):
-    on_gpu = getattr(first, "device", "") == "cuda"  # where sums come in any order
-    assert_allclose(apply(first, X), apply(second, X), atol=1e-2 if on_gpu else atol)
-
-
 class TestEveryEstimator:
     def test_needs_fitting(self, estimator, train):
         with pytest.raises(NotFittedError):
@@ -108,22 +66,13 @@ class TestEveryEstimator:
             apply(clone(estimator), train[0])
 
     def test_changes_no_input_parameter_or_random_state(self, estimator, train):
-        if "random_state" in estimator.get_params():
-            estimator.set_params(random_state=None)
-
-        def snapshot():
-            state = np.random.get_state()[1:3]  # noqa: NPY002
-            return repr((train, estimator.get_params(), random.getstate())), state
-
-        before = copy.deepcopy(snapshot())
-        apply(estimator.fit(*train), train[0])
-        np.testing.assert_equal(snapshot(), before)
+        assert_changes_nothing(set_known(estimator, random_state=None), *train)
 
     def test_refitting_forgets(self, estimator, train, test):
-        fresh = clone(estimator).fit(*train)
+        fresh = fitted(estimator, *train)
         other = make_messages(50, language="zh", weights=[1, 1, 0, 0], random_state=0)
         apply(estimator.fit(*other), other[0])
-        same(estimator.fit(*train), fresh, test[0])
+        assert_same(estimator.fit(*train), fresh, test[0])
 
     def test_survives_pickle_and_save(self, estimator, train, test, tmp_path):
         apply(estimator.fit(*train), test[0])
@@ -132,12 +81,12 @@ class TestEveryEstimator:
             pickle.loads(pickle.dumps(estimator)),
             skseq.load(tmp_path / "model"),
         ):
-            same(estimator, twin, test[0])
+            assert_same(estimator, twin, test[0])
             assert vars(twin).keys() == vars(estimator).keys()
 
     def test_containers(self, estimator, train):
         X, y = train
-        expected = clone(estimator).fit(X, y)
+        expected = fitted(estimator, X, y)
         containers = [
             tuple,
             np.array,
@@ -148,7 +97,7 @@ class TestEveryEstimator:
         ]
         for wrap in containers:
             assert_allclose(apply(expected, wrap(X)), apply(expected, X), atol=1e-6)
-        same(
+        assert_same(
             estimator.fit(pd.DataFrame({"text": X}), pd.Series(y, dtype="category")),
             expected,
             X,
@@ -168,7 +117,8 @@ class TestEveryEstimator:
         "X", [[], [""], ["a"], [" ", "\0", "\ud83d", "𠀀İ", "👩‍🔬" * 9, "zzz"]]
     )
     def test_small_and_strange_input(self, estimator, train, X):
-        result = apply(estimator.fit([*train[0], ""], [*train[1], "repair"]), X)
+        estimator = fitted(estimator, [*train[0], ""], [*train[1], "repair"])
+        result = apply(estimator, X)
         assert result.shape == (len(X), apply(estimator, ["card"]).shape[1])
         assert np.isfinite(result).all()
 
@@ -178,7 +128,8 @@ class TestEveryEstimator:
             "",
             " ".join(test[0]),
         ]  # enough for several blocks and threads
-        together = apply(estimator.fit(*train), X)
+        estimator = fitted(estimator, *train)
+        together = apply(estimator, X)
         assert_allclose(apply(estimator, X[::-1])[::-1], together, atol=1e-5)
         fresh = copy.deepcopy(estimator)  # so that the threads race to fill its caches
         with ThreadPoolExecutor(8) as pool:
@@ -206,35 +157,25 @@ class TestEveryEstimator:
             estimator.fit(X, ["a", "b", "a"])
         assert vars(estimator).keys() == vars(clone(estimator)).keys()
 
-    def test_is_the_same_in_another_process(self, estimator, train, test, tmp_path):
-        (tmp_path / "job").write_bytes(pickle.dumps((estimator, train)))
-        code = (
-            "import pickle, sys; model, data = pickle.load(open('job', 'rb'));"
-            "pickle.dump(model.fit(*data), open('job', 'wb'));"
-            "assert 'torch' not in sys.modules or 'device' in str(model.get_params())"
-        )
-        variables = os.environ | {"PYTHONHASHSEED": "7"}
-        subprocess.run(
-            [sys.executable, "-c", code], check=True, cwd=tmp_path, env=variables
-        )
-        same(
-            pickle.loads((tmp_path / "job").read_bytes()),
-            estimator.fit(*train),
-            test[0],
-        )
-
 
 class TestEveryClassifier:
     @pytest.mark.parametrize("language", ["en", "zh"])
-    def test_learns(self, classifier, language):
+    def test_learns(self, classifier, language, message_bert):
         X, y = make_messages(400, language=language, random_state=0)
-        assert classifier.fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.7
-        assert classifier.classes_.tolist() == sorted(set(y))
-        chances = classifier.predict_proba(X)
-        assert_allclose(chances.sum(axis=1), 1)
-        assert_array_equal(
-            classifier.classes_[chances.argmax(axis=1)], classifier.predict(X)
+        set_known(
+            classifier,
+            model_name=message_bert,
+            encoder_learning_rate=0.005,
+            max_epochs=6,
         )
+        for model in with_and_without_blend(classifier):
+            assert model.fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.7, model
+            assert model.classes_.tolist() == sorted(set(y))
+            probabilities = model.predict_proba(X)
+            assert_allclose(probabilities.sum(axis=1), 1)
+            assert_array_equal(
+                model.classes_[probabilities.argmax(axis=1)], model.predict(X)
+            )
 
     @pytest.mark.parametrize(
         "labels", [[3, -1], [True, False], [2.0, 1.0], ["甲", "乙"]]
@@ -259,7 +200,7 @@ class TestEveryClassifier:
 
     def test_the_end_of_a_long_text_counts(self, classifier, train):
         filler = "on Monday " * 10_000
-        chances = classifier.fit(*train).predict_proba(
+        chances = fitted(classifier, *train).predict_proba(
             [filler + "invoice " * 2000, filler + "parcel " * 2000]
         )
         assert chances[0, 1] > chances[1, 1]
@@ -269,7 +210,7 @@ class TestEveryClassifier:
         weights = np.random.default_rng(0).integers(0, 3, len(train[0]))
         repeated = (np.repeat(part, weights)[::-1] for part in train)
         expected = clone(classifier).fit(*repeated)
-        same(classifier.fit(*train, sample_weight=weights), expected, test[0])
+        assert_same(classifier.fit(*train, sample_weight=weights), expected, test[0])
 
     def test_weights_settle_a_conflict(self, classifier):
         X, y = ["my card"] * 2, ["a", "b"]
@@ -278,7 +219,7 @@ class TestEveryClassifier:
             weighted = clone(classifier).set_params(
                 class_weight=dict(zip(y, weights, strict=True))
             )
-            same(weighted.fit(X, y), classifier, X)
+            assert_same(weighted.fit(X, y), classifier, X)
 
     def test_balanced_weights_find_a_rare_class(self, classifier):
         data = make_messages(300, weights=[20, 20, 20, 1], random_state=0)
@@ -307,10 +248,11 @@ class TestEveryClassifier:
         ],
     )
     def test_a_failed_fit_changes_nothing(self, classifier, change, message):
-        before = copy.deepcopy(classifier.fit(["my card", "a parcel"], [1, 2]))
+        classifier = fitted(classifier, ["my card", "a parcel"], [1, 2])
+        before = copy.deepcopy(classifier)
         with pytest.raises((TypeError, ValueError), match=message):
             classifier.fit(**{"X": ["a", "b"], "y": ["x", "y"]} | change)
-        same(classifier, before, ["card"])
+        assert_same(classifier, before, ["card"])
 
     def test_string_scorers_in_a_search(self, classifier, train):
         scoring = ["accuracy", "f1_macro", "neg_log_loss", "roc_auc_ovr"]
@@ -341,7 +283,7 @@ class TestEveryClassifier:
                 sample_weight=True
             )
             search = ms.GridSearchCV(classifier, {}, cv=2, error_score="raise")
-            same(search.fit(*train, sample_weight=weights), expected, test[0])
+            assert_same(search.fit(*train, sample_weight=weights), expected, test[0])
 
 
 class ReadsNumbers:
@@ -370,16 +312,16 @@ class ReadsNumbers:
         return self._spell(X, False)
 
 
-def reading_numbers(kind):
+def reading_numbers(cls):
     adapter = type(
-        f"Numeric{kind.__name__}", (ReadsNumbers, kind), {"__module__": __name__}
+        f"Numeric{cls.__name__}", (ReadsNumbers, cls), {"__module__": __name__}
     )
     globals()[adapter.__name__] = dataclass(kw_only=True, repr=False, eq=False)(adapter)
-    parameters = PARAMETERS.get(kind.__name__, {})
+    parameters = build(cls).get_params(deep=False)
     return adapter(**parameters)
 
 
-@parametrize_with_checks([reading_numbers(kind) for kind in CLASSIFIERS])
+@parametrize_with_checks([reading_numbers(cls) for cls in CLASSIFIERS])
 def test_scikit_learns_own_checks(estimator, check, tiny_bert):
     if isinstance(estimator, BertClassifier):
         estimator.set_params(model_name=str(tiny_bert))

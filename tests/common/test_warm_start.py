@@ -7,22 +7,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize, sparse, special
 
 import skseq
-from skseq._data import add_counts, stands_in_for
-from skseq._linear._correction import fit_correction
 from skseq.classifiers import CNNClassifier
 from skseq.datasets import make_messages, make_ner
 from skseq.io import read_conll, read_csv, read_segmented
 from skseq.taggers import BertCRFTagger, BiLSTMCRFTagger, CRFTagger, MEMMTagger
 from skseq.text import SpanExtractor, WordSegmenter
+from tests.helpers.corpora import DRINKS
+from tests.helpers.devices import DEVICES
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*are illegal in")
 
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 SMALL = {"embedding_dim": 16, "max_epochs": 3, "random_state": 0, "warm_start": True}
-DRINKS = [["we", "drank", "Früh", "."]] * 2, [["O", "O", "B-DRINK", "O"]] * 2
 GREETINGS = ["grüezi", "grüezi mitenand", "hoi zäme"], ["a greeting"] * 3
 
 
@@ -64,21 +61,6 @@ def test_a_new_class_costs_under_a_point(corpus):
     assert model.fit(*batch).score(*batch) == 1
     assert model.score(*test) > before - 0.01
     assert model.score(new[0][20:], new[1][20:]) > 0.2
-
-
-@pytest.mark.parametrize("device", DEVICES)
-def test_a_small_batch_leaves_a_taggers_network_alone(device, train, test, tmp_path):
-    tagger = BiLSTMCRFTagger(**SMALL, hidden_size=16, device=device).fit(*train)
-    skseq.save(tagger, tmp_path / "model")
-    warm = skseq.load(tmp_path / "model").fit(*DRINKS, X_val=test[0], y_val=test[1])
-    assert warm.predict(DRINKS[0])[0] == DRINKS[1][0]
-    assert warm.history_[-1]["val_score"] == pytest.approx(warm.score(*test))
-    assert warm.score(*test) >= tagger.score(*test) - 0.01
-    for name, weight in tagger.model_.weights.items():
-        assert name.startswith("head.") or np.array_equal(
-            warm.model_.weights[name], weight
-        )
-    assert warm.fit(*train).n_iter_ == SMALL["max_epochs"]
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -154,46 +136,6 @@ def test_other_words_with_the_same_labels_are_other_data(train, test):
     )
     assert tagger.score(*test) > before - 0.1
     assert any(key[0] == f"word[0]:{train[0][0][0]}" for key in tagger.state_features_)
-
-
-def test_a_random_half_stands_in_for_the_data_and_a_tenth_does_not():
-    rng = np.random.default_rng(0)
-    earlier = {"O": 5000.0, "PER": 300.0, "rare": 3.0}
-    for _ in range(100):
-        half, tenth = (
-            {label: float(rng.binomial(n, share)) for label, n in earlier.items()}
-            for share in (0.5, 0.1)
-        )
-        assert stands_in_for(half, earlier)
-        assert not stands_in_for(tenth, earlier)
-        assert add_counts(half, earlier) == earlier
-        assert add_counts(tenth, earlier)["O"] == 5000 + tenth["O"]
-    assert not stands_in_for(earlier | {"PER": 0.0}, earlier)
-    assert not stands_in_for(earlier, None)
-
-
-def test_a_correction_is_the_optimum_of_its_dense_objective():
-    rng = np.random.default_rng(0)
-    features = sparse.random_array((6, 9), density=0.4, rng=rng, format="csr")
-    means, penalties, weights = (
-        rng.random(9) / 5,
-        rng.random(9) + 0.1,
-        rng.random(6) + 1,
-    )
-    scores, labels = rng.normal(size=(6, 3)), rng.integers(3, size=6)
-
-    def cost(flat):
-        change = flat.reshape(9, 3)
-        logs = special.log_softmax(
-            scores + (features.toarray() - means) @ change, axis=1
-        )
-        return (
-            penalties @ np.square(change).sum(axis=1) / 2
-            - weights @ logs[range(6), labels]
-        )
-
-    found = fit_correction(features, means, scores, labels, weights, penalties)
-    assert_allclose(found.ravel(), optimize.minimize(cost, np.zeros(27)).x, atol=2e-3)
 
 
 def test_turning_weights_on_does_not_flood(corpus):

@@ -1,12 +1,13 @@
 import hashlib
 import threading
+from datetime import datetime
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from skseq import datasets
-from skseq.datasets import _fetch
+from skseq.datasets import _fetch, make_dates
 from skseq.spans import convert_scheme, detect_scheme, tags_to_spans
 
 
@@ -101,3 +102,10 @@ def test_segmentation_marks_the_words():
         for s, t in zip(X, y, strict=True)
     ]
     assert cut == words
+
+
+def test_dates_are_distinct_and_agree():
+    X, y = make_dates(3000, random_state=0)
+    dates = [datetime.strptime(target, "%d/%b/%Y") for target in y]
+    assert [f"{date:%y-%m-%d}" for date in dates] == X and len(set(X)) == 3000
+    assert {date.year for date in dates} == set(range(1950, 2050))

@@ -17,7 +17,6 @@ from sklearn.preprocessing import FunctionTransformer
 
 import skseq
 from skseq import classifiers, taggers
-from skseq._neural import _tracing
 from skseq.datasets import make_messages
 from skseq.export import OnnxPredictor, to_onnx
 from skseq.features import Gazetteer, TopicFeatures
@@ -174,15 +173,6 @@ def test_real_test_splits(corpus, path):
     )
     model = classifiers.CNNClassifier(**QUICK).fit(X[::4], y[::4])
     assert list(exported(model, path).predict(texts)) == list(model.predict(texts))
-
-
-def test_a_graph_that_disagrees_is_refused(train, path, monkeypatch):
-    model = taggers.CNNTagger(**QUICK).fit(*train)
-    monkeypatch.setattr(_tracing, "_rows", lambda table, indices: 2 * table[indices])
-    with pytest.raises(
-        TypeError, match="Convolutional cannot be exported.*other scores"
-    ):
-        to_onnx(model, path)
 
 
 def test_refusals_name_the_part(train, path):

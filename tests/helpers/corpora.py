@@ -22,3 +22,6 @@ def raw(n, language="en", seed=0):
             ]
         )
     return X, y
+
+
+DRINKS = [["we", "drank", "Früh", "."]] * 2, [["O", "O", "B-DRINK", "O"]] * 2

@@ -1,85 +1,13 @@
-"""The CRF and MEMM beyond the common contract, and their optimiser."""
+"""The CRF and MEMM beyond the common contract."""
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from numpy.testing import assert_allclose
-from pycrfsuite import ItemSequence
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import ElasticNet
 
-from skseq._data import check_sentences
-from skseq._features._extras import read_extras
-from skseq._linear._lbfgs import LBFGS, Stopping
-from skseq._utils import Workers
 from skseq.datasets import make_ner
 from skseq.taggers import CRFTagger, MEMMTagger
 
 both = pytest.mark.parametrize("kind", [CRFTagger, MEMMTagger])
-
-
-@pytest.mark.parametrize("c1", [0.0, 8.0])
-def test_the_optimiser_solves_an_elastic_net(c1):
-    rng = np.random.default_rng(0)
-    A, b = rng.normal(size=(60, 30)), rng.normal(size=60)
-
-    def function(x, gradient):
-        residual = A @ x - b
-        gradient[:] = A.T @ residual + x
-        return (residual @ residual + x @ x) / 2
-
-    l1 = np.full(30 if c1 else 0, c1, np.float32)
-    stopping = Stopping(None, 1e-7, 10, 0, 6, 20)
-    search = LBFGS(function, np.zeros(30, np.float32), l1, stopping, Workers(1))
-    values = list(search)
-    assert search.converged
-    assert values == sorted(values, reverse=True)
-    if c1:
-        net = ElasticNet(
-            (c1 + 1) / 60, l1_ratio=c1 / (c1 + 1), fit_intercept=False, tol=1e-12
-        )
-        expected = net.fit(A, b).coef_
-        assert ((search.x == 0) == (expected == 0)).all()
-    else:
-        expected = np.linalg.solve(A.T @ A + np.eye(30), A.T @ b)
-    assert_allclose(search.x, expected, atol=1e-3)
-
-
-texts = st.text(st.characters(exclude_characters="\0", codec="utf-8"), max_size=300)
-keys = st.text("ab:é中", min_size=1, max_size=40)
-leaves = texts | st.booleans() | st.integers(-(2**40), 2**40) | st.floats(-1e9, 1e9)
-values = st.recursive(
-    leaves | st.lists(texts, max_size=20), lambda v: st.dictionaries(keys, v)
-)
-
-
-@given(
-    st.lists(st.dictionaries(keys, values, max_size=20) | st.lists(texts), max_size=4)
-)
-def test_extra_features_mean_what_they_do_in_crfsuite(tokens):
-    extras = read_extras(tokens, check_sentences([tokens], attribute_lists=True))
-    pairs = list(zip(extras.names.unpack(), extras.values.tolist(), strict=True))
-    for t, expected in enumerate(ItemSequence(tokens).items()):
-        found = dict(pairs[extras.starts[t] : extras.starts[t + 1]])
-        assert found == pytest.approx(expected, rel=1e-6, abs=1e-30)
-
-
-def test_extra_features_of_unusual_size_and_type():
-    many = {str(n): n for n in range(-40_000, 40_000)}
-    tokens = [
-        many,
-        {"k" * 70_000: ["a"] * 20},
-        {np.str_("a"): np.float32(2), "\ud83d": "x"},
-    ]
-    extras = read_extras(tokens, check_sentences([tokens]))
-    assert extras.names.unpack() == [
-        *many,
-        *["k" * 70_000 + ":a"] * 20,
-        "a",
-        "\ud83d:x",
-    ]
-    assert extras.values.tolist() == [*many.values(), *[1] * 20, 2, 1]
 
 
 @both

@@ -1,0 +1,89 @@
+"""What needs a look inside a neural classifier: its network, blend and checkpoints."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from skseq._data import split_ragged, split_texts
+from skseq._neural import ClassifierNetwork, Texts
+from skseq._utils import History
+from skseq.classifiers import (
+    AttentionClassifier,
+    LSTMClassifier,
+)
+from skseq.classifiers._blend import Blend, ClassShift
+from skseq.classifiers._pairs import for_network
+from tests.helpers.classifiers import TEST, TRAIN, small
+from tests.helpers.devices import OneDevice
+
+
+def test_calibration_recovers_a_known_blend():
+    rng = np.random.default_rng(0)
+    network, linear = rng.normal(size=(2, 20_000, 3))
+    shift = ClassShift(np.array([0.0, 1.0, -1.0]), 0.1)
+    truth = Blend(0.3, np.zeros(3), sharpness=0.6).shifted(shift._replace(scale=0.9))
+    labels = (truth(network, linear) + rng.gumbel(size=network.shape)).argmax(axis=1)
+    found = Blend(0.55, truth.offsets).calibrated(
+        shift, network, linear, labels, np.ones(20_000), fit_share=True
+    )
+    assert (found.share, found.sharpness, found.offsets[1]) == pytest.approx(
+        (0.3, 0.6, 0.9), abs=0.04
+    )
+
+
+def test_an_offset_is_cut_to_the_held_out_texts_that_it_may_take():
+    network = np.stack([np.linspace(0.01, 10, 1000), np.zeros(1000)], axis=1)
+    labels, counts = np.zeros(1000, int), np.array([5000, 25])
+    for offset, expected in (8, 1), (0.5, 0.5):
+        blend = Blend(0, np.array([0, offset], float), sharpness=3)
+        found = blend.capped(network, None, labels, counts).offsets
+        assert found == pytest.approx([0, expected], abs=0.02)
+
+
+def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch):
+    X, y = [f"{text} n{i} m{i} k{i}" for i, text in enumerate(TRAIN[0])], TRAIN[1]
+    model = small(linear_weight="auto", checkpoint_dir=tmp_path)
+    unbroken, epochs = clone(model).fit(X, y), iter(range(5, 0, -1))
+    with monkeypatch.context() as patch:
+        patch.setattr(History, "note", lambda *_: 1 / (next(epochs) - 1))
+        with pytest.raises(ZeroDivisionError):
+            model.fit(X, y)
+    assert len(list(tmp_path.iterdir())) == 1
+    assert_allclose(
+        model.fit(X, y).predict_proba(TEST[0]),
+        unbroken.predict_proba(TEST[0]),
+        atol=1e-6,
+    )
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        small(),
+        small(LSTMClassifier, pooling="last"),
+        small(AttentionClassifier, pooling="attention"),
+    ],
+    ids=str,
+)
+def test_no_tensor_is_left_on_the_cpu(model):
+    model.set_params(
+        expansion=TfidfVectorizer(), expansion_mode="attention", max_epochs=1
+    ).fit(*TRAIN)
+    read, fitted = model._read(TEST[0]), model.model_
+    network = ClassifierNetwork(fitted.reader, fitted.design, 4).to("meta")
+    data = Texts.read(fitted.reader, read.units, read.expansion)
+    with OneDevice():
+        loss = network.objective(network.place(data), np.arange(3), np.ones(3), 0.1)
+        assert loss(np.arange(3)).is_meta
+
+
+def test_the_words_that_differ_are_marked():
+    found = for_network(split_texts(["A cat sat", "a dog sat", "", "x"]))
+    a, b, between = "\ufde0", "\ufde1", "\ufde3"
+    assert split_ragged(found.tokens(), found.offsets) == [
+        ["A", a, "cat", "sat", between, "a", b, "dog", "sat"],
+        [between, b, "x"],
+    ]
