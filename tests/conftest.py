@@ -5,6 +5,12 @@ from itertools import chain
 from pathlib import Path
 from string import ascii_letters
 
+# Libraries read these when they are imported.
+os.environ["MPLBACKEND"] = "agg"
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # an idle thread would spin on a busy core
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers take a core each
+    os.environ["OMP_NUM_THREADS"] = "1"
+
 import pytest
 import torch
 from hypothesis import settings
@@ -14,10 +20,6 @@ from skseq.datasets import make_messages, make_ner
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 
-if "PYTEST_XDIST_WORKER" in os.environ:  # the workers take a core each
-    os.environ["OMP_NUM_THREADS"] = "1"
-    torch.set_num_threads(1)
-os.environ["MPLBACKEND"] = "agg"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60

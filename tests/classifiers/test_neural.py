@@ -22,6 +22,7 @@ from skseq.datasets import make_messages
 from skseq.features import Gazetteer, TextEmbedder, TopicFeatures
 from skseq.io import read_csv
 from tests.helpers.classifiers import QUICK, SIZES, TEST, TRAIN, small
+from tests.helpers.estimators import fitted
 
 
 def test_last_pooling_sees_every_window():
@@ -56,7 +57,7 @@ def test_each_option_has_an_effect(kind, change):
     model = small(kind, **change).fit(*TRAIN)
     assert model.score(*TEST) > 0.5
     assert not np.allclose(
-        model.predict_proba(TEST[0]), small(kind).fit(*TRAIN).predict_proba(TEST[0])
+        model.predict_proba(TEST[0]), fitted(small(kind), *TRAIN).predict_proba(TEST[0])
     )
 
 
@@ -209,7 +210,8 @@ def test_the_network_uses_the_expansion(kind, mode):
     )
     assert model.fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.95
     assert (
-        model.transform(X).shape[1] == small(kind).fit(X, y).transform(X).shape[1] + 64
+        model.transform(X).shape[1]
+        == fitted(small(kind), X, y).transform(X).shape[1] + 64
     )
 
 

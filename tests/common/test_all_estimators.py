@@ -1,11 +1,8 @@
 """What every public estimator promises, whatever it reads."""
 
 import inspect
-import os
 import pickle
 import re
-import subprocess
-import sys
 
 import pytest
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -24,6 +21,7 @@ from tests.helpers.estimators import (
     build,
     fitted,
 )
+from tests.helpers.processes import run_fresh
 
 DATA_FREE_CHECKS = """
     estimator_cloneable estimator_repr no_attributes_set_in_init set_params mixin_order
@@ -130,13 +128,7 @@ def test_is_the_same_in_another_process(device, tiny_bert, tmp_path):
         (pickle.dumps((model, train)), needless_imports(model))
         for model, (train, _) in zip(models, data, strict=True)
     ]
-    subprocess.run(
-        [sys.executable, "-c", FIT_EACH],
-        input=pickle.dumps(jobs),
-        cwd=tmp_path,
-        env=os.environ | {"PYTHONHASHSEED": "7"},
-        check=True,
-    )
+    run_fresh(FIT_EACH, stdin=pickle.dumps(jobs), cwd=tmp_path, PYTHONHASHSEED="7")
     results = pickle.loads((tmp_path / "results").read_bytes())
     for model, theirs, (train, X) in zip(models, results, data, strict=True):
         assert_same(theirs, fitted(model, *train), X)

@@ -1,8 +1,6 @@
 """Every estimator, fitted on awkward data, loads in a new process with default arguments."""
 
 import pickle
-import subprocess
-import sys
 import warnings
 
 import numpy as np
@@ -15,6 +13,7 @@ from tests.helpers.estimators import (
     ESTIMATORS,
 )
 from tests.helpers.model_files import Parts
+from tests.helpers.processes import run_fresh
 
 #: What each kind of estimator must have warned of.
 WARNINGS = {
@@ -48,7 +47,7 @@ def round_trips(tmp_path_factory, tiny_bert):
         with warnings.catch_warnings(action="error", category=UserWarning):
             skseq.save(model, folder / cls.__name__)
     inputs = pickle.dumps({cls.__name__: data_for(cls)[1] for cls in fits})
-    subprocess.run([sys.executable, "-c", LOAD], input=inputs, cwd=folder, check=True)
+    run_fresh(LOAD, stdin=inputs, cwd=folder)
     results = pickle.loads((folder / "results").read_bytes())
     return {
         cls: (*fit, folder / cls.__name__, results[cls.__name__])

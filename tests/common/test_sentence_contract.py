@@ -43,8 +43,8 @@ SCHEMES = ["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"]
 
 
 TAGGERS = [cls for cls in OF_SENTENCES if issubclass(cls, BaseTagger)]
-estimator = each_of(OF_SENTENCES, "estimator")
-tagger = each_of(TAGGERS, "tagger")
+estimator = each_of(OF_SENTENCES, "estimator", "tiny_bert")
+tagger = each_of(TAGGERS, "tagger", "tiny_bert")
 
 
 def in_pipeline(estimator):

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import subprocess
 import sys
 from itertools import chain
 from pathlib import Path
@@ -17,6 +16,7 @@ from skseq.datasets import make_messages, make_ner
 from skseq.generation import LanguageModel
 from skseq.metrics import span_f1_score
 from skseq.taggers import BiLSTMCRFTagger, CRFTagger, HMMTagger, MEMMTagger
+from tests.helpers.processes import run_forked, run_fresh
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses fork and rlimits")
 OPENING = """
@@ -32,11 +32,8 @@ def limit(what, size):
 """
 
 
-def run(code, folder, **variables):
-    command = [sys.executable, "-c", OPENING + code]
-    return subprocess.run(
-        command, cwd=folder, env=os.environ | variables, timeout=180
-    ).returncode
+def run(code, folder):
+    return run_forked(OPENING + code, folder)
 
 
 def test_a_kill_during_save_keeps_the_earlier_file(tmp_path):
@@ -87,11 +84,13 @@ def test_kernels_run_where_they_cannot_be_cached(tmp_path, trouble):
     if trouble == "full":
         code += "limit(resource.RLIMIT_FSIZE, 100)\n"
     else:  # permissions would not stop root, but a file in the cache's place does
-        for folder in [package, *package.glob("*/")]:
+        for folder in [package, *package.rglob("*/")]:
             (folder / "__pycache__").touch()
     code += "assert HMMTagger().fit(X, y).score(X, y) > 0.9"
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], os.devnull)
-    assert run(code, tmp_path, NUMBA_CACHE_DIR="", **nowhere) == 0
+    run_fresh(
+        OPENING + code, cwd=tmp_path, NUMBA_CACHE_DIR="", NUMBA_OPT="0", **nowhere
+    )
     assert not list(package.rglob("*.nbc"))
 
 
@@ -118,7 +117,7 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     assert pool.map_async(predict, [0, 1]).get(30) == [expected] * 2
 os._exit(0)
 """
-    assert run(code, tmp_path, OMP_NUM_THREADS="2") == 0
+    run_fresh(OPENING + code, cwd=tmp_path, OMP_NUM_THREADS="2")
 
 
 def test_limits_refuse_within_little_memory(tmp_path):
@@ -152,7 +151,7 @@ for message, call in [
         CRFTagger(),
         MEMMTagger(),
         HMMTagger(),
-        BiLSTMCRFTagger(hidden_size=8, max_epochs=4),
+        BiLSTMCRFTagger(hidden_size=8, embedding_dim=8, char_features=8, max_epochs=4),
     ],
     ids=str,
 )

@@ -43,8 +43,8 @@ from tests.helpers.estimators import (
 
 FITTED = [cls for cls in OF_TEXTS if cls.__name__ != "TextColumn"]
 CLASSIFIERS = [cls for cls in OF_TEXTS if issubclass(cls, BaseClassifier)]
-estimator = each_of(FITTED, "estimator")
-classifier = each_of(CLASSIFIERS, "classifier")
+estimator = each_of(FITTED, "estimator", "message_bert")
+classifier = each_of(CLASSIFIERS, "classifier", "message_bert")
 
 
 @pytest.fixture
@@ -160,7 +160,7 @@ class TestEveryEstimator:
 
 class TestEveryClassifier:
     @pytest.mark.parametrize("language", ["en", "zh"])
-    def test_learns(self, classifier, language, message_bert):
+    def test_learns(self, classifier, language):
         X, y = make_messages(400, language=language, random_state=0)
         set_known(
             classifier,

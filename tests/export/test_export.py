@@ -2,8 +2,6 @@
 
 import json
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import onnx
@@ -21,6 +19,7 @@ from skseq.datasets import make_messages
 from skseq.export import OnnxPredictor, to_onnx
 from skseq.features import Gazetteer, TopicFeatures
 from skseq.io import read_conll, read_csv
+from tests.helpers.processes import run_fresh
 
 QUICK = {"max_epochs": 2, "random_state": 0, "window": 24, "device": "cpu"}
 TEXTS = make_messages(120, random_state=0)
@@ -152,9 +151,7 @@ for name, X in json.load(sys.stdin).items():
 assert not {"torch", "transformers", "gensim", "onnx"} & set(sys.modules)
 """
     inputs = json.dumps({name: X for name, (_, X) in models.items()})
-    output = subprocess.check_output(
-        [sys.executable, "-c", code], input=inputs, text=True, cwd=path.parent
-    )
+    output = run_fresh(code, stdin=inputs.encode(), cwd=path.parent)
     assert list(map(json.loads, output.splitlines())) == [
         m.predict(X).tolist() for m, X in models.values()
     ]

@@ -2,8 +2,6 @@
 
 import math
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -17,17 +15,19 @@ from sklearn.model_selection import GridSearchCV
 import skseq
 from skseq.generation import LanguageModel, Seq2Seq
 from tests.helpers.devices import DEVICES
+from tests.helpers.estimators import fitted
 from tests.helpers.generators import DATES, HELD, NETWORKS, PAIRINGS, SMALL, TEXTS
+from tests.helpers.processes import run_fresh
 
 
 @pytest.fixture(scope="module", params=[*NETWORKS, "ngram"])
 def language_model(request):
-    return LanguageModel(**SMALL, encoder=request.param, window=16).fit(TEXTS)
+    return fitted(LanguageModel(**SMALL, encoder=request.param, window=16), TEXTS)
 
 
 @pytest.fixture(scope="module", params=PAIRINGS, ids=str)
 def seq2seq(request):
-    return Seq2Seq(**SMALL | request.param).fit(*DATES)
+    return fitted(Seq2Seq(**SMALL | request.param), *DATES)
 
 
 class TestEveryLanguageModel:
@@ -65,7 +65,7 @@ class TestEveryLanguageModel:
 def test_the_ngram_model_imports_no_torch():
     code = "import sys; from skseq.generation import LanguageModel as M;"
     code += "M(encoder='ngram').fit(['ab']).sample(); assert 'torch' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)
+    run_fresh(code)
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -79,8 +79,11 @@ def build(cls, **parameters):
     return set_known(clone(cls(**PARAMETERS.get(cls.__name__, {}))), **parameters)
 
 
-def each_of(classes, name):
-    """A fixture that gives each of these estimators, and each neural one on a GPU too."""
+def each_of(classes, name, encoder):
+    """A fixture that gives each of these estimators, and each neural one on a GPU too.
+
+    `encoder` names the fixture with the folder of a pretrained encoder.
+    """
     cases = []
     for cls in classes:
         cases.append(pytest.param((cls, "cpu"), id=cls.__name__))
@@ -93,7 +96,7 @@ def each_of(classes, name):
         cls, device = request.param
         model = build(cls, device=device)
         if has_parameter(model, "model_name"):
-            model.set_params(model_name=request.getfixturevalue("tiny_bert"))
+            model.set_params(model_name=request.getfixturevalue(encoder))
         return model
 
     return fixture

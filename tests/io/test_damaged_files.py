@@ -3,7 +3,6 @@
 import io
 import json
 import shutil
-import subprocess
 import sys
 import tracemalloc
 import zipfile
@@ -35,6 +34,7 @@ from tests.helpers.model_files import (
     rezip,
     unzip,
 )
+from tests.helpers.processes import run_fresh
 
 
 @pytest.fixture
@@ -172,7 +172,7 @@ try:
 except ValueError as error:
     print(len(error.names), [name for name in {modules} if name in sys.modules])
 """
-        output = subprocess.check_output([sys.executable, "-c", code, path], text=True)
+        output = run_fresh(code, path)
         assert output == "20 []\n"
 
     def test_an_admitted_class_is_not_called(self, path):

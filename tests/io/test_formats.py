@@ -13,8 +13,6 @@ import operator
 import pkgutil
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +42,7 @@ from tests.helpers.model_files import (
     recorded,
     rezip,
 )
+from tests.helpers.processes import run_fresh
 
 
 def as_json(value):
@@ -173,7 +172,10 @@ class TestTheTable:
 
     def test_is_all_that_a_rename_changes(self, tmp_path):
         """In a copy of the package, a class, a field and an estimator's attribute are renamed."""
-        ignored = shutil.ignore_patterns("__pycache__")
+        files = [FORMATS / f"{n}-long-pairs.skseq" for n in (1, 2)]
+        sharpness = skseq.load(files[0])._blend_.sharpness
+        # The copy has the compiled kernels, but not those that another worker is writing.
+        ignored = shutil.ignore_patterns("*.pyc*", "*.tmp.*")
         shutil.copytree(Path(skseq.__file__).parent, tmp_path / "skseq", ignore=ignored)
         for path in (tmp_path / "skseq" / "classifiers").glob("*.py"):
             text = re.sub(r"\bBlend\b", "Mixture", path.read_text("utf-8"))
@@ -193,11 +195,7 @@ for path in sys.argv[1:]:
     mixture = skseq.load(path)._mixture_
     print(type(mixture).__name__, mixture.gain, mixture.sharpness)
 """
-        files = [FORMATS / f"{n}-long-pairs.skseq" for n in (1, 2)]
-        output = subprocess.check_output(
-            [sys.executable, "-c", code, *files], cwd=tmp_path, text=True
-        )
-        sharpness = skseq.load(files[0])._blend_.sharpness
+        output = run_fresh(code, *files, cwd=tmp_path)
         assert output == f"Mixture 4.0 {sharpness}\n" * 2
 
 

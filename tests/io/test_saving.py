@@ -5,7 +5,6 @@ import enum
 import functools
 import os
 import runpy
-import subprocess
 import sys
 import types
 import warnings
@@ -56,6 +55,7 @@ from skseq.taggers import CRFTagger, HMMTagger, MEMMTagger
 from skseq.text import WordSegmenter
 from tests.helpers import ROOT
 from tests.helpers.model_files import FORMATS, OURS, Parts, editing
+from tests.helpers.processes import run_fresh
 
 TEXTS = make_messages(60, random_state=0)
 
@@ -349,7 +349,7 @@ for path in sys.argv[1:]:
     skseq.load(path)
 assert "torch" in sys.modules and not {"torch._dynamo", "sympy"} & set(sys.modules)
 """
-    subprocess.run([sys.executable, "-c", code, *files], check=True)
+    run_fresh(code, *files)
 
 
 def test_a_failed_save_keeps_the_earlier_file(path, monkeypatch):

@@ -1,8 +1,5 @@
 """The code that a GPU runs. Without one, it runs on CPU tensors, in Triton's interpreter."""
 
-import os
-import subprocess
-import sys
 import traceback
 from contextlib import contextmanager
 
@@ -29,6 +26,7 @@ from skseq.datasets import make_dates, make_messages, make_ner
 from skseq.generation import LanguageModel, Seq2Seq
 from skseq.taggers import AttentionTagger, BertCRFTagger, BiLSTMCRFTagger, CNNTagger
 from tests.helpers import ROOT
+from tests.helpers.processes import run_fresh
 
 _triton = pytest.importorskip("skseq._neural._triton")
 pytestmark = pytest.mark.filterwarnings(
@@ -173,11 +171,7 @@ for n_states in 1, 9, 33, 128:
         assert ".target sm_90" in compiled.asm["ptx"] and compiled.asm["cubin"]
         assert compiled.metadata.shared <= 48 * 1024
 """
-    variables = os.environ | {
-        "TRITON_INTERPRET": "0",
-        "TRITON_CACHE_DIR": str(tmp_path),
-    }
-    subprocess.run([sys.executable, "-c", code], check=True, env=variables)
+    run_fresh(code, TRITON_INTERPRET="0", TRITON_CACHE_DIR=str(tmp_path))
 
 
 @pytest.mark.parametrize("fault", ["absent", "broken", "wrong loss", "wrong paths"])
@@ -345,13 +339,13 @@ def test_a_parallel_search_on_the_gpu(train):
 def test_the_gpu_benchmark_needs_few_packages():
     pytest.importorskip("torchcrf")
     code = """
-import runpy, sys
+import gc, runpy, sys
 sys.modules |= dict.fromkeys("gensim hmmlearn imblearn msgspec pooch pycrfsuite skops".split())
+gc.collect = lambda: 0  # the script calls it before each timing
 sys.argv[1:] = ["--device", "cpu", "--small"]
 runpy.run_path("gpu.py", run_name="__main__")
 """
-    variables = os.environ | {"HF_HUB_OFFLINE": "1", "PYTHONPATH": str(ROOT)}
-    output = subprocess.check_output(
-        [sys.executable, "-c", code], cwd=ROOT / "benchmarks", env=variables, text=True
+    output = run_fresh(
+        code, cwd=ROOT / "benchmarks", HF_HUB_OFFLINE="1", PYTHONPATH=str(ROOT)
     )
     assert all(f"| {type(model).__name__} |" in output for model in MODELS)

@@ -17,17 +17,18 @@ from skseq._inputs import SPELLERS, Stream, Units
 from skseq._neural import stream_batches
 from skseq.datasets import make_dates
 from skseq.generation import LanguageModel, Seq2Seq
+from tests.helpers.estimators import fitted
 from tests.helpers.generators import DATES, HELD, NETWORKS, PAIRINGS, SMALL, TEXTS
 
 
 @pytest.fixture(scope="module", params=[*NETWORKS, "ngram"])
 def language_model(request):
-    return LanguageModel(**SMALL, encoder=request.param, window=16).fit(TEXTS)
+    return fitted(LanguageModel(**SMALL, encoder=request.param, window=16), TEXTS)
 
 
 @pytest.fixture(scope="module", params=PAIRINGS, ids=str)
 def seq2seq(request):
-    return Seq2Seq(**SMALL | request.param).fit(*DATES)
+    return fitted(Seq2Seq(**SMALL | request.param), *DATES)
 
 
 @pytest.mark.parametrize("kind", ["char", "word", "subword"])

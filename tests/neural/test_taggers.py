@@ -2,8 +2,6 @@
 
 import pickle
 import signal
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -26,6 +24,7 @@ from skseq.taggers import (
 )
 from tests.helpers.corpora import DRINKS
 from tests.helpers.devices import DEVICES, OneDevice
+from tests.helpers.processes import run_forked
 from tests.helpers.taggers import QUICK, marginals
 
 
@@ -42,10 +41,7 @@ Progress.note = lambda *_: next(notes) and os.kill(os.getpid(), signal.SIGTERM)
 tagger, data = pickle.load(open("job", "rb"))
 tagger.fit(*data)
 """
-    assert (
-        subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode
-        == -signal.SIGTERM
-    )
+    assert run_forked(code, tmp_path) == -signal.SIGTERM
     (left,) = tagger.checkpoint_dir.iterdir()
     clone(tagger).fit(*test)  # other data neither uses nor removes it
     state = torch.load(left)

@@ -12,6 +12,7 @@ from skseq.classifiers import (
 from skseq.datasets import make_messages
 from skseq.export import OnnxPredictor, to_onnx
 from skseq.taggers import AttentionTagger, BiLSTMCRFTagger, CNNTagger
+from tests.helpers.estimators import fitted
 
 QUICK = {"max_epochs": 4, "learning_rate": 0.02, "random_state": 0, "device": "cpu"}
 SMALL = QUICK | {"embedding_dim": 16, "linear_weight": 0}
@@ -55,7 +56,7 @@ def test_variants_learn_and_export(kinds, change, device, train, tmp_path):
         assert model.score(X, y) > 0.4
         chances = np.vstack(model.predict_proba(inputs))
         assert not np.allclose(
-            chances, np.vstack(kind(**options).fit(X, y).predict_proba(inputs))
+            chances, np.vstack(fitted(kind(**options), X, y).predict_proba(inputs))
         )
         alone = np.vstack([np.vstack(model.predict_proba([x])) for x in inputs])
         assert_allclose(alone, chances, atol=1e-5)

@@ -16,6 +16,7 @@ from skseq.taggers import (
     CNNTagger,
     CRFTagger,
 )
+from tests.helpers.estimators import fitted
 from tests.helpers.taggers import QUICK, marginals
 
 
@@ -46,7 +47,7 @@ def test_each_option_has_an_effect_and_is_saved(kind, change, train, test, tmp_p
     tagger = kind(**QUICK | change).fit(*train)
     assert tagger.history_[-1]["loss"] < tagger.history_[0]["loss"]
     assert not np.array_equal(
-        marginals(tagger, test[0]), marginals(kind(**QUICK).fit(*train), test[0])
+        marginals(tagger, test[0]), marginals(fitted(kind(**QUICK), *train), test[0])
     )
     predicted = list(tagger.predict(test[0]))
     assert convert_scheme(predicted, "IOB2") == predicted
