@@ -1,3 +1,4 @@
+import atexit
 import gc
 import os
 import re
@@ -10,6 +11,13 @@ os.environ["MPLBACKEND"] = "agg"
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # an idle thread would spin on a busy core
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers take a core each
     os.environ["OMP_NUM_THREADS"] = "1"
+# The tests start dozens of processes, some through joblib, Dask and torchrun.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(
+        None, [str(Path(__file__).parent / "helpers/startup"), os.getenv("PYTHONPATH")]
+    )
+)
 
 import pytest
 import torch
@@ -41,6 +49,12 @@ def pytest_collection_finish():
     # Otherwise each full collection of garbage walks through all of torch and transformers.
     gc.collect()
     gc.freeze()
+
+
+def pytest_unconfigure():
+    # Or Triton would report leaks at exit.
+    gc.unfreeze()
+    atexit.unregister(gc.freeze)
 
 
 def pytest_runtest_setup(item):

@@ -30,11 +30,11 @@ def is_descending(values):
 def test_a_classifiers_uncertainty(strategy):
     model = RetrievalClassifier().fit(*TEXTS)
     picks = query(model, POOL, 99, strategy=strategy, diversity=0)
-    chances = np.sort(model.predict_proba(POOL))[picks]
+    probabilities = np.sort(model.predict_proba(POOL))[picks]
     expected = [
-        -chances[:, -1],
-        chances[:, -2] - chances[:, -1],
-        entropy(chances, axis=1),
+        -probabilities[:, -1],
+        probabilities[:, -2] - probabilities[:, -1],
+        entropy(probabilities, axis=1),
     ]
     assert sorted(picks) == list(range(80))
     assert is_descending(expected[STRATEGIES.index(strategy)])
@@ -48,7 +48,7 @@ def test_a_taggers_uncertainty_is_that_of_all_its_paths(strategy):
     pool = [list(row) for n in (1, 2, 3) for row in product("abc", repeat=n)]
     values = []
     for s in query(tagger, pool, len(pool), strategy=strategy, diversity=0):
-        p = [chance for _, chance in tagger.predict_nbest([pool[s]], 8)[0]]
+        p = [probability for _, probability in tagger.predict_nbest([pool[s]], 8)[0]]
         own = [-np.log(p[0]), p[1] / p[0], entropy(p)][STRATEGIES.index(strategy)]
         values.append(own / len(pool[s]))
     assert is_descending(values)

@@ -11,10 +11,8 @@ from tests.helpers import ROOT
 
 
 def test_the_example_tagger_has_every_method(train, test):
-    kind = runpy.run_path(str(ROOT / "docs" / "suffix_tagger.py"))["SuffixTagger"]
-    search = GridSearchCV(kind(), {"n_letters": [1, 3]}, error_score="raise").fit(
-        *train
-    )
+    cls = runpy.run_path(str(ROOT / "docs" / "suffix_tagger.py"))["SuffixTagger"]
+    search = GridSearchCV(cls(), {"n_letters": [1, 3]}, error_score="raise").fit(*train)
     X = [[], *test[0]]
     predicted = list(search.predict(X))
     assert search.score(*test) > 0.5

@@ -1,3 +1,5 @@
+"""Stratified folds of sentences, and out-of-fold marginals."""
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose

@@ -36,7 +36,7 @@ def test_last_pooling_sees_every_window():
 
 
 @pytest.mark.parametrize(
-    ("kind", "change"),
+    ("cls", "change"),
     [
         *(
             (CNNClassifier, {name: value})
@@ -53,11 +53,11 @@ def test_last_pooling_sees_every_window():
     ],
     ids=str,
 )  # fmt: skip
-def test_each_option_has_an_effect(kind, change):
-    model = small(kind, **change).fit(*TRAIN)
+def test_each_option_has_an_effect(cls, change):
+    model = small(cls, **change).fit(*TRAIN)
     assert model.score(*TEST) > 0.5
     assert not np.allclose(
-        model.predict_proba(TEST[0]), fitted(small(kind), *TRAIN).predict_proba(TEST[0])
+        model.predict_proba(TEST[0]), fitted(small(cls), *TRAIN).predict_proba(TEST[0])
     )
 
 
@@ -128,14 +128,16 @@ def test_conflicting_copies_get_about_their_shares(counts, seed):
     labels = np.repeat(["billing", "repair"], counts).tolist()
     model = CNNClassifier(random_state=seed, device="cpu")
     model.fit(X + ["what about that"] * len(labels), y + labels)
-    chances = dict(
+    probabilities = dict(
         zip(model.classes_, model.predict_proba(["what about that"])[0], strict=True)
     )
-    share = chances["billing"] / (chances["billing"] + chances["repair"])
+    share = probabilities["billing"] / (
+        probabilities["billing"] + probabilities["repair"]
+    )
     assert share == pytest.approx(
         counts[0] / sum(counts), abs=0.03 if sum(counts) > 8 else 0.2
     )
-    assert chances["billing"] + chances["repair"] > 0.8
+    assert probabilities["billing"] + probabilities["repair"] > 0.8
 
 
 def test_random_labels_give_modest_probabilities():
@@ -202,16 +204,16 @@ def parity(texts):
 
 
 @pytest.mark.parametrize("mode", ["concat", "attention"])
-@pytest.mark.parametrize("kind", SIZES)
-def test_the_network_uses_the_expansion(kind, mode):
+@pytest.mark.parametrize("cls", SIZES)
+def test_the_network_uses_the_expansion(cls, mode):
     X, y = [f"x{n}" for n in range(400)], [0, 1] * 200
     model = small(
-        kind, expansion=FunctionTransformer(parity), expansion_mode=mode, affix_dim=0
+        cls, expansion=FunctionTransformer(parity), expansion_mode=mode, affix_dim=0
     )
     assert model.fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.95
     assert (
         model.transform(X).shape[1]
-        == fitted(small(kind), X, y).transform(X).shape[1] + 64
+        == fitted(small(cls), X, y).transform(X).shape[1] + 64
     )
 
 
@@ -299,7 +301,7 @@ def test_bert_pools_what_transformers_gives(tiny_bert):
         model_name=tiny_bert, max_epochs=1, n_fine_tune_layers=0, device="cpu"
     ).fit(*TRAIN)
     tokenizer, encoder = (
-        kind.from_pretrained(tiny_bert) for kind in (AutoTokenizer, AutoModel)
+        cls.from_pretrained(tiny_bert) for cls in (AutoTokenizer, AutoModel)
     )
     X = ["Ada visited New-York.", "Oslo"]
     states = [
@@ -311,9 +313,9 @@ def test_bert_pools_what_transformers_gives(tiny_bert):
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize("kind", SIZES)
-def test_cuda_agrees_with_the_cpu(kind):
-    model = small(kind, device="cuda").fit(*TRAIN)
+@pytest.mark.parametrize("cls", SIZES)
+def test_cuda_agrees_with_the_cpu(cls):
+    model = small(cls, device="cuda").fit(*TRAIN)
     on_gpu = model.predict_proba(TEST[0])
     assert_allclose(
         model.set_params(device="cpu").predict_proba(TEST[0]), on_gpu, atol=1e-4

@@ -47,15 +47,15 @@ TRAIN, TEST = make_pairs(200, 0), make_pairs(50, 1)
 
 
 @pytest.mark.parametrize(
-    "kind", [CNNClassifier, LSTMClassifier, AttentionClassifier, BertClassifier]
+    "cls", [CNNClassifier, LSTMClassifier, AttentionClassifier, BertClassifier]
 )
-def test_every_neural_classifier_takes_pairs(kind, tiny_bert, tmp_path):
+def test_every_neural_classifier_takes_pairs(cls, tiny_bert, tmp_path):
     options = (
         QUICK | {"model_name": tiny_bert}
-        if kind is BertClassifier
+        if cls is BertClassifier
         else SMALL | {"max_epochs": 8}
     )
-    model = kind(**options, pairs=True).fit(pd.DataFrame(TRAIN[0]), TRAIN[1])
+    model = cls(**options, pairs=True).fit(pd.DataFrame(TRAIN[0]), TRAIN[1])
     assert model.score(*TEST) > 0.9
     skseq.save(model, tmp_path / "model")
     to_onnx(model, tmp_path / "model.onnx")
@@ -75,7 +75,7 @@ def test_bert_reads_a_pair_as_its_tokenizer_would(tiny_bert):
     frozen = {"max_epochs": 1, "n_fine_tune_layers": 0, "model_name": tiny_bert}
     model = BertClassifier(**QUICK | frozen, pairs=True).fit(*TEST)
     tokenizer, encoder = (
-        kind.from_pretrained(tiny_bert) for kind in (AutoTokenizer, AutoModel)
+        cls.from_pretrained(tiny_bert) for cls in (AutoTokenizer, AutoModel)
     )
     for pair, vector in zip(pairs, model.transform(pairs), strict=True):
         inputs = tokenizer(*pair, return_tensors="pt", return_token_type_ids=True)

@@ -111,10 +111,10 @@ def test_training_labels_are_sliced_as_the_test_labels(unclear):
     ) == metrics.slice_scores(words, tags, tags, train=(X, prefixed(y)))
 
 
-@pytest.mark.parametrize("kind", [RedundancySampler, DifficultySampler, Augmenter])
-def test_samplers_read_types_as_io(kind, unclear):
+@pytest.mark.parametrize("cls", [RedundancySampler, DifficultySampler, Augmenter])
+def test_samplers_read_types_as_io(cls, unclear):
     X, y, _ = unclear
-    sampler = kind(random_state=0, **({"n_copies": 2} if kind is Augmenter else {}))
+    sampler = cls(random_state=0, **({"n_copies": 2} if cls is Augmenter else {}))
     found = sampler.fit_resample(X, y)
     assert (found[0], prefixed(found[1])) == sampler.fit_resample(X, prefixed(y))
     for scheme in None, "IO":
@@ -122,13 +122,13 @@ def test_samplers_read_types_as_io(kind, unclear):
         assert model[-1].scheme_ == scheme and model.score(X, y) > 0.9
 
 
-@pytest.mark.parametrize("kind", [RedundancySampler, DifficultySampler])
-def test_samplers_take_what_a_tagger_with_a_scheme_takes(kind, train):
+@pytest.mark.parametrize("cls", [RedundancySampler, DifficultySampler])
+def test_samplers_take_what_a_tagger_with_a_scheme_takes(cls, train):
     X, y = train
     spans_alone = [[None if tag == "O" else tag for tag in row] for row in y]
     stray = [["odd", *y[0][1:]], *y[1:]]
     for labels, scheme in (spans_alone, "IOB2"), (stray, None):
-        model = make_pipeline(kind(random_state=0), CRFTagger(scheme=scheme))
+        model = make_pipeline(cls(random_state=0), CRFTagger(scheme=scheme))
         assert model.fit(X, labels).score(X, labels) > 0.9
 
 
@@ -172,11 +172,11 @@ def test_minus_100_through_a_file(mark, train, tmp_path):
         write_conll(path, [["a", "b"]], [[mark, None]])
 
 
-@pytest.mark.parametrize("kind", [int, float, str])
-def test_minus_100_is_a_class_only_among_negative_numbers(kind):
+@pytest.mark.parametrize("cls", [int, float, str])
+def test_minus_100_is_a_class_only_among_negative_numbers(cls):
     X = ["good", "bad", "awful"]
     with pytest.raises(ValueError, match=r"y\[2\] is '?-100.*Drop an unlabelled text"):
-        RetrievalClassifier().fit(X, np.array([1, 0, -100]).astype(kind))
-    y = list(map(kind, [1, -1, -100]))
+        RetrievalClassifier().fit(X, np.array([1, 0, -100]).astype(cls))
+    y = list(map(cls, [1, -1, -100]))
     assert RetrievalClassifier().fit(X, y).predict(X).tolist() == y
     assert metrics.slice_scores(X, y, [y[0], y[0], y[2]])[0].score == 2 / 3

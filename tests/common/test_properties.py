@@ -49,12 +49,12 @@ def labelled(draw, tagged=None):
 
 
 @pytest.mark.parametrize(
-    "kind", [Augmenter, DifficultySampler, RedundancySampler, SequenceSampler]
+    "cls", [Augmenter, DifficultySampler, RedundancySampler, SequenceSampler]
 )
 @quick
 @given(data=labelled())
-def test_samplers_keep_every_small_sample_aligned(kind, data):
-    X, y = kind().fit_resample(*data)
+def test_samplers_keep_every_small_sample_aligned(cls, data):
+    X, y = cls().fit_resample(*data)
     pairs = list(zip(X, y, strict=True))
     assert all(pair in pairs for pair in zip(*data, strict=True))
     assert all(isinstance(x, str) or len(x) == len(labels) for x, labels in pairs)

@@ -79,9 +79,10 @@ def test_torchrun_trains_the_model_of_one_process(tmp_path, tiny_bert, test):
 
 @pytest.fixture(scope="module")
 def client():
-    distributed = pytest.importorskip("distributed")
+    dask, distributed = map(pytest.importorskip, ["dask", "distributed"])
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with (
+        dask.config.set({"distributed.worker.profile.enabled": False}),
         distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
         distributed.Client(cluster) as client,
     ):
@@ -126,12 +127,16 @@ def test_a_dataframe_is_labelled_by_partition(client, train, test):
     found = parts.assign(
         tags=skseq.predict_partitions(tagger, parts["tokens"]),
         label=skseq.predict_partitions(classifier, parts[["text"]]),
-        chances=skseq.predict_partitions(classifier, parts["text"], "predict_proba"),
+        probabilities=skseq.predict_partitions(
+            classifier, parts["text"], "predict_proba"
+        ),
     ).compute()
     assert found.index.tolist() == list(range(110, 130))
     assert found["tags"].tolist() == list(tagger.predict(test[0][10:]))
     assert found["label"].tolist() == classifier.predict(texts[10:30]).tolist()
-    assert_allclose(np.vstack(found["chances"]), classifier.predict_proba(texts[10:30]))
+    assert_allclose(
+        np.vstack(found["probabilities"]), classifier.predict_proba(texts[10:30])
+    )
     with pytest.raises(ValueError, match="convert-string"):
         skseq.predict_partitions(
             classifier, dask.dataframe.from_pandas(table)["tokens"]

@@ -36,6 +36,7 @@ from tests.helpers.estimators import (
     each_of,
     fitted,
     has_parameter,
+    set_known,
     with_and_without_blend,
 )
 
@@ -218,17 +219,19 @@ class TestEveryTagger:
         assert tagger.scheme_ == scheme
         X = [["Zed", "May", "Zork", "Group"]]
         everything = tagger.predict_nbest(X, 10**9)[0]
-        sequences, chances = zip(*everything, strict=True)
+        sequences, probabilities = zip(*everything, strict=True)
 
         assert sorted(sequences) == legal_sequences(tuple(tagger.classes_), scheme)
-        assert sum(chances) == pytest.approx(1, abs=1e-5)
-        assert list(chances) == sorted(chances, reverse=True)
+        assert sum(probabilities) == pytest.approx(1, abs=1e-5)
+        assert list(probabilities) == sorted(probabilities, reverse=True)
         assert tagger.predict(X)[0] == sequences[0]
         assert tagger.predict_nbest(X, 3)[0] == everything[:3]
 
         matches = np.array(sequences, dtype=object)[:, :, None] == tagger.classes_
         assert_allclose(
-            tagger.predict_proba(X)[0], np.tensordot(chances, matches, 1), atol=1e-5
+            tagger.predict_proba(X)[0],
+            np.tensordot(probabilities, matches, 1),
+            atol=1e-5,
         )
         spans = tagger.predict_spans(X)[0]
         assert [span[:3] for span in spans] == tags_to_spans(sequences[0]) != []
@@ -266,6 +269,7 @@ class TestEveryTagger:
         assert tagger.predict(X, constraints)[-2] == constraints[-2]
 
     def test_threads_change_nothing(self, tagger, test):
+        briefly(tagger)
         neural = has_parameter(tagger, "max_epochs")
         data = make_ner(60 if neural else 2500, random_state=0)
         one, three = (clone(tagger).set_params(n_threads=n).fit(*data) for n in (1, 3))
@@ -274,9 +278,8 @@ class TestEveryTagger:
     def test_a_sentence_of_100_000_tokens(self, tagger):
         X, y = (list(chain(*part)) * 26 for part in make_ner(420, random_state=0))
         assert len(X) > 100_000
-        if has_parameter(tagger, "max_epochs"):
-            n_epochs = 2 if isinstance(tagger, BertCRFTagger) else 1
-            tagger.set_params(max_epochs=n_epochs, batch_size=4, window=64)
+        batch_size = 4 if isinstance(tagger, BertCRFTagger) else 16
+        set_known(tagger, max_epochs=1, batch_size=batch_size, window=64)
         assert tagger.fit([X], [y]).score([X], [y]) > 0.95
         assert_allclose(tagger.predict_proba([X])[0].sum(axis=1), 1)
         assert (
@@ -371,6 +374,8 @@ class TestEveryTagger:
         assert tagger.score(train[0], y) > 0.9
 
     def test_types_without_a_prefix_are_io_tags(self, tagger, train, test):
+        briefly_if_blended(tagger)
+
         def bare(y):
             return [[tag.partition("-")[2] or "O" for tag in row] for row in y]
 
@@ -415,6 +420,7 @@ class TestEveryTagger:
         assert "O" not in tagger.set_params(scheme="IOB2").fit(train[0], y).classes_
 
     def test_sample_weight_settles_a_conflict(self, tagger):
+        set_known(tagger, batch_size=40)
         X, y = [["Ada"]] * 200, [["B-PER"], ["B-LOC"]] * 100
         for weights, winner in ([9, 1], "B-PER"), ([1, 9], "B-LOC"), ([0, 1], "B-LOC"):
             assert tagger.fit(X, y, sample_weight=weights * 100).predict(X[:1])[0] == [
@@ -465,7 +471,7 @@ class TestEveryTagger:
 
     def test_history_and_progress_bar(self, tagger, train, test, capsys):
         if has_parameter(tagger, "max_epochs"):
-            tagger.set_params(early_stopping=False)
+            tagger.set_params(early_stopping=False, batch_size=32)
         tagger.set_params(class_weight="balanced").fit(
             *train, X_val=test[0], y_val=test[1]
         )

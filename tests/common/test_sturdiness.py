@@ -80,7 +80,8 @@ def test_kernels_run_where_they_cannot_be_cached(tmp_path, trouble):
     package = shutil.copytree(
         Path(skseq.__file__).parent, tmp_path / "skseq", ignore=ignored
     )
-    code = "assert skseq.__file__.startswith(os.getcwd())\n"
+    code = "sys.dont_write_bytecode = True\n"
+    code += "assert skseq.__file__.startswith(os.getcwd())\n"
     if trouble == "full":
         code += "limit(resource.RLIMIT_FSIZE, 100)\n"
     else:  # permissions would not stop root, but a file in the cache's place does

@@ -34,6 +34,7 @@ from tests.helpers.estimators import (
     apply,
     assert_changes_nothing,
     assert_same,
+    briefly,
     build,
     each_of,
     fitted,
@@ -162,12 +163,7 @@ class TestEveryClassifier:
     @pytest.mark.parametrize("language", ["en", "zh"])
     def test_learns(self, classifier, language):
         X, y = make_messages(400, language=language, random_state=0)
-        set_known(
-            classifier,
-            model_name=message_bert,
-            encoder_learning_rate=0.005,
-            max_epochs=6,
-        )
+        set_known(classifier, encoder_learning_rate=0.005, max_epochs=6)
         for model in with_and_without_blend(classifier):
             assert model.fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.7, model
             assert model.classes_.tolist() == sorted(set(y))
@@ -195,16 +191,17 @@ class TestEveryClassifier:
         )
     )
     def test_any_texts(self, classifier, rows):
+        briefly(classifier)
         X, y = zip(*rows, strict=True)
         assert_allclose(classifier.fit(X, y).predict_proba(X).sum(axis=1), 1)
 
     def test_the_end_of_a_long_text_counts(self, classifier, train):
         filler = "on Monday " * 10_000
-        chances = fitted(classifier, *train).predict_proba(
+        probabilities = fitted(classifier, *train).predict_proba(
             [filler + "invoice " * 2000, filler + "parcel " * 2000]
         )
-        assert chances[0, 1] > chances[1, 1]
-        assert chances[0, 2] < chances[1, 2]
+        assert probabilities[0, 1] > probabilities[1, 1]
+        assert probabilities[0, 2] < probabilities[1, 2]
 
     def test_sample_weight_is_repetition(self, classifier, train, test):
         weights = np.random.default_rng(0).integers(0, 3, len(train[0]))
@@ -255,6 +252,7 @@ class TestEveryClassifier:
         assert_same(classifier, before, ["card"])
 
     def test_string_scorers_in_a_search(self, classifier, train):
+        briefly(classifier)
         scoring = ["accuracy", "f1_macro", "neg_log_loss", "roc_auc_ovr"]
         search = ms.GridSearchCV(
             classifier, {"class_weight": [None, "balanced"]}, scoring=scoring, refit="f1_macro",
@@ -263,6 +261,7 @@ class TestEveryClassifier:
         assert search.fit(*train).cv_results_["mean_test_roc_auc_ovr"].min() > 0.7
 
     def test_meta_estimators_on_raw_texts(self, classifier, train, test, tmp_path):
+        briefly(classifier)
         pair = [("own", classifier), ("other", RetrievalClassifier(n_neighbors=5))]
         for model in (
             CalibratedClassifierCV(classifier, cv=2),
@@ -276,6 +275,7 @@ class TestEveryClassifier:
             )
 
     def test_metadata_routing(self, classifier, train, test):
+        briefly(classifier)
         weights = np.linspace(0.1, 2, len(train[0]))
         expected = clone(classifier).fit(*train, sample_weight=weights)
         with sklearn.config_context(enable_metadata_routing=True):
@@ -317,7 +317,7 @@ def reading_numbers(cls):
         f"Numeric{cls.__name__}", (ReadsNumbers, cls), {"__module__": __name__}
     )
     globals()[adapter.__name__] = dataclass(kw_only=True, repr=False, eq=False)(adapter)
-    parameters = build(cls).get_params(deep=False)
+    parameters = briefly(build(cls)).get_params(deep=False)
     return adapter(**parameters)
 
 

@@ -1,3 +1,5 @@
+"""Downloaded and synthetic corpora."""
+
 import hashlib
 import threading
 from datetime import datetime

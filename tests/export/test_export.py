@@ -37,17 +37,17 @@ def exported(model, path):
     return pickle.loads(pickle.dumps(OnnxPredictor(path)))
 
 
-def build(kind, options, request):
+def build(cls, options, request):
     options = QUICK | options
-    if "Bert" in kind.__name__:
+    if "Bert" in cls.__name__:
         options["model_name"] = request.getfixturevalue("tiny_bert")
     if "embeddings" in options:
         options["embeddings"] = request.getfixturevalue("vector_file")
-    return kind(**options)
+    return cls(**options)
 
 
 @pytest.mark.parametrize(
-    ("kind", "options"),
+    ("cls", "options"),
     [
         (taggers.BiLSTMCRFTagger, {}),
         (taggers.CNNTagger, {}),
@@ -72,8 +72,8 @@ def build(kind, options, request):
     ],
     ids=str,
 )
-def test_taggers(kind, options, train, test, path, request):
-    model = make_pipeline(Gazetteer(["Paris"]), build(kind, options, request)).fit(
+def test_taggers(cls, options, train, test, path, request):
+    model = make_pipeline(Gazetteer(["Paris"]), build(cls, options, request)).fit(
         *train
     )
     predictor = exported(model, path)
@@ -88,7 +88,7 @@ def test_taggers(kind, options, train, test, path, request):
 
 
 @pytest.mark.parametrize(
-    ("kind", "options"),
+    ("cls", "options"),
     [
         (classifiers.CNNClassifier, {}),
         (classifiers.LSTMClassifier, {}),
@@ -118,8 +118,8 @@ def test_taggers(kind, options, train, test, path, request):
     ],
     ids=str,
 )
-def test_classifiers(kind, options, path, request):
-    model = build(kind, options, request).fit(*TEXTS)
+def test_classifiers(cls, options, path, request):
+    model = build(cls, options, request).fit(*TEXTS)
     predictor = exported(model, path)
     for X in TEXTS[0] * 3 + ODD, [""], []:
         assert_allclose(predictor.predict_proba(X), model.predict_proba(X), atol=1e-4)

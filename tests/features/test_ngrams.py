@@ -14,7 +14,7 @@ from skseq._features._bm25 import KINDS
 from skseq._features._ngrams import Folded, Ngrams
 
 
-def plain_ngrams(tokens, kind):
+def plain_ngrams(tokens, family):
     words = [token.lower() for token in tokens]
     framed = [None, *words, None] if words else []
     pairs = list(zip(framed, framed[1:], strict=False))  # noqa: RUF007
@@ -31,20 +31,20 @@ def plain_ngrams(tokens, kind):
                 for n in (3, 4, 5)
                 for i in range(len(w) - n + 1)
             ),
-        }[kind]
+        }[family]
     )
 
 
-@pytest.mark.parametrize("kind", ["words", "pairs", "phrases", "skips", "pieces"])
+@pytest.mark.parametrize("family", ["words", "pairs", "phrases", "skips", "pieces"])
 @given(
     st.lists(st.lists(st.text("aAb北", max_size=5), max_size=5), min_size=1, max_size=5)
 )
-def test_ngram_counts(kind, texts):
+def test_ngram_counts(family, texts):
     folded, expected = (
         Folded.of(split_texts(texts)),
-        [plain_ngrams(t, kind) for t in texts],
+        [plain_ngrams(t, family) for t in texts],
     )
-    counts = Ngrams.blank(kind).learn(folded).count(folded).toarray()
+    counts = Ngrams.blank(family).learn(folded).count(folded).toarray()
     columns = [[row[gram] for row in expected] for gram in set().union(*expected)]
     assert sorted(counts.T[:-1].tolist()) == sorted(columns)
 

@@ -1,3 +1,5 @@
+"""Feature templates."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

@@ -135,8 +135,8 @@ def test_unseen_words_use_their_vectors_also_after_loading(tagger, keyed, tmp_pa
     assert loaded.predict(X[20:21])[0] == ["even"]
 
 
-@pytest.mark.parametrize("kind", [CRFTagger, MEMMTagger])
-def test_a_linear_models_vectors_are_ordinary_features(kind, keyed):
+@pytest.mark.parametrize("cls", [CRFTagger, MEMMTagger])
+def test_a_linear_models_vectors_are_ordinary_features(cls, keyed):
     rng = np.random.default_rng(0)
     indices = rng.integers(300, size=(40, 4))
     X = [[keyed.index_to_key[i] for i in row] for row in indices]
@@ -148,7 +148,7 @@ def test_a_linear_models_vectors_are_ordinary_features(kind, keyed):
         "c2": 1,
         "all_possible_states": True,
     }
-    tagger = kind(embeddings=keyed, **options).fit(X, y, X_val=X, y_val=y)
+    tagger = cls(embeddings=keyed, **options).fit(X, y, X_val=X, y_val=y)
     assert tagger.history_[-1]["val_score"] == tagger.score(X, y)
 
     length = VectorContext().length
@@ -165,6 +165,4 @@ def test_a_linear_models_vectors_are_ordinary_features(kind, keyed):
         ]
         for row in indices
     ]
-    assert kind(**options).fit(spelled, y).loss_ == pytest.approx(
-        tagger.loss_, rel=1e-3
-    )
+    assert cls(**options).fit(spelled, y).loss_ == pytest.approx(tagger.loss_, rel=1e-3)

@@ -22,5 +22,5 @@ SIZES = {
 TRAIN, TEST = make_messages(300, random_state=0), make_messages(100, random_state=1)
 
 
-def small(kind=CNNClassifier, **changes):
-    return kind(**SMALL | SIZES[kind] | changes)
+def small(cls=CNNClassifier, **changes):
+    return cls(**SMALL | SIZES[cls] | changes)

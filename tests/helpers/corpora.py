@@ -17,8 +17,8 @@ def raw(n, language="en", seed=0):
         X.append(gap.join(tokens))
         y.append(
             [
-                (starts[a], starts[b] - len(gap), kind)
-                for a, b, kind in tags_to_spans(tags)
+                (starts[a], starts[b] - len(gap), span_type)
+                for a, b, span_type in tags_to_spans(tags)
             ]
         )
     return X, y

@@ -5,15 +5,13 @@ import os
 import subprocess
 import sys
 
-#: Imports make many objects and little garbage; looking for it takes a quarter of their time.
-_RARE_COLLECTIONS = "import gc; gc.set_threshold(10**6)\n"
 _PRELOADED = ["pytest", "skseq.classifiers", "skseq.taggers", "torch._dynamo"]
 
 
 def run_fresh(code, *arguments, cwd=None, stdin=b"", **variables):
     """Run code in a new interpreter, with these environment variables; give what it prints."""
     return subprocess.check_output(
-        [sys.executable, "-c", _RARE_COLLECTIONS + code, *arguments],
+        [sys.executable, "-c", code, *arguments],
         input=stdin,
         cwd=cwd,
         env=os.environ | variables,

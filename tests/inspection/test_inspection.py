@@ -70,21 +70,21 @@ def test_a_wrong_tag_is_located():
     )
 
 
-@pytest.mark.parametrize("kind", [CRFTagger, MEMMTagger])
-def test_contributions_sum_to_the_score_of_any_path(kind, train, vector_file):
+@pytest.mark.parametrize("cls", [CRFTagger, MEMMTagger])
+def test_contributions_sum_to_the_score_of_any_path(cls, train, vector_file):
     def sized(X):
         return [[{"word": word, "size": len(word) / 3} for word in row] for row in X]
 
-    tagger = kind(embeddings=vector_file, class_weight={"PER": 3})
+    tagger = cls(embeddings=vector_file, class_weight={"PER": 3})
     model = make_pipeline(Gazetteer(["Oslo"]), tagger).fit(sized(train[0]), train[1])
     X = sized([["Ada", "Zork", "Oslo"]])
-    paths, chances = zip(
+    paths, probabilities = zip(
         *tagger.predict_nbest(model[0].transform(X), 999)[0], strict=True
     )
     terms = feature_contributions(model, X * len(paths), paths)
     scores = np.array([sum(term.value for term in own) for own in terms])
     np.testing.assert_allclose(
-        scores - scores[0], np.log(chances) - np.log(chances[0]), atol=1e-3
+        scores - scores[0], np.log(probabilities) - np.log(probabilities[0]), atol=1e-3
     )
     assert feature_contributions(model, [[], *X]) == [[], terms[0]]
     weights = tagger.state_features_

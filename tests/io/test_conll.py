@@ -1,3 +1,5 @@
+"""CoNLL and CoNLL-U files, as people save them."""
+
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st

@@ -100,9 +100,9 @@ def test_retuned_constants_leave_saved_models_alone(stored, monkeypatch):
         "generation._seq2seq._LENGTH_RATIO": 0.1,
     }.items():
         monkeypatch.setattr(f"skseq.{name}", value)
-    for kind in map(_table.class_of, _table.RECORDS):
-        if defaults := getattr(kind.__init__, "__defaults__", None):
-            monkeypatch.setattr(kind.__init__, "__defaults__", (None,) * len(defaults))
+    for cls in map(_table.class_of, _table.RECORDS):
+        if defaults := getattr(cls.__init__, "__defaults__", None):
+            monkeypatch.setattr(cls.__init__, "__defaults__", (None,) * len(defaults))
     expected = recorded(stored)
     check_answers(open_model(stored, expected.get("trusted", ())), expected)
 
@@ -127,17 +127,17 @@ class TestTheTable:
             if not module.name.endswith(("__main__", "_triton", "_baum_welch")):
                 importlib.import_module(module.name)
 
-        def leaves(kind):
-            below = kind.__subclasses__()
-            return {leaf for own in below for leaf in leaves(own)} or {kind}
+        def leaves(cls):
+            below = cls.__subclasses__()
+            return {leaf for own in below for leaf in leaves(own)} or {cls}
 
         assert leaves(Record) <= set(map(_table.class_of, _table.RECORDS))
 
     @pytest.mark.parametrize("tag", _table.RECORDS)
     def test_lists_every_field(self, tag):
-        kind, entry = _table.class_of(tag), _table.RECORDS[tag]
-        names = getattr(kind, "_fields", None) or [
-            field.name for field in dataclasses.fields(kind)
+        cls, entry = _table.class_of(tag), _table.RECORDS[tag]
+        names = getattr(cls, "_fields", None) or [
+            field.name for field in dataclasses.fields(cls)
         ]
         assert {own.name for own in entry.attributes().values()} == set(names)
 

@@ -205,10 +205,10 @@ def test_the_example_tagger(train, test, path, monkeypatch):
     module = types.ModuleType("suffix_tagger")
     monkeypatch.setitem(sys.modules, module.__name__, module)
     source = ROOT / "docs" / "suffix_tagger.py"
-    kind = runpy.run_path(str(source), run_name=module.__name__)["SuffixTagger"]
-    module.SuffixTagger, tagger = kind, kind(n_letters=2).fit(*train)
-    skseq.save(tagger, path, trusted=kind)
-    loaded = skseq.load(path, trusted=kind)
+    cls = runpy.run_path(str(source), run_name=module.__name__)["SuffixTagger"]
+    module.SuffixTagger, tagger = cls, cls(n_letters=2).fit(*train)
+    skseq.save(tagger, path, trusted=cls)
+    loaded = skseq.load(path, trusted=cls)
     assert vars(loaded).keys() == vars(tagger).keys()
     assert list(loaded.predict_spans(test[0])) == list(tagger.predict_spans(test[0]))
 

@@ -20,7 +20,7 @@ def noisy_pair(scheme, seed):
     """Legal tags, and a copy in which a fifth are random."""
     rng = np.random.default_rng(seed)
     tags = ["O"] * 3 + [
-        f"{p}-{kind}" for p in PREFIXES[scheme] for kind in ("A", "B-b", "C")
+        f"{p}-{span_type}" for p in PREFIXES[scheme] for span_type in ("A", "B-b", "C")
     ]
     true = convert_scheme(
         [rng.choice(tags, n).tolist() for n in rng.integers(0, 9, 40)], scheme

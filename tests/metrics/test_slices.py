@@ -198,8 +198,8 @@ def test_plain_labels_have_no_span_errors():
         span_errors(["spam"], ["ham"])
 
 
-@pytest.mark.parametrize("least", [0.3, 0.6, 1])
-def test_overlap_finds_the_closest_training_sample(least):
+@pytest.mark.parametrize("threshold", [0.3, 0.6, 1])
+def test_overlap_finds_the_closest_training_sample(threshold):
     rng = np.random.default_rng(0)
     train, test = (
         [rng.choice(list("abcde"), rng.integers(1, 7)).tolist() for _ in range(n)]
@@ -212,11 +212,11 @@ def test_overlap_finds_the_closest_training_sample(least):
 
     best = np.array([max(jaccard(row, other) for other in train) for row in test])
     found = text_overlap(
-        train, [" ".join(row).upper() for row in test], similarity=least
+        train, [" ".join(row).upper() for row in test], similarity=threshold
     )
-    np.testing.assert_allclose(found.similarities, best * (best >= least))
+    np.testing.assert_allclose(found.similarities, best * (best >= threshold))
     assert found.exact == np.mean([row in train for row in test])
-    assert found.near == np.mean(best >= least)
+    assert found.near == np.mean(best >= threshold)
     assert all(
         r < 0 or jaccard(test[s], train[r]) == best[s] for s, r in enumerate(found.rows)
     )

@@ -208,17 +208,17 @@ def test_both_paths_learn_and_predict_the_same(device, job, monkeypatch):
     constraints = [[[None, "B-LOC", *[None] * (len(row) - 2)] for row in X]]
     calls = [[], constraints] if hasattr(model, "predict_spans") else [[]]
     outputs = [list(found.predict(X, *more)) for more in calls]
-    chances = np.vstack(found.predict_proba(X))
+    probabilities = np.vstack(found.predict_proba(X))
 
     monkeypatch.setattr(_device, "_HOST", "cpu")
     found.set_params(device="cpu")
     assert [list(found.predict(X, *more)) for more in calls] == outputs
-    assert_allclose(np.vstack(found.predict_proba(X)), chances, atol=1e-5)
+    assert_allclose(np.vstack(found.predict_proba(X)), probabilities, atol=1e-5)
     # A pretrained encoder has its own dropout, and a GPU its own random numbers.
     if device == "cpu" or "model_name" not in model.get_params():
         expected = model.set_params(device="cpu").fit(X, y).predict_proba(X)
         assert_allclose(
-            chances, np.vstack(expected), atol=2e-3 if device == "cpu" else 5e-2
+            probabilities, np.vstack(expected), atol=2e-3 if device == "cpu" else 5e-2
         )
 
 
@@ -345,7 +345,6 @@ gc.collect = lambda: 0  # the script calls it before each timing
 sys.argv[1:] = ["--device", "cpu", "--small"]
 runpy.run_path("gpu.py", run_name="__main__")
 """
-    output = run_fresh(
-        code, cwd=ROOT / "benchmarks", HF_HUB_OFFLINE="1", PYTHONPATH=str(ROOT)
-    )
+    code = f"import sys; sys.path.insert(1, {str(ROOT)!r})" + code
+    output = run_fresh(code, cwd=ROOT / "benchmarks", HF_HUB_OFFLINE="1")
     assert all(f"| {type(model).__name__} |" in output for model in MODELS)

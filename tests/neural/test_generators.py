@@ -136,7 +136,7 @@ def test_kneser_ney_is_the_textbook_formula():
         grams[1][gram[1:]] += count if gram[1] == "^" else 1
     grams[0].update(gram[1:] for gram in grams[1])
 
-    def chance(gram):
+    def probability(gram):
         if not gram:
             return 1 / len(model.model_.reader)
         counts = grams[len(gram) - 1]
@@ -150,15 +150,15 @@ def test_kneser_ney_is_the_textbook_formula():
         ]
         cut = [min(max(d, 0.1), k - 0.01) if k else 0 for k, d in enumerate(cut)]
         if not (peers := [c for g, c in counts.items() if g[:-1] == gram[:-1]]):
-            return chance(gram[1:])
+            return probability(gram[1:])
         left = sum(cut[min(c, 3)] for c in peers)
         return (
-            counts[gram] - cut[min(counts[gram], 3)] + left * chance(gram[1:])
+            counts[gram] - cut[min(counts[gram], 3)] + left * probability(gram[1:])
         ) / sum(peers)
 
     for text in "abra", "ddc", "":
         expected = sum(
-            math.log(chance(f"^^{text}$"[i : i + 3])) for i in range(len(text) + 1)
+            math.log(probability(f"^^{text}$"[i : i + 3])) for i in range(len(text) + 1)
         )
         assert model.score_samples([text])[0] == pytest.approx(expected, rel=1e-5)
 

@@ -110,13 +110,13 @@ def test_the_flat_kernels_are_torchs_padded_layers(options, lengths):
     encoder, lengths = build_encoder(5, dropout=0, **options), np.array(lengths)
     assert encoder.reads_words
     words = (3 * torch.randn(30, 5)).requires_grad_()
-    kinds = np.random.default_rng(0).integers(30, size=lengths.sum())
-    mix = torch.randn(len(kinds), encoder.width) / len(kinds) ** 0.5
+    word_ids = np.random.default_rng(0).integers(30, size=lengths.sum())
+    mix = torch.randn(len(word_ids), encoder.width) / len(word_ids) ** 0.5
     flat, padded = (
         [x, *torch.autograd.grad((x * mix).sum(), [words, *encoder.parameters()])]
         for x in (
-            run_on_words(encoder, words, kinds, lengths, Windowing(40, 0.25)),
-            run_in_windows(encoder, words[kinds], lengths, Windowing(40, 0.25)),
+            run_on_words(encoder, words, word_ids, lengths, Windowing(40, 0.25)),
+            run_in_windows(encoder, words[word_ids], lengths, Windowing(40, 0.25)),
         )
     )
     torch.testing.assert_close(flat, padded, atol=2e-5, rtol=1e-4)
@@ -208,10 +208,12 @@ def test_losses_and_their_gradients(crf, objective):
                 head.chain(), scores + targets.masks[rows], offsets
             )
             return targets.weights @ (free.log_z - clamped.log_z)
-        chances = (
+        probabilities = (
             free.marginals[:, :3] if crf else emissions.detach().softmax(1).numpy()
         )
-        return -targets.token_weights @ np.log((chances * admitted[rows]).sum(axis=1))
+        return -targets.token_weights @ np.log(
+            (probabilities * admitted[rows]).sum(axis=1)
+        )
 
     placed = PlacedTargets(head.rules, targets, emissions)
     loss = head.loss(emissions, placed, np.arange(3), objective)
@@ -232,8 +234,8 @@ def test_losses_and_their_gradients(crf, objective):
 @pytest.mark.parametrize(
     "best",
     [
-        lambda x, taps, kinds, sizes: Runs(sizes).pool(
-            window_sums(x, [taps], kinds, sizes), "max"
+        lambda x, taps, word_ids, sizes: Runs(sizes).pool(
+            window_sums(x, [taps], word_ids, sizes), "max"
         ),
         _BestWindows.apply,
     ],

@@ -22,7 +22,7 @@ SMALL = QUICK | {"embedding_dim": 16, "linear_weight": 0}
     "device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 )
 @pytest.mark.parametrize(
-    ("kinds", "change"),
+    ("classes", "change"),
     [
         ((BiLSTMCRFTagger, LSTMClassifier), {"cell": "sru", "n_layers": 2}),
         ((BiLSTMCRFTagger, LSTMClassifier), {"slice_size": 3}),
@@ -40,10 +40,10 @@ SMALL = QUICK | {"embedding_dim": 16, "linear_weight": 0}
     ],
     ids=str,
 )
-def test_variants_learn_and_export(kinds, change, device, train, tmp_path):
+def test_variants_learn_and_export(classes, change, device, train, tmp_path):
     texts = make_messages(90, random_state=0)
-    for kind, (X, y), long in zip(
-        kinds, (train, texts), (train[0][0] * 30, " ".join(texts[0])), strict=True
+    for cls, (X, y), long in zip(
+        classes, (train, texts), (train[0][0] * 30, " ".join(texts[0])), strict=True
     ):
         options = SMALL | {
             "window": 16,
@@ -51,18 +51,18 @@ def test_variants_learn_and_export(kinds, change, device, train, tmp_path):
             "batch_size": 8,
             "dropout": 0.1,
         }
-        options |= {} if kind is CNNClassifier else {"hidden_size": 16}
-        model, inputs = kind(**options | change).fit(X, y), [*X[:9], long, X[0][:1]]
+        options |= {} if cls is CNNClassifier else {"hidden_size": 16}
+        model, inputs = cls(**options | change).fit(X, y), [*X[:9], long, X[0][:1]]
         assert model.score(X, y) > 0.4
-        chances = np.vstack(model.predict_proba(inputs))
+        probabilities = np.vstack(model.predict_proba(inputs))
         assert not np.allclose(
-            chances, np.vstack(fitted(kind(**options), X, y).predict_proba(inputs))
+            probabilities, np.vstack(fitted(cls(**options), X, y).predict_proba(inputs))
         )
         alone = np.vstack([np.vstack(model.predict_proba([x])) for x in inputs])
-        assert_allclose(alone, chances, atol=1e-5)
+        assert_allclose(alone, probabilities, atol=1e-5)
         to_onnx(model, tmp_path / "model.onnx")
         exported = OnnxPredictor(tmp_path / "model.onnx").predict_proba(inputs)
-        assert_allclose(np.vstack(exported), chances, atol=1e-4)
+        assert_allclose(np.vstack(exported), probabilities, atol=1e-4)
 
 
 def test_positions_let_a_cnn_tell_where_a_word_stands():

@@ -125,10 +125,10 @@ def test_augmented_spans_stay_whole_and_legal(scheme, seed):
     rng, X, y = np.random.default_rng(seed), [], []
     for _ in range(12):
         words, spans = [], []
-        for kind in rng.choice(list("PLo"), rng.integers(1, 6)).tolist():
-            size = 1 if kind == "o" else int(rng.integers(1, 4))
-            spans += [(len(words), len(words) + size, kind)] * (kind != "o")
-            words += [f"{kind}w{i}" for i in rng.integers(3, size=size)]
+        for span_type in rng.choice(list("PLo"), rng.integers(1, 6)).tolist():
+            size = 1 if span_type == "o" else int(rng.integers(1, 4))
+            spans += [(len(words), len(words) + size, span_type)] * (span_type != "o")
+            words += [f"{span_type}w{i}" for i in rng.integers(3, size=size)]
         X.append(words)
         y += convert_scheme([spans_to_tags(spans, len(words))], scheme)
     synonyms = {

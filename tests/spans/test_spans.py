@@ -1,3 +1,5 @@
+"""Tag schemes."""
+
 from itertools import product
 
 import pytest

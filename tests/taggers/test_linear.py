@@ -7,17 +7,17 @@ from sklearn.exceptions import ConvergenceWarning
 from skseq.datasets import make_ner
 from skseq.taggers import CRFTagger, MEMMTagger
 
-both = pytest.mark.parametrize("kind", [CRFTagger, MEMMTagger])
+both = pytest.mark.parametrize("cls", [CRFTagger, MEMMTagger])
 
 
 @both
-def test_loss_is_the_objective(kind):
+def test_loss_is_the_objective(cls):
     X, y = [["a", "b"], ["b", "a", "c"], ["c"]], [["x", "y"], ["y", None, "z"], ["x"]]
-    tagger = kind(c1=0.02, c2=0.3)
-    if kind is MEMMTagger:
+    tagger = cls(c1=0.02, c2=0.3)
+    if cls is MEMMTagger:
         tagger.direction = "forward"
     tagger.fit(X, y, sample_weight=[1, 2, 3])
-    chances = [
+    probabilities = [
         sum(
             p
             for tags, p in ranked
@@ -28,46 +28,46 @@ def test_loss_is_the_objective(kind):
     w = np.array(
         [*tagger.state_features_.values(), *tagger.transition_features_.values()]
     )
-    expected = -np.log(chances) @ [1, 2, 3] + 0.02 * abs(w).sum() + 0.3 * w @ w
+    expected = -np.log(probabilities) @ [1, 2, 3] + 0.02 * abs(w).sum() + 0.3 * w @ w
     assert (
         tagger.loss_ == tagger.history_[-1]["loss"] == pytest.approx(expected, rel=1e-5)
     )
 
 
 @both
-def test_penalties_and_min_freq_shrink_the_model(kind, train):
+def test_penalties_and_min_freq_shrink_the_model(cls, train):
     def size(**parameters):
-        return len(kind(**parameters).fit(*train).state_features_)
+        return len(cls(**parameters).fit(*train).state_features_)
 
     assert size(c1=1) < size() < size(c1=0) < size(c1=0, all_possible_states=True)
     assert size(c1=0, min_freq=3) < size(c1=0, all_possible_states=False) < size(c1=0)
-    empty = kind(c1=1e6).fit(*train)
+    empty = cls(c1=1e6).fit(*train)
     assert empty.state_features_ == {}
     assert len(empty.predict([["Ada"]])[0]) == 1
 
 
 @both
-def test_negative_values_are_features_too(kind):
+def test_negative_values_are_features_too(cls):
     X, y = [[{"x": -1.0}], [{"x": 1.0}], [{"x": -2.0}]], [["low"], ["high"], ["low"]]
-    tagger = kind().fit(X, y)
+    tagger = cls().fit(X, y)
     assert tagger.state_features_["x", "low"] < 0 < tagger.state_features_["x", "high"]
     assert tagger.templates_ == ["bias"]
 
 
 @both
-def test_convergence_warning(kind, train, recwarn):
-    n_iter = kind().fit(*train).n_iter_
-    kind(max_iterations=n_iter).fit(*train)
+def test_convergence_warning(cls, train, recwarn):
+    n_iter = cls().fit(*train).n_iter_
+    cls(max_iterations=n_iter).fit(*train)
     assert not recwarn
     with pytest.warns(ConvergenceWarning, match="max_iterations=3"):
-        assert kind(max_iterations=3).fit(*train).n_iter_ == 3
+        assert cls(max_iterations=3).fit(*train).n_iter_ == 3
 
 
 @both
-def test_warm_start_on_the_same_data_reaches_the_same_optimum(kind, train):
-    cold = kind(c2=0.5, delta=1e-6).fit(*train)
+def test_warm_start_on_the_same_data_reaches_the_same_optimum(cls, train):
+    cold = cls(c2=0.5, delta=1e-6).fit(*train)
     warm = (
-        kind(c2=0.3, delta=1e-6, warm_start=True)
+        cls(c2=0.3, delta=1e-6, warm_start=True)
         .fit(*train)
         .set_params(c2=0.5)
         .fit(*train)
@@ -77,14 +77,14 @@ def test_warm_start_on_the_same_data_reaches_the_same_optimum(kind, train):
 
 
 @both
-def test_warm_start_takes_new_words_and_labels(kind, train, test):
-    tagger = kind(warm_start=True).fit(*train)
+def test_warm_start_takes_new_words_and_labels(cls, train, test):
+    tagger = cls(warm_start=True).fit(*train)
     before, score = tagger.state_features_, tagger.score(*test)
     X, y = make_ner(30, random_state=2)
     X += [["we", "drank", "Earl", "Grey", "."]] * 3
     y += [["O", "O", "B-DRINK", "I-DRINK", "O"]] * 3
     assert tagger.fit(X, y).predict(X[-1:])[0] == y[-1]
-    assert tagger.score(*test) >= score > kind().fit(X, y).score(*test)
+    assert tagger.score(*test) >= score > cls().fit(X, y).score(*test)
     absent = {word for row in train[0] for word in row} - {
         word for row in X for word in row
     }

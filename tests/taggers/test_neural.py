@@ -21,7 +21,7 @@ from tests.helpers.taggers import QUICK, marginals
 
 
 @pytest.mark.parametrize(
-    ("kind", "change"),
+    ("cls", "change"),
     [
         *(
             (BiLSTMCRFTagger, {name: value})
@@ -43,11 +43,11 @@ from tests.helpers.taggers import QUICK, marginals
     ],
     ids=str,
 )  # fmt: skip
-def test_each_option_has_an_effect_and_is_saved(kind, change, train, test, tmp_path):
-    tagger = kind(**QUICK | change).fit(*train)
+def test_each_option_has_an_effect_and_is_saved(cls, change, train, test, tmp_path):
+    tagger = cls(**QUICK | change).fit(*train)
     assert tagger.history_[-1]["loss"] < tagger.history_[0]["loss"]
     assert not np.array_equal(
-        marginals(tagger, test[0]), marginals(fitted(kind(**QUICK), *train), test[0])
+        marginals(tagger, test[0]), marginals(fitted(cls(**QUICK), *train), test[0])
     )
     predicted = list(tagger.predict(test[0]))
     assert convert_scheme(predicted, "IOB2") == predicted
@@ -80,9 +80,9 @@ def test_marginal_decoding_gives_the_best_legal_expectation(train, test):
     X = np.random.default_rng(0).choice(list(chain(*test[0])), (200, 3)).tolist()
     column = {label: c for c, label in enumerate(tagger.classes_)}
     outputs = tagger.predict(X), tagger.predict_proba(X), tagger.predict_nbest(X, 1000)
-    for predicted, chances, ranked in zip(*outputs, strict=True):
+    for predicted, probabilities, ranked in zip(*outputs, strict=True):
         gains = {
-            tuple(t): chances[range(3), list(map(column.get, t))].sum()
+            tuple(t): probabilities[range(3), list(map(column.get, t))].sum()
             for t, _ in ranked
         }
         assert gains[tuple(predicted)] == pytest.approx(max(gains.values()), abs=1e-5)
@@ -156,9 +156,9 @@ def test_a_missing_device(train, device):
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize("kind", [BiLSTMCRFTagger, CNNTagger, AttentionTagger])
-def test_cuda_agrees_with_the_cpu(kind, train, test):
-    tagger = kind(**QUICK | {"device": "cuda", "max_epochs": 20}).fit(*train)
+@pytest.mark.parametrize("cls", [BiLSTMCRFTagger, CNNTagger, AttentionTagger])
+def test_cuda_agrees_with_the_cpu(cls, train, test):
+    tagger = cls(**QUICK | {"device": "cuda", "max_epochs": 20}).fit(*train)
     on_gpu = marginals(tagger, test[0])
     assert_allclose(
         marginals(tagger.set_params(device="cpu"), test[0]), on_gpu, atol=1e-4

@@ -1,3 +1,5 @@
+"""The thread pool."""
+
 import threading
 import time
 
