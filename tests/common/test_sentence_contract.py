@@ -12,6 +12,7 @@ import pytest
 import sklearn
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from joblib import Parallel, delayed
 from numpy.testing import assert_allclose
 from sklearn import model_selection as ms
 from sklearn.base import clone, is_classifier
@@ -53,6 +54,12 @@ def in_pipeline(estimator):
     if type(estimator).__name__ == "TokenFeatures":
         last = [("tagger", skseq.taggers.CRFTagger())]
     return Pipeline([("step", estimator), *last])
+
+
+@pytest.fixture(scope="module")
+def warm_pool():
+    """joblib replaces a worker that grows by 300 MB after its first task, as with torch."""
+    Parallel(2)(delayed(exec)("import torch._dynamo, transformers") for _ in range(2))
 
 
 def briefly_if_blended(estimator):
@@ -158,7 +165,7 @@ class TestEveryEstimator:
         with pytest.raises((TypeError, ValueError), match=message):
             apply(model, X)
 
-    def test_searches(self, estimator, train):
+    def test_searches(self, estimator, train, warm_pool):
         pipeline = in_pipeline(briefly_if_blended(estimator))
         grid = {f"{pipeline.steps[-1][0]}__class_weight": [None, "balanced"]}
         options = {"n_jobs": 2, "error_score": "raise"}

@@ -11,12 +11,14 @@ from skseq._neural import ClassifierNetwork, Texts
 from skseq._utils import History
 from skseq.classifiers import (
     AttentionClassifier,
+    CNNClassifier,
     LSTMClassifier,
 )
 from skseq.classifiers._blend import Blend, ClassShift
 from skseq.classifiers._pairs import for_network
 from tests.helpers.classifiers import TEST, TRAIN, small
 from tests.helpers.devices import OneDevice
+from tests.helpers.estimators import build
 
 
 def test_calibration_recovers_a_known_blend():
@@ -87,3 +89,17 @@ def test_the_words_that_differ_are_marked():
         ["A", a, "cat", "sat", between, "a", b, "dog", "sat"],
         [between, b, "x"],
     ]
+
+
+@pytest.mark.parametrize(
+    ("cls", "kernel"),
+    [
+        (AttentionClassifier, "_flat_attention._Attention"),
+        (CNNClassifier, "_filters._BestWindows"),
+        (LSTMClassifier, "_flat_lstm._Recurrence"),
+    ],
+)
+def test_the_contract_reaches_the_flat_kernels(cls, kernel, monkeypatch):
+    monkeypatch.setattr(f"skseq._neural.{kernel}.forward", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        build(cls).fit(*TRAIN)

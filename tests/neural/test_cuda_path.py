@@ -70,7 +70,9 @@ def job(request, tiny_bert, vector_file):
         model.set_params(embeddings=vector_file, freeze_embeddings=False)
     if not hasattr(model, "predict_spans"):
         return model, *make_messages(12, random_state=0)
+    # The interpreter takes its time over each token.
     X, y = make_ner(8, random_state=0)
+    X, y = ([rows[0], *(rows[s][: 2 + s % 3] for s in range(1, 8))] for rows in (X, y))
     y[0][0] = None
     return model, [[{"word": word, "size": len(word)} for word in row] for row in X], y
 
