@@ -1,7 +1,7 @@
 """The CUDA path: its agreement with the CPU, then its speed beside plain torch.
 
 From the top of a clone: ``PYTHONPATH=. python benchmarks/gpu.py``. It is offline, and needs
-only torch, Triton, numba, scikit-learn, msgspec, transformers and pytorch-crf. The data is
+only torch, Triton, numba, scikit-learn, transformers and pytorch-crf. The data is
 synthetic, with about the lengths and the vocabulary of CoNLL-2003 and SST-2.
 """
 

@@ -9,9 +9,11 @@ from skseq._utils import PositiveInt
 from skseq.taggers import EmbeddingTagger
 
 
-class ContextConfig(EncoderConfig, frozen=True, kw_only=True, tag="context"):
+@dataclass(frozen=True, kw_only=True)
+class ContextConfig(EncoderConfig):
     """It inherits hidden_size, n_layers and dropout."""
 
+    kind = "context"  # its name in a saved model
     use_mean: bool
 
 

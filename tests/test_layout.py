@@ -1,11 +1,18 @@
 """What the contributors' page says."""
 
+import ast
 import re
 import runpy
+import tomllib
 
+import numpy as np
+from numpy.testing import assert_allclose
 from sklearn.model_selection import GridSearchCV
 
 import skseq
+from skseq.classifiers import EmbeddingClassifier
+from skseq.datasets import make_messages
+from skseq.export import OnnxPredictor, to_onnx
 from skseq.spans import convert_scheme
 from tests.helpers import ROOT
 
@@ -20,9 +27,74 @@ def test_the_example_tagger_has_every_method(train, test):
     assert [ranked[0][0] for ranked in skseq.predict_nbest(search, X, 2)] == predicted
 
 
-def test_no_module_reaches_into_another_package():
-    pattern, sources = r"from \.+\w+\._\w+ import", list((ROOT / "skseq").rglob("*.py"))
+def test_the_example_encoder_learns_saves_and_exports(
+    train, test, tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(ROOT / "docs")
+    from context_encoder import ContextConfig, ContextTagger
+
+    class ContextClassifier(EmbeddingClassifier):
+        def _encoder_config(self):
+            return ContextConfig.from_estimator(
+                self, hidden_size=32, n_layers=1, use_mean=True
+            )
+
+    options = {
+        "linear_weight": 0,
+        "max_epochs": 12,
+        "batch_size": 16,
+        "random_state": 0,
+    }
+    texts = make_messages(120, random_state=0)
+    assert ContextClassifier(**options).fit(*texts).score(*texts) > 0.8
+    tagger = ContextTagger(**options, learning_rate=0.01).fit(*train)
+    assert tagger.score(*test) > 0.4
+    skseq.save(tagger, tmp_path / "model", trusted=[ContextTagger])
+    to_onnx(tagger, tmp_path / "model.onnx", trusted=[ContextTagger])
+    expected = np.vstack([tagger.predict_proba([row])[0] for row in test[0]])
+    for model in (
+        tagger,
+        skseq.load(tmp_path / "model", trusted=[ContextTagger]),
+        OnnxPredictor(tmp_path / "model.onnx", trusted=[ContextTagger]),
+    ):
+        assert_allclose(np.vstack(model.predict_proba(test[0])), expected, atol=1e-4)
+
+
+def test_the_page_shows_the_layers_that_are_checked():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    (contract,) = settings["tool"]["importlinter"]["contracts"]
+    page = (ROOT / "docs" / "contributing.md").read_text("utf-8")
+    rows = re.findall(r"^\| [\w ]+ \| (`.*`) \| [^`]*\|$", page, re.M)
+    assert [row.replace("`", "").replace(",", " |") for row in rows] == contract[
+        "layers"
+    ]
+
+
+def test_no_module_imports_a_private_module_of_another_folder():
+    sources, strays = list((ROOT / "skseq").rglob("*.py")), []
     assert len(sources) > 100
+    for path in sources:
+        imports = re.findall(r"from (\.+)([\w.]+) import", path.read_text("utf-8"))
+        for dots, name in imports:
+            module = path.parents[len(dots) - 1] / f"{name.replace('.', '/')}.py"
+            if (
+                module.exists()
+                and module.name[0] == "_"
+                and module.parent != path.parent
+            ):
+                strays.append((path, name))
+    assert strays == []
+
+
+def test_no_forward_gets_or_computes_an_array():
+    """Or a trace would hold it as a constant."""
+    folder, methods = ROOT / "skseq" / "_neural", []
+    for path in [folder / "network.py", *folder.glob("layers/*.py")]:
+        nodes = ast.walk(ast.parse(path.read_text("utf-8")))
+        methods += [
+            ast.unparse(n) for n in nodes if getattr(n, "name", "") == "forward"
+        ]
+    assert len(methods) > 15
     assert [
-        path for path in sources if re.search(pattern, path.read_text("utf-8"))
+        code for code in methods if re.search(r"\bnp\.|numpy|\bArray\b", code)
     ] == []

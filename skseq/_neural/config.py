@@ -5,15 +5,13 @@ A network's config is saved with its weights, and loading checks it against the 
 """
 
 import math
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from dataclasses import MISSING, dataclass, fields
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-import msgspec
 import numpy as np
-from msgspec import Meta, Struct
 
 from .._data import Lineage
-from .._utils import LANES, StrPath
-from .._utils.bounds import Count, Scale, Share, Size, Small
+from .._utils import LANES, Fraction, Probability, Range, StrPath
 from ..base import RecurrentParameters
 
 #: The fields that no parameter sets. A saved model has its own copy, so they can be retuned.
@@ -29,8 +27,11 @@ CONSTANTS = {
 #: With early_stopping="auto", fewer samples than this are all used for training.
 _MIN_SAMPLES_TO_HOLD_OUT = 20_000
 
-_Dropout = Share | bool
-_Overlap = Annotated[float, Meta(ge=0, lt=1)]
+Count = Annotated[int, Range(0, 2**62)]
+Size = Annotated[int, Range(1, 2**62)]
+#: For what loops or tables grow with, and no array in a file bounds.
+Small = Annotated[int, Range(1, 4096)]
+_Dropout = Probability | bool
 _PositionTable = Literal["learned", "sinusoidal"] | None
 
 
@@ -52,39 +53,27 @@ def _as_builtin(value: Any, annotation: Any) -> Any:
     return int(value) if isinstance(value, bool) else value
 
 
-class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+@dataclass(frozen=True, kw_only=True)
+class Config:
     """The base of all configs."""
+
+    #: What a file calls this class, where a field may hold several.
+    kind: ClassVar[str | None] = None
 
     @classmethod
     def from_estimator(cls, estimator: object, **values: object) -> Self:
         """With these values, and for each other field the estimator's parameter of its name."""
         given, arguments = CONSTANTS | values, {}
-        for field in msgspec.structs.fields(cls):
-            value = given.get(field.name, getattr(estimator, field.name, msgspec.UNSET))
-            if value is not msgspec.UNSET:
+        for field in fields(cls):
+            value = given.get(field.name, getattr(estimator, field.name, MISSING))
+            if value is not MISSING:
                 arguments[field.name] = _as_builtin(value, field.type)
         return cls(**arguments)
 
 
-class AnyEncoderConfig:
-    """An `EncoderConfig` or a `FiltersConfig`."""
-
-    __slots__ = ()
-
-    @staticmethod
-    def from_dict(stored: Any) -> "AnyEncoderConfig":
-        """The config whose tag is the stored "kind", so that a new one needs no listing."""
-        classes: list[Any] = [FiltersConfig, *EncoderConfig.__subclasses__()]
-        by_tag = {cls.__struct_config__.tag: cls for cls in classes}
-        tag = msgspec.convert(stored, dict).get("kind")
-        _require(tag in by_tag, f"there is no encoder called {tag!r:.50}")
-        return msgspec.convert(stored, by_tag[tag])
-
-
-class EncoderConfig(
-    Config, AnyEncoderConfig, frozen=True, kw_only=True, tag_field="kind"
-):
-    """An encoder that gives a vector for each position. Each subclass has its own ``tag``."""
+@dataclass(frozen=True, kw_only=True)
+class EncoderConfig(Config):
+    """An encoder that gives a vector for each position. Each subclass has its own `kind`."""
 
     hidden_size: Size
     n_layers: Small
@@ -97,7 +86,9 @@ class EncoderConfig(
         return False
 
 
-class RecurrentConfig(EncoderConfig, frozen=True, kw_only=True, tag="recurrent"):
+@dataclass(frozen=True, kw_only=True)
+class RecurrentConfig(EncoderConfig):
+    kind = "recurrent"
     cell: Literal["lstm", "gru", "rnn"]
     bidirectional: bool
 
@@ -106,14 +97,16 @@ class RecurrentConfig(EncoderConfig, frozen=True, kw_only=True, tag="recurrent")
         return self.cell == "lstm" and self.hidden_size >= LANES
 
 
-class SRUConfig(EncoderConfig, frozen=True, kw_only=True, tag="sru"):
+@dataclass(frozen=True, kw_only=True)
+class SRUConfig(EncoderConfig):
+    kind = "sru"
     bidirectional: bool
     window: Size
 
 
-class ConvolutionalConfig(
-    EncoderConfig, frozen=True, kw_only=True, tag="convolutional"
-):
+@dataclass(frozen=True, kw_only=True)
+class ConvolutionalConfig(EncoderConfig):
+    kind = "convolutional"
     kernel_size: Small
     max_dilation: Size
     causal: bool
@@ -126,7 +119,9 @@ class ConvolutionalConfig(
         _require(padding <= 2**30, "a filter is too wide")
 
 
-class TransformerConfig(EncoderConfig, frozen=True, kw_only=True, tag="transformer"):
+@dataclass(frozen=True, kw_only=True)
+class TransformerConfig(EncoderConfig):
+    kind = "transformer"
     n_heads: Small
     positions: Literal["relative", "sinusoidal", "learned"]
     window: Size
@@ -134,7 +129,7 @@ class TransformerConfig(EncoderConfig, frozen=True, kw_only=True, tag="transform
     n_taps: Small
     mixer: Literal["attention", "rnn", "conv"] = "attention"
     causal: bool = False
-    cross_attention: bool = msgspec.field(default=False, name="crosses")
+    cross_attention: bool = False
 
     def __post_init__(self) -> None:
         if self.mixer == "attention" or self.cross_attention:
@@ -150,17 +145,18 @@ class TransformerConfig(EncoderConfig, frozen=True, kw_only=True, tag="transform
         return self.is_relative and not self.causal and fills_vectors
 
 
-class FiltersConfig(
-    Config, AnyEncoderConfig, frozen=True, kw_only=True, tag_field="kind", tag="filters"
-):
+@dataclass(frozen=True, kw_only=True)
+class FiltersConfig(Config):
     """Filters of several widths, which read a text whole and pool it themselves."""
 
-    kernel_sizes: Annotated[list[Small], Meta(min_length=1)]
+    kind = "filters"
+    kernel_sizes: list[Small]
     n_filters: Size
     positions: _PositionTable = None
     window: Count = 0
 
     def __post_init__(self) -> None:
+        _require(self.kernel_sizes, "there are no filters")
         _require(self.window or not self.positions, "the positions have no window")
 
     @property
@@ -168,9 +164,12 @@ class FiltersConfig(
         return self.n_filters >= LANES
 
 
-class WordInputsConfig(
-    Config, frozen=True, kw_only=True, tag_field="kind", tag="words"
-):
+AnyEncoderConfig = EncoderConfig | FiltersConfig
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordInputsConfig(Config):
+    kind = "words"
     #: The width of each bag of attributes.
     widths: dict[str, Count | bool]
     char_encoder: Literal["cnn", "lstm"] | None
@@ -178,41 +177,47 @@ class WordInputsConfig(
     char_features: Size
     char_span: Small
     char_window: Size
-    overlap: _Overlap
-    vector_scale: Scale
+    overlap: Fraction
+    vector_scale: Annotated[float, Range(1e-9, 1e9)]
     layer_norm: bool
     word_dropout: _Dropout
     input_dropout: _Dropout
 
 
-class BertInputsConfig(Config, frozen=True, kw_only=True, tag_field="kind", tag="bert"):
+@dataclass(frozen=True, kw_only=True)
+class BertInputsConfig(Config):
+    kind = "bert"
     window: Size
-    overlap: _Overlap
+    overlap: Fraction
     #: The width for the tokens' other keys, which only a tagger has.
     extra_dim: Size | None = None
 
 
-class HeadConfig(Config, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class HeadConfig(Config):
     dense_size: Size | None
     dropout: _Dropout
 
 
-class ChainHeadConfig(HeadConfig, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class ChainHeadConfig(HeadConfig):
     crf: bool
 
 
-class ExpansionConfig(Config, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class ExpansionConfig(Config):
     n_features: Size
     width: Size
     mode: Literal["concat", "attention"]
 
 
-class WindowedConfig(Config, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class WindowedConfig(Config):
     """A network whose encoder reads overlapping windows of `window` tokens."""
 
     encoder: AnyEncoderConfig | None
     window: Size
-    overlap: _Overlap
+    overlap: Fraction
 
     def __post_init__(self) -> None:
         encoder = self.encoder
@@ -233,7 +238,8 @@ class WindowedConfig(Config, frozen=True, kw_only=True):
         return super().from_estimator(estimator, window=window, **values)
 
 
-class NetworkConfig(WindowedConfig, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class NetworkConfig(WindowedConfig):
     """Inputs, an encoder and a head. A pretrained encoder is the inputs, and needs no other."""
 
     inputs: WordInputsConfig | BertInputsConfig
@@ -244,7 +250,8 @@ class NetworkConfig(WindowedConfig, frozen=True, kw_only=True):
         _require(is_pretrained == (self.encoder is None), "the encoder does not fit")
 
 
-class TaggerConfig(NetworkConfig, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class TaggerConfig(NetworkConfig):
     head: ChainHeadConfig
 
     def __post_init__(self) -> None:
@@ -252,14 +259,16 @@ class TaggerConfig(NetworkConfig, frozen=True, kw_only=True):
         _require(not isinstance(self.encoder, FiltersConfig), "filters tag no tokens")
 
 
-class ClassifierConfig(NetworkConfig, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class ClassifierConfig(NetworkConfig):
     pooling: Literal["max", "mean", "attention", "last"]
     pooling_size: Size
     expansion: ExpansionConfig | None
     head: HeadConfig
 
 
-class DecoderConfig(Config, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class DecoderConfig(Config):
     """An embedding, an encoder that never looks ahead, and a head."""
 
     embedding_dim: Size
@@ -275,7 +284,8 @@ class DecoderConfig(Config, frozen=True, kw_only=True):
         _require(is_causal and not encoder.slice_size, "a decoder looks ahead")
 
 
-class LanguageConfig(DecoderConfig, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class LanguageConfig(DecoderConfig):
     #: The units in a training window, and those by which a window advances in prediction.
     context: Size
     stride: Size
@@ -286,7 +296,8 @@ class LanguageConfig(DecoderConfig, frozen=True, kw_only=True):
         _require(not has_source, "there is no source")
 
 
-class TargetDecoderConfig(DecoderConfig, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class TargetDecoderConfig(DecoderConfig):
     encoder: RecurrentConfig | TransformerConfig
     #: Those of a recurrent decoder's attention to the source; zero for none.
     n_heads: Count
@@ -296,7 +307,8 @@ class TargetDecoderConfig(DecoderConfig, frozen=True, kw_only=True):
         _require_heads(self.encoder.hidden_size, self.n_heads or 1)
 
 
-class Seq2SeqConfig(WindowedConfig, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class Seq2SeqConfig(WindowedConfig):
     encoder: RecurrentConfig | TransformerConfig | FiltersConfig
     decoder: TargetDecoderConfig
     attends: bool
@@ -316,7 +328,8 @@ class EpochBudget(NamedTuple):
     n_steps: int
 
 
-class TrainingConfig(Config, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class TrainingConfig(Config):
     """How to train. `skseq.base.TrainingParameters` describes most of the fields."""
 
     budget: EpochBudget

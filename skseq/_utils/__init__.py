@@ -26,6 +26,7 @@ from ._history import History
 from ._jit import inline_kernel, kernel, reduction_kernel
 from ._memory import gc_paused
 from ._ranges import (
+    Constraint,
     Fraction,
     NonNegativeFloat,
     NonNegativeInt,

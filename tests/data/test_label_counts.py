@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skseq._data import add_counts, stands_in_for
+from skseq._data import is_representative, update_counts
 
 
 def test_a_random_half_stands_in_for_the_data_and_a_tenth_does_not():
@@ -13,9 +13,9 @@ def test_a_random_half_stands_in_for_the_data_and_a_tenth_does_not():
             {label: float(rng.binomial(n, share)) for label, n in earlier.items()}
             for share in (0.5, 0.1)
         )
-        assert stands_in_for(half, earlier)
-        assert not stands_in_for(tenth, earlier)
-        assert add_counts(half, earlier) == earlier
-        assert add_counts(tenth, earlier)["O"] == 5000 + tenth["O"]
-    assert not stands_in_for(earlier | {"PER": 0.0}, earlier)
-    assert not stands_in_for(earlier, None)
+        assert is_representative(half, earlier)
+        assert not is_representative(tenth, earlier)
+        assert update_counts(half, half, earlier)[0] == earlier
+        assert update_counts(tenth, tenth, earlier)[0]["O"] == 5000 + tenth["O"]
+    assert not is_representative(earlier | {"PER": 0.0}, earlier)
+    assert not is_representative(earlier, None)

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from skseq._data import split_texts
-from skseq._features import Index, _bm25
-from skseq._features._bm25 import KINDS
-from skseq._features._ngrams import Folded, Ngrams
+from skseq._features import BM25Index, _bm25
+from skseq._features._bm25 import NGRAM_WEIGHTS
+from skseq._features._ngrams import LowercaseTexts, Ngrams
 
 
 def plain_ngrams(tokens, family):
@@ -41,23 +41,23 @@ def plain_ngrams(tokens, family):
 )
 def test_ngram_counts(family, texts):
     folded, expected = (
-        Folded.of(split_texts(texts)),
+        LowercaseTexts.of(split_texts(texts)),
         [plain_ngrams(t, family) for t in texts],
     )
-    counts = Ngrams.blank(family).learn(folded).count(folded).toarray()
+    counts = Ngrams.empty(family).learn(folded).count(folded).toarray()
     columns = [[row[gram] for row in expected] for gram in set().union(*expected)]
     assert sorted(counts.T[:-1].tolist()) == sorted(columns)
 
 
 def test_a_full_vocabulary_keeps_the_commonest():
-    folded = Folded.of(split_texts(["a b b c c c"]))
-    assert Ngrams.blank("words").learn(folded, 2).count(folded).toarray().tolist() == [
+    folded = LowercaseTexts.of(split_texts(["a b b c c c"]))
+    assert Ngrams.empty("words").learn(folded, 2).count(folded).toarray().tolist() == [
         [3, 2, 1]
     ]
 
 
 def test_bm25_search_is_exhaustive(monkeypatch):
-    monkeypatch.setattr(_bm25, "_COMMON_PIECE", 3000)
+    monkeypatch.setattr(_bm25, "_MAX_CHAR_NGRAM_DF", 3000)
     rng = np.random.default_rng(0)
     words = np.array([f"{a}{b}x" for a in "abcdefghij" for b in "klmnopqrst"])
     texts = [
@@ -65,12 +65,12 @@ def test_bm25_search_is_exhaustive(monkeypatch):
         for n in rng.integers(0, 9, 6000)
     ]
     queries = [*texts[:25], ["akx", "unknown"]]
-    similarities, found = Index.build(split_texts(texts), 1.5, 0.6).search(
+    similarities, found = BM25Index.build(split_texts(texts), 1.5, 0.6).search(
         split_texts(queries), 5
     )
 
     bags = [
-        {(k, g): n for k in KINDS for g, n in plain_ngrams(t, k).items()}
+        {(k, g): n for k in NGRAM_WEIGHTS for g, n in plain_ngrams(t, k).items()}
         for t in texts + queries
     ]
     frequency, mean = (
@@ -81,7 +81,7 @@ def test_bm25_search_is_exhaustive(monkeypatch):
     def score(query, bag, length):
         damping = 1.5 * (0.4 + 0.6 * length / mean)
         return sum(
-            KINDS[t[0]]
+            NGRAM_WEIGHTS[t[0]]
             * np.log(6001 / (frequency[t] + 0.5))
             * bag[t]
             / (bag[t] + damping)

@@ -158,7 +158,7 @@ class TestNames:
             "sklearn.utils._test_common.instance_generator",
             "imblearn.keras._generator",
             "gensim.downloader",
-            "skseq._neural._triton",
+            "skseq._neural.kernels._triton",
             "skseq.__main__",
         ]
         with editing(path) as parts:
@@ -533,7 +533,7 @@ class TestPretrainedEncoders:
         self.change_config(path := copy_of(name), **dict.fromkeys(keys, "some/kernel"))
         model, expected = skseq.load(path), recorded(path)
         assert model.predict(expected["X"]).tolist() == expected["labels"]
-        config = model.model_.on("cpu").inputs.pretrained.config
+        config = model.model_.network("cpu").inputs.pretrained.config
         assert "some/kernel" not in repr(vars(config))
         skseq.save(model, path)
         assert b"some/kernel" not in path.read_bytes()
@@ -573,8 +573,8 @@ class TestPretrainedEncoders:
             tokenizer = Tokenizer.from_str(fields["tokenizer"])
             tokenizer.add_tokens(["added"])
             fields["tokenizer"] = tokenizer.to_str()
-        reader = skseq.load(path).model_.reader
-        assert reader.read(check_sentences([["added"]])).ids.tolist() == [
+        reader = skseq.load(path).model_.vocabulary
+        assert reader.encode(check_sentences([["added"]])).ids.tolist() == [
             reader.unknown
         ]
 

@@ -25,7 +25,7 @@ from sklearn.model_selection import KFold
 from skops import io as skops
 
 import skseq
-from skseq import _inputs
+from skseq._neural.config import CONSTANTS
 from skseq._utils import Record
 from skseq.io._storage import _table
 from skseq.io._storage._trust import name_of
@@ -86,13 +86,11 @@ def test_files_of_every_format_load_and_save_again(stored, tmp_path):
 
 
 def test_retuned_constants_leave_saved_models_alone(stored, monkeypatch):
-    for options in _inputs.WINDOWS, _inputs.WORD_INPUTS, _inputs.TRANSFORMER:
-        for key, value in options.items():
-            monkeypatch.setitem(options, key, 2 * value)
-    monkeypatch.setitem(_inputs.POOLING, "pooling_size", 3)
+    for key, value in CONSTANTS.items():
+        monkeypatch.setitem(CONSTANTS, key, 2 * value)
     for name, value in {
         "_features._vectors._FORMS": ("word",),
-        "_inputs._units._LONGEST": 2,
+        "_neural.inputs._units._MAX_UNIT_LENGTH": 2,
         "_linear._text_model._CONSTANT": 9,
         "_linear._text_model._LENGTHS": {"words": 9},
         "features._lda.ROUNDS": 1,
@@ -173,18 +171,22 @@ class TestTheTable:
     def test_is_all_that_a_rename_changes(self, tmp_path):
         """In a copy of the package, a class, a field and an estimator's attribute are renamed."""
         files = [FORMATS / f"{n}-long-pairs.skseq" for n in (1, 2)]
-        sharpness = skseq.load(files[0])._blend_.sharpness
+        inverse_temperature = skseq.load(files[0])._blend_.inverse_temperature
         # The copy has the compiled kernels, but not those that another worker is writing.
         ignored = shutil.ignore_patterns("*.pyc*", "*.tmp.*")
         shutil.copytree(Path(skseq.__file__).parent, tmp_path / "skseq", ignore=ignored)
-        for path in (tmp_path / "skseq" / "classifiers").glob("*.py"):
+        package = tmp_path / "skseq"
+        for path in [
+            *package.glob("classifiers/*.py"),
+            *package.glob("_neural/tasks/*.py"),
+        ]:
             text = re.sub(r"\bBlend\b", "Mixture", path.read_text("utf-8"))
             text = text.replace("margin_scale", "gain").replace(
                 "._blend_", "._mixture_"
             )
             path.write_text(text, "utf-8")
         table = tmp_path / "skseq" / "io" / "_storage" / "_table.py"
-        text = table.read_text("utf-8").replace("_blend.Blend", "_blend.Mixture")
+        text = table.read_text("utf-8").replace(".Blend", ".Mixture")
         text = text.replace('"_blend_"', '"_mixture_"').replace(
             '"margin_scale": Scale', '"margin_scale": Attribute("gain", Scale)'
         )
@@ -193,10 +195,10 @@ class TestTheTable:
 import sys, skseq
 for path in sys.argv[1:]:
     mixture = skseq.load(path)._mixture_
-    print(type(mixture).__name__, mixture.gain, mixture.sharpness)
+    print(type(mixture).__name__, mixture.gain, mixture.inverse_temperature)
 """
         output = run_fresh(code, *files, cwd=tmp_path)
-        assert output == f"Mixture 4.0 {sharpness}\n" * 2
+        assert output == f"Mixture 4.0 {inverse_temperature}\n" * 2
 
 
 class Subclass(CRFTagger):

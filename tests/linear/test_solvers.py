@@ -42,7 +42,7 @@ def test_the_optimiser_solves_an_elastic_net(c1):
 
 def test_the_svm_is_liblinears(monkeypatch):
     monkeypatch.setattr(_svm, "_TOLERANCE", 1e-5)
-    monkeypatch.setattr(_svm, "_MOST_PASSES", 1000)
+    monkeypatch.setattr(_svm, "_MAX_EPOCHS", 1000)
     rng = np.random.default_rng(0)
     features = sparse.csr_array(
         rng.random((80, 30), np.float32) * (rng.random((80, 30)) < 0.2)

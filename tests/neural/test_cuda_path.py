@@ -12,9 +12,13 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import GridSearchCV
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from skseq import _neural
 from skseq._chain import Chain, Targets, crf_loss, pad, viterbi
-from skseq._neural import CRFLoss, PlacedTargets, _crf, _device, best_paths
+from skseq._neural import device as _device
+from skseq._neural._ranks import Ranks
+from skseq._neural.kernels import CRFLoss, DeviceTargets, _crf, best_paths
+from skseq._neural.layers import Head
+from skseq._neural.network import TaggerNetwork
+from skseq._neural.trainer import _Optimizer
 from skseq._utils import offsets_of
 from skseq.classifiers import (
     AttentionClassifier,
@@ -28,7 +32,7 @@ from skseq.taggers import AttentionTagger, BertCRFTagger, BiLSTMCRFTagger, CNNTa
 from tests.helpers import ROOT
 from tests.helpers.processes import run_fresh
 
-_triton = pytest.importorskip("skseq._neural._triton")
+_triton = pytest.importorskip("skseq._neural.kernels._triton")
 pytestmark = pytest.mark.filterwarnings(
     "ignore::RuntimeWarning:triton", "error:The CRF's Triton kernels"
 )
@@ -127,7 +131,9 @@ def test_the_loss_is_the_chain_cores(device, n_states, lengths, scale):
     inputs = [
         torch.tensor(a, device=device, requires_grad=True) for a in (emissions, moves)
     ]
-    loss = CRFLoss.apply(*inputs, PlacedTargets(rules, targets, inputs[0]), chosen)
+    loss = CRFLoss.apply(
+        *inputs, DeviceTargets(rules, targets, inputs[0].device), chosen
+    )
     assert _crf._has_kernels(inputs[0]) == (n_states <= 128)
     assert loss.item() == pytest.approx(expected, rel=1e-5, abs=1e-5)
     for found, wanted in zip(
@@ -159,7 +165,7 @@ def test_the_kernels_compile_for_hopper(tmp_path):
     code = """
 import triton
 from triton.backends.compiler import GPUTarget
-from skseq._neural import _triton
+from skseq._neural.kernels import _triton
 
 types = dict.fromkeys(["batch", "offsets"], "*i64") | dict.fromkeys(["rows", "path"], "*i32")
 types |= {"losses": "*fp64", "pointers": "*u8", "K": "constexpr", "W": "constexpr"}
@@ -192,7 +198,7 @@ def test_kernels_that_fail_their_trial_are_not_used(
     rules, emissions, moves, targets = lattice(4, [3, 5], 1)
     inputs = [torch.tensor(array, device=device) for array in (emissions, moves)]
     found = CRFLoss.apply(
-        *inputs, PlacedTargets(rules, targets, inputs[0]), np.arange(2)
+        *inputs, DeviceTargets(rules, targets, inputs[0].device), np.arange(2)
     )
     assert found.item() == pytest.approx(
         crf_loss(rules.plus(moves), pad(emissions), targets)[0]
@@ -268,7 +274,7 @@ def test_no_step_of_a_generator_waits(device, model, monkeypatch):
 
 
 def fit_without_waiting(model, X, y, device, monkeypatch):
-    step, steps = _neural._training._Stepper.step, []
+    step, steps = _Optimizer.step, []
 
     @contextmanager
     def watching():
@@ -296,8 +302,8 @@ def fit_without_waiting(model, X, y, device, monkeypatch):
 
         return run
 
-    monkeypatch.setattr(_neural._training._Stepper, "step", watched(step))
-    monkeypatch.setattr(_neural.Ranks, "divide", lambda _, __, loss: watched(loss))
+    monkeypatch.setattr(_Optimizer, "step", watched(step))
+    monkeypatch.setattr(Ranks, "shard", lambda _, __, loss: watched(loss))
     model.set_params(device=device).fit(X, y)
     assert len(steps) > 6
 
@@ -305,8 +311,8 @@ def fit_without_waiting(model, X, y, device, monkeypatch):
 @pytest.mark.parametrize(
     ("model", "layer", "data"),
     [
-        (BiLSTMCRFTagger(**SMALL), _neural.TaggerNetwork, make_ner(8, random_state=0)),
-        (CNNClassifier(**SMALL), _neural._heads.Head, make_messages(8, random_state=0)),
+        (BiLSTMCRFTagger(**SMALL), TaggerNetwork, make_ner(8, random_state=0)),
+        (CNNClassifier(**SMALL), Head, make_messages(8, random_state=0)),
     ],
 )
 def test_running_out_of_memory_names_the_parameters(model, layer, data, monkeypatch):
@@ -321,7 +327,7 @@ def test_running_out_of_memory_names_the_parameters(model, layer, data, monkeypa
 
 
 def test_tf32_stays_off_until_the_last_prediction_ends():
-    first, second = (_device.in_float32(torch.device("cuda")) for _ in "ab")
+    first, second = (_device.without_tf32(torch.device("cuda")) for _ in "ab")
     first.__enter__()
     with second:
         first.__exit__(None, None, None)

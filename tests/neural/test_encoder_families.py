@@ -12,12 +12,12 @@ from numpy.testing import assert_allclose
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 import skseq
-from skseq._data import check_sentences
-from skseq._neural import _bert
+from skseq._neural.layers import _bert
 from skseq.classifiers import BertClassifier
 from skseq.export import OnnxPredictor, to_onnx
 from skseq.taggers import BertCRFTagger
 from tests.helpers.model_files import FORMATS, editing
+from tests.helpers.networks import input_states
 
 WORDS = ["ada", "lives", "in", "paris", "and", "bo", "left", "oslo"]
 #: The longest sequence of each encoder, with the special pieces.
@@ -217,7 +217,7 @@ def encoder_calls(model, X):
             row = {key: inputs[key][i, :n].tolist() for key in keys}
             found.append((row, output.last_hidden_state[i, :n].numpy()))
 
-    encoder = model.model_.on("cpu").inputs.pretrained
+    encoder = model.model_.network("cpu").inputs.pretrained
     with encoder.register_forward_hook(note, with_kwargs=True):
         model.predict(X)
     return found
@@ -262,12 +262,8 @@ def test_word_lists(family):
     X = [["ada", "livesin", "paris"], words(family.room()), ["lives"]]
     encodings = [family.encode(" " + " ".join(sentence)) for sentence in X]
     check_calls(family, family.tagger, X, encodings)
-    model = family.tagger.model_
-    inputs = model.on("cpu").inputs
-    pieces = inputs.place(model.reader.read(check_sentences(X[:1])))
     firsts = [encodings[0].word_ids().index(i) for i in range(3)]
-    with torch.no_grad():
-        states = inputs(pieces, np.arange(3), np.array([3]))[:, :16]
+    states = input_states(family.tagger, X[:1])[:, :16]
     assert_allclose(states, family.states(encodings[0])[firsts], atol=1e-4)
 
 
@@ -322,13 +318,10 @@ def test_an_export_that_is_wrong_only_in_a_full_window_is_refused(
 
 
 def test_mixed_precision(family):
-    inputs = family.single.model_.on("cpu").inputs
-    pieces = family.single.model_.reader.read(check_sentences([[text(9)], [text(3)]]))
-    arguments = pieces, np.arange(2), np.ones(2, int)
-    with torch.no_grad():
-        exact, _ = inputs.encode(*arguments)
-        with torch.autocast("cpu", torch.bfloat16):
-            rounded, _ = inputs.encode(*arguments)
+    X = [[text(9)], [text(3)]]
+    exact = input_states(family.single, X)
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = input_states(family.single, X)
     assert (rounded - exact).abs().mean() < 0.05
 
 

@@ -13,12 +13,20 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 from skseq._data import Strings
-from skseq._inputs import SPELLERS, Stream, Units
-from skseq._neural import stream_batches
+from skseq._neural.device import to_device
+from skseq._neural.inputs import (
+    HEX_DIGITS,
+    Stream,
+    UnitVocabulary,
+    collate_sources,
+    collate_units,
+)
+from skseq._neural.tasks.language import LanguageTask
 from skseq.datasets import make_dates
 from skseq.generation import LanguageModel, Seq2Seq
 from tests.helpers.estimators import fitted
 from tests.helpers.generators import DATES, HELD, NETWORKS, PAIRINGS, SMALL, TEXTS
+from tests.helpers.networks import training_config
 
 
 @pytest.fixture(scope="module", params=[*NETWORKS, "ngram"])
@@ -39,7 +47,7 @@ def seq2seq(request):
     )
 )
 def test_units_lose_nothing(kind, texts):
-    units = Units(kind, Strings.pack()).learn(texts * 2, 20, 2)
+    units = UnitVocabulary(kind, Strings.pack()).learn(texts * 2, 20, 2)
     ids, offsets = units.encode(texts)
     rows = [row[:-1].tolist() for row in np.split(ids, offsets[1:-1])][: len(texts)]
     assert [units.decode(row, False) for row in rows] == texts
@@ -49,7 +57,7 @@ def test_units_lose_nothing(kind, texts):
 
 
 def test_unknown_words_fall_back_to_smaller_units():
-    units = Units("word", Strings.pack()).learn(["a cat, a cat's"], 9, 2)
+    units = UnitVocabulary("word", Strings.pack()).learn(["a cat, a cat's"], 9, 2)
     ids = units.encode(["a cats é"]).ids[:-1].tolist()
     assert [units._listed[i] for i in ids] == [
         "a",
@@ -62,7 +70,7 @@ def test_unknown_words_fall_back_to_smaller_units():
         "9",
     ]
     sizes = [
-        len(Units(kind, Strings.pack()).learn(TEXTS, 60, 2).encode(HELD).ids)
+        len(UnitVocabulary(kind, Strings.pack()).learn(TEXTS, 60, 2).encode(HELD).ids)
         for kind in ("char", "subword")
     ]
     assert sizes[1] < 0.7 * sizes[0]
@@ -71,9 +79,13 @@ def test_unknown_words_fall_back_to_smaller_units():
 @pytest.mark.parametrize("carries", [True, False])
 def test_an_epoch_visits_each_unit_once_and_rows_follow_on(carries):
     offsets = np.cumsum([0, 1, 5000, 7, 8, 9, 300])
-    steps = stream_batches(
-        Stream(None, offsets), 8, 4, carries, np.random.default_rng(0)
+    encoder = "lstm" if carries else "cnn"
+    model = LanguageModel(**SMALL | {"encoder": encoder, "window": 8, "batch_size": 4})
+    start = model._start(UnitVocabulary("char", Strings.pack()))
+    task = LanguageTask(
+        start, training_config(model), Stream(None, offsets), np.ones(6), None
     )
+    steps = task.batches(0, np.random.default_rng(0))
     seen = np.concatenate([np.arange(a, a + n) for step in steps for a, n, _ in step])
     assert sorted(seen) == list(range(offsets[-1]))
     assert any(step[0, 2] for step in steps) == carries
@@ -88,7 +100,9 @@ class TestEveryLanguageModel:
         model, text = language_model.model_, " ".join(HELD)[:300]
 
         def by_unit(*texts):
-            return model.log_probabilities(model.reader.encode(list(texts)), "cpu", 999)
+            return model.log_probabilities(
+                model.vocabulary.encode(list(texts)), "cpu", 999
+            )
 
         whole = by_unit(text)
         for n in 1, 7, 8, 9, 100, 257:
@@ -101,10 +115,10 @@ class TestEveryLanguageModel:
     def test_sampling_follows_the_scores(self, language_model):
         model, prefix = language_model.model_, "My c"
         units = [
-            model.reader.decode([i], False)
-            for i in range(SPELLERS.stop, len(model.reader))
+            model.vocabulary.decode([i], False)
+            for i in range(HEX_DIGITS.stop, len(model.vocabulary))
         ]
-        stream = model.reader.encode([prefix + unit for unit in units] + [prefix])
+        stream = model.vocabulary.encode([prefix + unit for unit in units] + [prefix])
         logs = model.log_probabilities(stream, "cpu", 999)[
             stream.offsets[:-1] + len(prefix)
         ]
@@ -138,7 +152,7 @@ def test_kneser_ney_is_the_textbook_formula():
 
     def probability(gram):
         if not gram:
-            return 1 / len(model.model_.reader)
+            return 1 / len(model.model_.vocabulary)
         counts = grams[len(gram) - 1]
         n = [0, *(1 + list(counts.values()).count(k) for k in (1, 2, 3, 4))]
         cut = [
@@ -169,33 +183,31 @@ def test_validation_and_warm_start():
     assert max(step["val_score"] for step in model.history_) == pytest.approx(before)
     model.set_params(learning_rate=1e-9).fit(["新的字"])
     assert model.score(HELD) == pytest.approx(before, abs=0.1)
-    assert "新" in model.model_.reader.names.unpack()
+    assert "新" in model.model_.vocabulary.names.unpack()
     model = Seq2Seq(**SMALL, early_stopping=True, warm_start=True).fit(*make_dates(200))
     assert "val_score" in model.history_[-1]
     model.set_params(max_epochs=20).fit(["新"] * 16, ["旧"] * 16)
     assert model.predict(["新"])[0] == "旧"
 
 
-def target_scores(model, source, targets):
-    units, network = model.model_.reader, model.model_.on("cpu")
-    streams = units.encode([source] * len(targets)), units.encode(targets)
-    loss = network.objective(*streams, np.ones(len(streams[1].ids)))
-    with torch.no_grad():
-        return np.array([-loss(np.array([i])).item() for i in range(len(targets))])
+@torch.no_grad()
+def unit_scores(model, source, target):
+    """The log probability of each unit of the target, given the true ones before it."""
+    vocabulary, network = model.model_.vocabulary, model.model_.network("cpu")
+    ids, offsets = vocabulary.encode([target])
+    sources = collate_sources(vocabulary.encode([source]), network.config, "cpu")
+    targets, _ = collate_units(ids, offsets[:1], offsets[1:])
+    sources, targets = to_device((sources, targets), torch.device("cpu"))
+    return -network.decoder.nll(targets, None, *network(sources))[0].numpy()
 
 
 class TestEverySeq2Seq:
     def test_the_decoder_sees_no_future(self, seq2seq):
-        units, network = seq2seq.model_.reader, seq2seq.model_.on("cpu")
-        streams = (
-            units.encode(["98-02-26"] * 2),
-            units.encode(["26/Feb/1998", "26/Jan"]),
+        one, other = (
+            unit_scores(seq2seq, "98-02-26", t) for t in ("26/Feb/1998", "26/Jan")
         )
-        first_three = np.isin(np.arange(19), [0, 1, 2, 12, 13, 14])
-        loss = network.objective(*streams, first_three)
-        assert loss(np.array([0])).item() == pytest.approx(
-            loss(np.array([1])).item(), abs=1e-5
-        )
+        assert_allclose(one[:3], other[:3], atol=1e-5)
+        assert one[3] != other[3]
 
     @pytest.mark.parametrize("pairing", PAIRINGS, ids=str)
     def test_a_wide_beam_finds_the_best_of_all_targets(self, pairing):
@@ -207,7 +219,5 @@ class TestEverySeq2Seq:
         model = Seq2Seq(**SMALL | pairing, beam_size=16, max_length=5).fit(X, y)
         targets = ["".join(row) for n in range(6) for row in product("ab", repeat=n)]
         for source in "a", "ba", "bbb":
-            assert (
-                model.predict([source])[0]
-                == targets[target_scores(model, source, targets).argmax()]
-            )
+            scores = [unit_scores(model, source, target).sum() for target in targets]
+            assert model.predict([source])[0] == targets[np.argmax(scores)]

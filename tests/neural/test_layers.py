@@ -1,61 +1,65 @@
 """Layers, kernels and losses, each against torch or a plain version."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 
 from skseq._chain import Chain, Targets, forward_backward, pad
-from skseq._inputs import TRANSFORMER, Windowing
-from skseq._neural import PlacedTargets
-from skseq._neural._dropout import Dropout
-from skseq._neural._encoders import Recurrent, build_encoder
-from skseq._neural._filters import _BestWindows, window_sums
-from skseq._neural._heads import ChainHead
-from skseq._neural._pooling import Pooling, Runs
-from skseq._neural._row_adam import RowAdam
-from skseq._neural._sru import _Recurrence, recur_by_doubling
-from skseq._neural._windows import run_in_windows, run_on_words
+from skseq._neural.config import (
+    ConvolutionalConfig,
+    FiltersConfig,
+    RecurrentConfig,
+    SRUConfig,
+    TransformerConfig,
+)
+from skseq._neural.device import to_device
+from skseq._neural.inputs import FilterWindows, WindowEnds, Windowing
+from skseq._neural.inputs._collate import _runs
+from skseq._neural.inputs._windows import Windows, neighbours
+from skseq._neural.kernels import DeviceTargets, RowAdam, SRURecurrence
+from skseq._neural.layers import Pooling, build_encoder, pool, run_encoder
+from skseq._neural.layers._dropout import Dropout
+from skseq._neural.layers._recurrent import bilstm
+from skseq._neural.layers._sru import parallel_scan
+from skseq._neural.tasks.tagging import chain_loss
 from skseq._utils import offsets_of
 
+CPU = torch.device("cpu")
+SIZES = {"hidden_size": 8, "n_layers": 2, "dropout": 0.5}
+LSTM = RecurrentConfig(**SIZES, cell="lstm", bidirectional=True)
+CNN = ConvolutionalConfig(
+    **SIZES | {"n_layers": 3}, kernel_size=3, max_dilation=2, causal=False
+)
+ATTENTION = TransformerConfig(
+    **SIZES, n_heads=2, positions="relative", window=40, reach=16, n_taps=7
+)
 ENCODERS = [
-    {"kind": "recurrent", "cell": cell, "n_layers": 2, "bidirectional": both}
-    for cell, both in [("lstm", True), ("gru", True), ("rnn", False)]
+    LSTM,
+    replace(LSTM, cell="gru"),
+    replace(LSTM, cell="rnn", bidirectional=False),
+    replace(LSTM, slice_size=3),
+    CNN,
+    replace(CNN, kernel_size=2),
+    replace(CNN, causal=True),
+    *(SRUConfig(**SIZES, bidirectional=both, window=40) for both in (True, False)),
+    ATTENTION,
+    *(replace(ATTENTION, positions=table) for table in ("sinusoidal", "learned")),
+    *(replace(ATTENTION, mixer=mixer) for mixer in ("rnn", "conv")),
+    replace(ATTENTION, causal=True),
+    replace(ATTENTION, slice_size=4),
 ]
-ENCODERS += [
-    {
-        "kind": "convolutional",
-        "n_layers": 3,
-        "kernel_size": k,
-        "max_dilation": 2,
-        "causal": causal,
-    }
-    for k, causal in [(3, False), (2, False), (3, True)]
-]
-ENCODERS += [
-    {
-        "kind": "transformer",
-        "n_layers": 2,
-        "n_heads": 2,
-        "positions": positions,
-        "window": 40,
-        **TRANSFORMER,
-    }
-    for positions in ["relative", "sinusoidal", "learned"]
-]
-ENCODERS += [
-    {"kind": "sru", "n_layers": 2, "bidirectional": both, "window": 40}
-    for both in (True, False)
-]
-ENCODERS += [ENCODERS[0] | {"slice_size": 3}]
-ENCODERS += [
-    ENCODERS[6] | change
-    for change in [
-        {"mixer": "rnn"},
-        {"mixer": "conv"},
-        {"causal": True},
-        {"slice_size": 4},
-    ]
-]
+
+
+def runs_of(lengths):
+    return to_device(_runs(offsets_of(lengths)), CPU)
+
+
+def run_padded(encoder, x, lengths, window):
+    windows = Windows.of(np.array(lengths), Windowing(window, 0.25))
+    return run_encoder(encoder, x, to_device(windows.padded(2048), CPU))
 
 
 @pytest.fixture(autouse=True)
@@ -63,20 +67,22 @@ def seed():
     torch.manual_seed(0)
 
 
-@pytest.mark.parametrize("options", ENCODERS, ids=str)
-def test_padding_and_the_future_stay_out(options):
-    encoder = build_encoder(4, hidden_size=8, dropout=0.5, **options).eval()
+@pytest.mark.parametrize("config", ENCODERS, ids=str)
+def test_padding_and_the_future_stay_out(config):
+    encoder = build_encoder(config, 4).eval()
     x = torch.randn(2, 30, 4)
     alone = encoder(x[:1, :7], torch.tensor([7]))[0]
     torch.testing.assert_close(encoder(x, torch.tensor([7, 30]))[0, :7], alone)
-    looks_back_only = options.get("causal") or options.get("bidirectional") is False
+    looks_back_only = (
+        vars(config).get("causal") or vars(config).get("bidirectional") is False
+    )
     longer = encoder(x, torch.tensor([30, 30]))[0, :7]
     assert torch.allclose(longer, alone, atol=1e-5) == bool(looks_back_only)
 
 
 def test_the_recurrent_encoder_is_torchs_packed_bilstm():
     ours, theirs = (
-        Recurrent(4, "lstm", 5, 1, True, 0),
+        bilstm(4, 10),
         torch.nn.LSTM(4, 5, bidirectional=True),
     )
     for suffix, direction in zip(["", "_reverse"], ours.layers[0], strict=True):
@@ -86,37 +92,38 @@ def test_the_recurrent_encoder_is_torchs_packed_bilstm():
     packed, _ = theirs(torch.nn.utils.rnn.pack_sequence(rows, enforce_sorted=False))
     expected = torch.cat(torch.nn.utils.rnn.unpack_sequence(packed))
     torch.testing.assert_close(
-        run_in_windows(ours, torch.cat(rows), np.array([3, 1, 9]), Windowing(9, 0.25)),
+        run_padded(ours, torch.cat(rows), [3, 1, 9], 9),
         expected,
     )
 
 
 @pytest.mark.parametrize(
-    "options",
+    "config",
     [
-        ENCODERS[0] | {"hidden_size": 16},
-        ENCODERS[0] | {"hidden_size": 21, "bidirectional": False},
-        ENCODERS[6] | {"hidden_size": 32},
-        ENCODERS[6] | {"hidden_size": 32, "n_heads": 1},
-        ENCODERS[0] | {"hidden_size": 16, "slice_size": 8},
-        ENCODERS[6] | {"hidden_size": 32, "slice_size": 3},
+        replace(LSTM, hidden_size=16),
+        replace(LSTM, hidden_size=21, bidirectional=False),
+        replace(ATTENTION, hidden_size=32),
+        replace(ATTENTION, hidden_size=32, n_heads=1),
+        replace(LSTM, hidden_size=16, slice_size=8),
+        replace(ATTENTION, hidden_size=32, slice_size=3),
     ],
     ids=str,
 )
 @pytest.mark.parametrize(
     "lengths", [[1], [3, 1, 16, 17, 3, 40], [2, 4000, 41]], ids=str
 )
-def test_the_flat_kernels_are_torchs_padded_layers(options, lengths):
-    encoder, lengths = build_encoder(5, dropout=0, **options), np.array(lengths)
-    assert encoder.reads_words
+def test_the_flat_kernels_are_torchs_padded_layers(config, lengths):
+    encoder, lengths = build_encoder(replace(config, dropout=0), 5), np.array(lengths)
+    assert config.has_flat_kernel
+    windows = Windows.of(lengths, Windowing(40, 0.25))
     words = (3 * torch.randn(30, 5)).requires_grad_()
     word_ids = np.random.default_rng(0).integers(30, size=lengths.sum())
     mix = torch.randn(len(word_ids), encoder.width) / len(word_ids) ** 0.5
     flat, padded = (
         [x, *torch.autograd.grad((x * mix).sum(), [words, *encoder.parameters()])]
         for x in (
-            run_on_words(encoder, words, word_ids, lengths, Windowing(40, 0.25)),
-            run_in_windows(encoder, words[word_ids], lengths, Windowing(40, 0.25)),
+            run_encoder(encoder, words, to_device(windows.flat(word_ids), CPU)),
+            run_padded(encoder, words[word_ids], lengths, 40),
         )
     )
     torch.testing.assert_close(flat, padded, atol=2e-5, rtol=1e-4)
@@ -131,8 +138,8 @@ def test_windows_cover_each_position_once_with_context(window):
         last = x[torch.arange(len(x)), sizes - 1]
         return torch.stack(torch.broadcast_tensors(x, x[:, :1], last[:, None]), dim=-1)
 
-    places, windowing = torch.arange(lengths.sum()), Windowing(window, 0.25)
-    at, first, last = run_in_windows(describe, places, lengths, windowing).numpy().T
+    places = torch.arange(lengths.sum())
+    at, first, last = run_padded(describe, places, lengths, window).numpy().T
     start, stop = (
         np.repeat(e, lengths) for e in (offsets_of(lengths)[:-1], lengths.cumsum())
     )
@@ -145,7 +152,7 @@ def test_windows_cover_each_position_once_with_context(window):
     ("host", "is_sparse"), [("cpu", True), ("none", True), ("cpu", False)]
 )
 def test_row_adam_is_sparse_adam(host, is_sparse, monkeypatch):
-    monkeypatch.setattr("skseq._neural._device._HOST", host)
+    monkeypatch.setattr("skseq._neural.device._HOST", host)
     tables = [
         torch.nn.Embedding.from_pretrained(torch.ones(9, 5), False, sparse=kind)
         for kind in (is_sparse, True)
@@ -165,7 +172,7 @@ def test_row_adam_is_sparse_adam(host, is_sparse, monkeypatch):
 def test_the_maximum_of_runs_is_torchs():
     x, lengths = torch.randn(30, 19, requires_grad=True), [0, 1, 9, 0, 20]
     mix = torch.randn(5, 19)
-    ours = Runs(np.array(lengths)).pool(x, "max")
+    ours = pool(x, runs_of(lengths), "max")
     theirs = torch.stack([p.amax(0) if len(p) else 0 * x[0] for p in x.split(lengths)])
     torch.testing.assert_close(
         *([y, torch.autograd.grad((y * mix).sum(), x)] for y in (ours, theirs))
@@ -186,13 +193,11 @@ def test_dropout_decides_each_element_apart():
     assert max((first * other).mean().abs() for other in others) < 5 / 2**9
 
 
-@pytest.mark.parametrize(
-    ("crf", "objective"), [(True, "path"), (True, "marginal"), (False, "path")]
-)
-def test_losses_and_their_gradients(crf, objective):
+@pytest.mark.parametrize("objective", ["path", "marginal", "softmax"])
+def test_losses_and_their_gradients(objective):
     legal = np.array([[0, 0, -np.inf], [0, 0, 0], [0, 0, 0]])
-    head = ChainHead(1, Chain(legal, legal[0], np.zeros(3)), crf, None, 0)
-    head.transitions.data = torch.randn(3, 3) * crf
+    rules, crf = Chain(legal, legal[0], np.zeros(3)), objective != "softmax"
+    transitions = torch.randn(3, 3, requires_grad=True)
     admitted = np.vstack([np.eye(3), [0, 1, 1], [1, 1, 1]]) > 0
     rows, offsets = np.int32([1, 2, 4, 0, 3, 1, 4]), np.array([0, 2, 3, 7])
     targets = Targets(
@@ -202,11 +207,10 @@ def test_losses_and_their_gradients(crf, objective):
 
     def reference():
         scores = pad(emissions.detach().numpy())
-        free = forward_backward(head.chain(), scores, offsets)
-        if crf and objective == "path":
-            clamped = forward_backward(
-                head.chain(), scores + targets.masks[rows], offsets
-            )
+        chain = rules.plus(transitions.detach().numpy())
+        free = forward_backward(chain, scores, offsets)
+        if objective == "path":
+            clamped = forward_backward(chain, scores + targets.masks[rows], offsets)
             return targets.weights @ (free.log_z - clamped.log_z)
         probabilities = (
             free.marginals[:, :3] if crf else emissions.detach().softmax(1).numpy()
@@ -215,11 +219,11 @@ def test_losses_and_their_gradients(crf, objective):
             (probabilities * admitted[rows]).sum(axis=1)
         )
 
-    placed = PlacedTargets(head.rules, targets, emissions)
-    loss = head.loss(emissions, placed, np.arange(3), objective)
+    placed = DeviceTargets(rules, targets, CPU)
+    loss = chain_loss(emissions, transitions, placed, np.arange(3), objective)
     assert loss.item() == pytest.approx(reference(), rel=1e-5)
     (3 * loss).backward()
-    for tensor in [emissions, head.transitions][: 1 + crf]:
+    for tensor in [emissions, transitions][: 1 + crf]:
         for index in np.ndindex(tensor.shape):
             tensor.data[index] += 0.01
             above = reference()
@@ -231,45 +235,35 @@ def test_losses_and_their_gradients(crf, objective):
 
 
 @pytest.mark.parametrize("size", [1, 2, 5])
-@pytest.mark.parametrize(
-    "best",
-    [
-        lambda x, taps, word_ids, sizes: Runs(sizes).pool(
-            window_sums(x, [taps], word_ids, sizes), "max"
-        ),
-        _BestWindows.apply,
-    ],
-)
-def test_the_filters_are_torchs_convolution(best, size):
-    torch.manual_seed(0)
-    words, weights = (
-        torch.randn(70, 4, requires_grad=True),
-        torch.randn(19, 4, size, requires_grad=True),
-    )
+@pytest.mark.parametrize("in_kernel", [False, True])
+def test_the_filters_are_torchs_convolution(in_kernel, size):
+    filters = build_encoder(FiltersConfig(kernel_sizes=[size], n_filters=19), 4)
+    filters.bias.data += 10  # so that the ReLU hides nothing
+    words = torch.randn(70, 4, requires_grad=True)
     texts, mix = [[2], [0, 5, 5, 1, 3, 2, 4], [4, 4]], torch.randn(3, 19)
-    found = best(
-        words, weights.permute(2, 0, 1), np.concatenate(texts), np.array([1, 7, 2])
+    word_ids, lengths = np.concatenate(texts), np.array([1, 7, 2])
+    tables = [] if in_kernel else [neighbours(word_ids, lengths, size, len(words))]
+    windows = to_device(FilterWindows(word_ids, None, tables), CPU)
+    found = filters(words, windows, runs_of(lengths))
+    weights = filters.taps()[0].permute(1, 2, 0)
+    responses = (
+        torch.conv1d(words[t].T, weights, filters.bias, padding=size // 2)[:, : len(t)]
+        for t in texts
     )
-    expected = torch.stack(
-        [
-            torch.conv1d(words[t].T, weights, padding=size // 2)[:, : len(t)].amax(
-                dim=1
-            )
-            for t in texts
-        ]
-    )
+    expected = torch.stack([response.amax(dim=1) for response in responses])
     torch.testing.assert_close(found, expected)
+    inputs = [words, *filters.parameters()]
     torch.testing.assert_close(
-        *(
-            torch.autograd.grad((x * mix).sum(), [words, weights])
-            for x in (found, expected)
-        )
+        *(torch.autograd.grad((x * mix).sum(), inputs) for x in (found, expected))
     )
 
 
 @pytest.mark.parametrize("kind", ["max", "mean", "attention", "last"])
 def test_pooling_is_that_of_each_text_alone(kind):
-    pooling = Pooling(4, kind, Windowing(16, 0.25), 2, 64)
+    pooling = Pooling(SimpleNamespace(pooling=kind, encoder=LSTM, pooling_size=64), 4)
+    ends = WindowEnds(
+        torch.tensor([0, 1, 17]), torch.tensor([0, 16, 21]), runs_of([1] * 3)
+    )
     texts = [torch.randn(n, 4) for n in (1, 16, 5)]
     alone = {
         "max": lambda x: x.amax(dim=0),
@@ -278,13 +272,13 @@ def test_pooling_is_that_of_each_text_alone(kind):
         "last": lambda x: torch.cat([x[-1, :2], x[0, 2:]]),
     }[kind]
     torch.testing.assert_close(
-        pooling(torch.cat(texts), Runs(np.array([1, 16, 5]))),
+        pooling(torch.cat(texts), runs_of([1, 16, 5]), ends),
         torch.stack(list(map(alone, texts))),
     )
 
 
 @pytest.mark.parametrize(
-    "recur", [_Recurrence.apply, lambda *inputs: recur_by_doubling(*inputs, 9)]
+    "recur", [SRURecurrence.apply, lambda *inputs: parallel_scan(*inputs, 9)]
 )
 def test_the_sru_is_its_formula(recur):
     torch.manual_seed(0)

@@ -14,7 +14,7 @@ from skseq._chain import Chain, Targets, pad
 from skseq._data import (
     check_sentences,
 )
-from skseq._neural import TaggerNetwork
+from skseq._neural.tasks import tagging
 from skseq.features import Gazetteer
 from skseq.taggers import (
     AttentionTagger,
@@ -24,6 +24,7 @@ from skseq.taggers import (
 )
 from tests.helpers.corpora import DRINKS
 from tests.helpers.devices import DEVICES, OneDevice
+from tests.helpers.networks import input_states, training_config
 from tests.helpers.processes import run_forked
 from tests.helpers.taggers import QUICK, marginals
 
@@ -35,9 +36,9 @@ def test_a_killed_fit_resumes_to_the_same_model(train, test, tmp_path):
     (tmp_path / "job").write_bytes(pickle.dumps((tagger, train)))
     code = """
 import os, pickle, signal
-from skseq.taggers._progress import Progress
+from skseq._utils import History
 notes = iter(range(2))
-Progress.note = lambda *_: next(notes) and os.kill(os.getpid(), signal.SIGTERM)
+History.append = lambda *_: next(notes) and os.kill(os.getpid(), signal.SIGTERM)
 tagger, data = pickle.load(open("job", "rb"))
 tagger.fit(*data)
 """
@@ -45,7 +46,7 @@ tagger.fit(*data)
     (left,) = tagger.checkpoint_dir.iterdir()
     clone(tagger).fit(*test)  # other data neither uses nor removes it
     state = torch.load(left)
-    state["history"][0] = (123.0, None)
+    state["run"][1][0] = (123.0, None)
     torch.save(state, left)
     tagger.fit(*train)
     assert tagger.history_[0]["loss"] == 123
@@ -66,7 +67,7 @@ tagger.fit(*data)
     ],
     ids=str,
 )
-def test_no_tensor_is_left_on_the_cpu(tagger, vector_file):
+def test_no_tensor_is_left_on_the_cpu(tagger, vector_file, monkeypatch):
     X = [[{"word": word, "n": 0.5} for word in ["Ada", "in", "Oslo"]]]
     model = (
         clone(tagger)
@@ -75,13 +76,15 @@ def test_no_tensor_is_left_on_the_cpu(tagger, vector_file):
         .model_
     )
     rules = Chain(np.zeros((2, 2)), *np.zeros((2, 2)))
-    network = TaggerNetwork(model.reader, model.design, rules).to("meta")
     targets = Targets(
         np.array([0, 3]), np.int32([0, 1, 0]), pad(np.zeros((2, 2))), np.ones(1)
     )
+    monkeypatch.setattr(tagging, "resolve_device", lambda _: torch.device("meta"))
+    data = check_sentences(X), targets, rules
+    task = tagging.TaggingTask(model, training_config(tagger), *data, "marginal", None)
+    network = task.build_network().to("meta")
     with OneDevice():
-        data = model.reader.read(check_sentences(X))
-        assert network.objective(data, targets, "marginal")(np.arange(1)).is_meta
+        assert task.loss(network, np.arange(1)).is_meta
 
 
 class TestBert:
@@ -99,7 +102,7 @@ class TestBert:
                 "end",
             ]
         ]
-        pieces = tagger.model_.reader.read(check_sentences(X))
+        pieces = tagger.model_.vocabulary.encode(check_sentences(X))
         assert np.diff(pieces.starts).min() == 1
         assert marginals(tagger, X).shape == (8, 7)
 
@@ -110,11 +113,7 @@ class TestBert:
             model_name=tiny_bert, max_epochs=1, n_fine_tune_layers=0
         ).fit(*train)
         X = [["Ada", "visited", "New-York", "."], ["Oslo"]]
-        network = tagger.model_.on(torch.device("cpu"))
-        data = network.inputs.place(tagger.model_.reader.read(check_sentences(X)))
-        ours = network.inputs(data, np.arange(5), np.array([4, 1]))[
-            :, : -tagger.extra_dim
-        ]
+        ours = input_states(tagger, X)[:, : -tagger.extra_dim]
         batch = AutoTokenizer.from_pretrained(tiny_bert)(
             X, is_split_into_words=True, padding=True, return_tensors="pt"
         )

@@ -3,7 +3,7 @@
 import pytest
 
 from skseq import taggers
-from skseq._neural import _tracing
+from skseq._neural.layers._pooling import _Scatter
 from skseq.export import to_onnx
 
 QUICK = {"max_epochs": 2, "random_state": 0, "window": 24, "device": "cpu"}
@@ -16,7 +16,8 @@ def path(tmp_path):
 
 def test_a_graph_that_disagrees_is_refused(train, path, monkeypatch):
     model = taggers.CNNTagger(**QUICK).fit(*train)
-    monkeypatch.setattr(_tracing, "_rows", lambda table, indices: 2 * table[indices])
+    scatter = _Scatter.apply  # only a trace calls it
+    monkeypatch.setattr(_Scatter, "apply", lambda *inputs: 2 * scatter(*inputs))
     with pytest.raises(
         TypeError, match="Convolutional cannot be exported.*other scores"
     ):

@@ -1,9 +1,10 @@
 """What every encoder is, how one is built from its config, and how it runs over windows."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import torch
-from msgspec.structs import replace
 from torch import Tensor, nn
 
 from ..config import AnyEncoderConfig, EncoderConfig
@@ -83,8 +84,8 @@ class Sliced(Encoder):
     def __init__(self, config: EncoderConfig, size: int, n_inputs: int) -> None:
         super().__init__()
         self.size, config = size, replace(config, slice_size=None)
-        inner = replace(config, window=size) if hasattr(config, "window") else config
-        self.within = build_encoder(inner, n_inputs)
+        changes: Any = {"window": size} if hasattr(config, "window") else {}
+        self.within = build_encoder(replace(config, **changes), n_inputs)
         self.width = self.within.width
         self.across = build_encoder(config, self.width)
         # At full strength from the start, the context would swamp the slices' own states.

@@ -16,8 +16,7 @@ from msgspec import Meta
 from scipy import sparse
 
 from ..._utils import Array, are_indices, are_offsets
-from ..._utils.bounds import Count
-from ._types import array, satisfying
+from ._types import Count, array, satisfying
 
 #: The limit on the product of an empty array's other axes.
 _MAX_EMPTY_EXTENT = 2**24

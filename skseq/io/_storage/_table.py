@@ -26,8 +26,21 @@ from ..._neural.config import (
     Seq2SeqConfig,
     TaggerConfig,
 )
-from ..._utils.bounds import Count, Number, Positive, Scale, Share, Size, Small
-from ._types import array, conform, dict_of, is_bounded, list_of, satisfying
+from ._types import (
+    Count,
+    Number,
+    Positive,
+    Scale,
+    Share,
+    Size,
+    Small,
+    array,
+    conform,
+    dict_of,
+    is_bounded,
+    list_of,
+    satisfying,
+)
 
 Fields = dict[str, Any]
 

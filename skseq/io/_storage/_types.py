@@ -2,14 +2,28 @@
 
 from collections.abc import Callable
 from types import GenericAlias
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from msgspec import Meta
 
-from ..._neural.config import AnyEncoderConfig
+from ..._neural.config import Config
 from ..._utils import Array
-from ..._utils.bounds import LARGEST
+from ._configs import config_from_dict
+
+#: No stored number is larger, so that sums of them cannot overflow float32.
+LARGEST = 1e30
+
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+Size = Annotated[int, Meta(ge=1, le=2**62)]
+#: For what loops or tables grow with, and no array in the file bounds.
+Small = Annotated[int, Meta(ge=1, le=4096)]
+Number = Annotated[float, Meta(ge=0, le=LARGEST)]
+Positive = Annotated[float, Meta(gt=0, le=LARGEST)]
+#: A factor of scores.
+Scale = Annotated[float, Meta(ge=1e-9, le=1e9)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class _Predicate(type):
@@ -69,17 +83,14 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _decode(cls: type, value: Any) -> Any:
-    """For the types that msgspec does not know. It then checks the result with isinstance."""
-    return AnyEncoderConfig.from_dict(value) if cls is AnyEncoderConfig else value
-
-
 def conform(value: Any, expected: Any, where: str) -> Any:
     """The value as this type, or a ValueError. A config is stored as a dict."""
     if expected is Any:
         return value
     try:
         value = value if isinstance(expected, _Predicate) else _plain(value)
-        return msgspec.convert(value, expected, dec_hook=_decode)
-    except msgspec.ValidationError as error:
+        if isinstance(expected, type) and issubclass(expected, Config):
+            return config_from_dict(value, expected)
+        return msgspec.convert(value, expected, dec_hook=lambda _, item: item)
+    except (TypeError, ValueError, msgspec.ValidationError) as error:
         raise ValueError(f"{where}: {error}") from error

@@ -8,7 +8,6 @@ from contextlib import suppress
 from types import FunctionType, MethodType
 from typing import Any
 
-import msgspec
 import numpy as np
 from sklearn.base import BaseEstimator
 
@@ -19,6 +18,7 @@ from ..._utils import Array
 from ...base import VectorParameters
 from . import _nodes
 from ._builtins import BUILTINS
+from ._configs import config_to_dict
 from ._nodes import COLLECTIONS, MAPPINGS, SCALARS, Value
 from ._table import ESTIMATORS, MODELS, RECORDS, Entry, tag_of
 from ._trust import find, name_of
@@ -94,7 +94,7 @@ class Writer:
         if base := nearest_estimator(type(value)):
             return self._estimator(value, base, where)
         if isinstance(value, Config):
-            value = msgspec.to_builtins(value)
+            value = config_to_dict(value)
         value = _as_container(value, is_data)
         cls = type(value)
         if cls in COLLECTIONS.values():
