@@ -5,7 +5,6 @@ from torch import nn
 
 from skseq._neural.config import EncoderConfig
 from skseq._neural.layers import Encoder, real_positions, register_encoder
-from skseq._utils import PositiveInt
 from skseq.taggers import EmbeddingTagger
 
 
@@ -40,8 +39,8 @@ class Context(Encoder):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ContextTagger(EmbeddingTagger):
-    hidden_size: PositiveInt = 64
-    n_layers: PositiveInt = 2
+    hidden_size: int = 64
+    n_layers: int = 2
     use_mean: bool = True
 
     def _encoder_config(self):

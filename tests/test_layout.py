@@ -6,15 +6,19 @@ import runpy
 import tomllib
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 from sklearn.model_selection import GridSearchCV
 
 import skseq
+from skseq._neural.config import EncoderConfig, RecurrentConfig, TransformerConfig
 from skseq.classifiers import EmbeddingClassifier
 from skseq.datasets import make_messages
 from skseq.export import OnnxPredictor, to_onnx
 from skseq.spans import convert_scheme
+from skseq.taggers import AttentionTagger
 from tests.helpers import ROOT
+from tests.helpers.processes import run_fresh
 
 
 def test_the_example_tagger_has_every_method(train, test):
@@ -58,6 +62,24 @@ def test_the_example_encoder_learns_saves_and_exports(
         OnnxPredictor(tmp_path / "model.onnx", trusted=[ContextTagger]),
     ):
         assert_allclose(np.vstack(model.predict_proba(test[0])), expected, atol=1e-4)
+    code = f"""
+import sys, skseq
+sys.path.append({str(ROOT / "docs")!r})
+print(skseq.load("model", trusted=["context_encoder.ContextTagger"]).model_.config.encoder.kind)
+"""
+    assert run_fresh(code, cwd=tmp_path) == "context\n"
+
+
+def test_a_new_encoder_cannot_take_or_inherit_a_kind():
+    for base, body in (EncoderConfig, {"kind": "recurrent"}), (RecurrentConfig, {}):
+        with pytest.raises(TypeError, match="needs a kind that no other encoder has"):
+            type("Mine", (base,), body)
+
+
+def test_a_config_takes_a_parameter_before_a_constant():
+    tagger = AttentionTagger()
+    tagger.reach = 2
+    assert TransformerConfig.from_estimator(tagger).reach == 2
 
 
 def test_the_page_shows_the_layers_that_are_checked():

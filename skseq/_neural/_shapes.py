@@ -47,9 +47,9 @@ class _MetaBuild(TorchFunctionMode):
     Those import torch's compiler, which would add over a second to loading.
     """
 
-    def __init__(self, n_calls: int, is_ours: bool) -> None:
+    def __init__(self, n_calls: int, only_own_layers: bool) -> None:
         super().__init__()
-        self._left, self._is_ours = n_calls, is_ours
+        self._left, self._only_own_layers = n_calls, only_own_layers
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
@@ -58,17 +58,20 @@ class _MetaBuild(TorchFunctionMode):
         if self._left < 0:
             raise ValueError("a network has more layers than weights")
         name, arguments = function.__name__.strip("_"), [*args, *kwargs.values()]
-        shape = _known_shape(name, arguments) if self._is_ours else None
+        shape = _known_shape(name, arguments) if self._only_own_layers else None
         if shape is None:
             return function(*args, **kwargs)
         return torch.empty(shape, device="meta")
 
 
 def weight_shapes(
-    build: Callable[[], nn.Module], n_weights: int, *, is_ours: bool
+    build: Callable[[], nn.Module], n_weights: int, *, only_own_layers: bool
 ) -> dict[str, tuple[int, ...]]:
     """Those of the network that `build` makes, which should have about so many."""
-    with torch.device("meta"), _MetaBuild(_CALLS_PER_WEIGHT * n_weights, is_ours):
+    with (
+        torch.device("meta"),
+        _MetaBuild(_CALLS_PER_WEIGHT * n_weights, only_own_layers),
+    ):
         network = build()
     for table in network.buffers():
         if table.numel() > _LARGEST_TABLE:

@@ -63,9 +63,10 @@ class Config:
     @classmethod
     def from_estimator(cls, estimator: object, **values: object) -> Self:
         """With these values, and for each other field the estimator's parameter of its name."""
-        given, arguments = CONSTANTS | values, {}
+        arguments = {}
         for field in fields(cls):
-            value = given.get(field.name, getattr(estimator, field.name, MISSING))
+            default = getattr(estimator, field.name, CONSTANTS.get(field.name, MISSING))
+            value = values.get(field.name, default)
             if value is not MISSING:
                 arguments[field.name] = _as_builtin(value, field.type)
         return cls(**arguments)
@@ -79,6 +80,16 @@ class EncoderConfig(Config):
     n_layers: Small
     dropout: _Dropout
     slice_size: Size | None = None
+
+    #: Every subclass, so that a saved model can name it.
+    by_kind: ClassVar[dict[str, type[Config]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        kind = vars(cls).get("kind")
+        other = cls.by_kind.get(kind or "", cls)
+        if not kind or kind == "filters" or other.__qualname__ != cls.__qualname__:
+            raise TypeError(f"{cls.__name__} needs a kind that no other encoder has.")
+        cls.by_kind[kind] = cls
 
     @property
     def has_flat_kernel(self) -> bool:

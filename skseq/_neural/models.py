@@ -66,8 +66,11 @@ class Model[Vocab, Conf: Config, Net: nn.Module](Record):
 
     def _is_consistent(self) -> bool:
         shapes = {name: weight.shape for name, weight in self.weights.items()}
-        is_ours = not isinstance(self.vocabulary, BertVocabulary)
-        return weight_shapes(self.build, len(shapes), is_ours=is_ours) == shapes
+        only_own_layers = not isinstance(self.vocabulary, BertVocabulary)
+        return (
+            weight_shapes(self.build, len(shapes), only_own_layers=only_own_layers)
+            == shapes
+        )
 
     @property
     def vectors(self) -> Vectors | None:

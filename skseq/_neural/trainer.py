@@ -24,7 +24,7 @@ from .device import (
 )
 from .kernels import RowAdam
 from .layers import BertInputs
-from .tasks.base import Scores, Task
+from .tasks.base import Logits, Task
 
 #: For each name: the optimiser of dense weights, that of embedding tables (whose
 #: gradients are sparse), and the default learning rate.
@@ -89,13 +89,13 @@ class Trainer:
             if saved := ranks.broadcast(checkpoint.read):
                 network.load_state_dict(saved["network"])
                 optimizer.load_state_dict(saved["optimizer"])
-                run, task.state = _Run(*saved["run"]), saved["task"]
+                run, task.held_out_logits = _Run(*saved["run"]), saved["task"]
         for entry in run.epochs:
             history.append(*entry)
         loss_of = ranks.shard(network, partial(task.loss, network))
 
-        def end_epoch(epoch: int) -> tuple[float | None, Scores | None]:
-            return task.end_epoch(network, epoch), task.state
+        def end_epoch(epoch: int) -> tuple[float | None, Logits | None]:
+            return task.end_epoch(network, epoch), task.held_out_logits
 
         while len(run.epochs) < task.n_epochs and not self._has_stalled(run.scores):
             epoch = len(run.epochs)
@@ -108,7 +108,7 @@ class Trainer:
                     loss_of, batches, optimizer, epoch, task.n_epochs
                 )
             network.eval()
-            score, task.state = ranks.broadcast(partial(end_epoch, epoch))
+            score, task.held_out_logits = ranks.broadcast(partial(end_epoch, epoch))
             run.epochs.append((loss, score))
             if config.early_stopping and score is not None and score == max(run.scores):
                 weights = network.state_dict().items()
@@ -118,7 +118,7 @@ class Trainer:
                     network=network.state_dict(),
                     optimizer=optimizer.state_dict(),
                     run=tuple(run),
-                    task=task.state,
+                    task=task.held_out_logits,
                 )
             history.append(loss, score)
 

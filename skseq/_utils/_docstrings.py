@@ -37,10 +37,10 @@ def _literal(value: Any) -> str:
 
 
 def _type_of(constraint: Constraint) -> str:
-    """As in ``int, {"auto"} or None``."""
+    """As in ``int >= 1, "auto" or None``."""
     choices = constraint.choices
     words = [_literal(choice) for choice in choices if isinstance(choice, str)]
-    parts = [number_type.__name__ for number_type, _ in constraint.ranges]
+    parts = [f"{cls.__name__} {bounds}".strip() for cls, bounds in constraint.ranges]
     parts += ["bool"] * (True in choices)
     parts += [f"{{{', '.join(words)}}}"] if words[1:] else words
     parts += ["None"] * (None in choices)
@@ -57,7 +57,9 @@ def inherit_docs[Class: type](*first: str) -> Callable[[Class], Class]:
         entries = _entries(cls, "Parameters")
         for name in filter(declared.get, dict.fromkeys([*first, *entries])):
             types, text = entries[name]
-            types = types or _type_of(constraints_of(cls)[name])
+            types = types.partition(", default=")[0] or _type_of(
+                constraints_of(cls)[name]
+            )
             if (default := declared[name].default) is not inspect.Parameter.empty:
                 types += f", default={_literal(default)}"
             lines.append(f"{name} : {types}{text}")

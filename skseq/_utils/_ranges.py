@@ -73,12 +73,14 @@ class Constraint:
 
     def check(self, value: Any, name: str) -> None:
         """Raise a TypeError for what is no number of the right type, or else a ValueError."""
-        if not getattr(value, "ndim", 0) and value in self.choices:
+        is_scalar = not getattr(value, "ndim", 0)
+        if is_scalar and not isinstance(value, float) and value in self.choices:
             return
         ranges = [
             bounds
             for number_type, bounds in self.ranges
             if isinstance(value, Integral if number_type is int else Real)
+            and value is not True
         ]
         if any(value in bounds for bounds in ranges):
             return
@@ -94,10 +96,13 @@ class Constraint:
 
 @cache
 def constraints_of(owner: Any) -> dict[str, Constraint]:
-    """Those of a function's parameters, or of a class's, with the ones that it inherits."""
-    is_class = isinstance(owner, type)
-    bases = reversed(owner.__mro__[:-1]) if is_class else ()
-    functions = [base.__init__ for base in bases] if is_class else [owner]
+    """Those of a function's parameters, or those that skseq's classes declare for a class."""
+    functions = [owner]
+    if isinstance(
+        owner, type
+    ):  # a user's subclass may mean something else by its annotations
+        bases: Any = reversed(owner.__mro__)
+        functions = [b.__init__ for b in bases if b.__module__.startswith("skseq.")]
     return {
         name: constraint
         for function in functions

@@ -26,7 +26,8 @@ class BertParameters(TrainingParameters):
     encoder_learning_rate
         The peak learning rate of the pretrained weights.
     learning_rate
-        The peak learning rate of the head. None is one that suits the optimizer.
+        The peak learning rate of the head. None is 0.003 for Adam, 0.002 for RMSprop and 0.2
+        for SGD.
     window
         Longer input runs as overlapping windows of this many word pieces, or of as many as the
         encoder takes.

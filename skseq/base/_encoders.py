@@ -64,7 +64,7 @@ class AttentionParameters(SliceParameters):
     Parameters
     ----------
     hidden_size
-        The width of each block, a multiple of `n_heads`.
+        The width of each block. With attention, it must be a multiple of `n_heads`.
     n_layers
         The number of blocks.
     n_heads

@@ -13,14 +13,11 @@ class TrainingParameters(ProgressParameters):
 
     Parameters
     ----------
-    max_epochs
-        The number of passes over the data. None is a number that suits the model, raised for
-        small data so that there are enough steps.
     batch_size
-        Samples in a step. Long ones count as several. It also bounds the memory that
-        prediction takes.
+        Samples in a step. One of over 128 tokens counts as several. It also bounds the memory
+        that prediction takes.
     learning_rate
-        The peak learning rate. None is one that suits the optimizer.
+        The peak learning rate. None is 0.003 for Adam, 0.002 for RMSprop and 0.2 for SGD.
     dropout
         The dropout rate within the encoder and before the head.
     dense_size
@@ -46,11 +43,10 @@ class TrainingParameters(ProgressParameters):
     patience
         The number of epochs without a better validation score after which training stops early.
     warm_start
-        Go on from the last fit, with its layers, adding new words and labels. A network that
-        trains on a small batch forgets its earlier data. So with True, a tagger or classifier
-        trains it only if the batch has half as many examples of each label as that data had.
-        Its linear path alone learns a smaller batch; without one, the batch is refused.
-        "fine_tune" trains the network on any batch, as the generators always do.
+        Go on from the last fit, adding new words and labels. The network keeps its sizes and
+        dropout rates. Trained on little new data, it would forget the earlier data. So with True,
+        it trains only if the new data has half as many examples of each label. Less is learned by
+        the linear path alone, and without one is refused. "fine_tune" always trains the network.
     checkpoint_dir : str, path or None
         Save the state there after each epoch. The same fit, run again after an
         interruption, goes on from there. The file is removed at the end.

@@ -19,6 +19,11 @@ class BertClassifier(BertParameters, NeuralClassifier):
     `tokenizer` serves the linear path alone. With `pairs`, its separator stands between the
     two texts, and no word is marked. It needs the extra ``bert``.
 
+    Parameters
+    ----------
+    max_epochs
+        The number of passes over the data. None is 4, or up to 20 to make 600 steps.
+
     See Also
     --------
     CNNClassifier : Far faster, and needs no download.

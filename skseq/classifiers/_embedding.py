@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from .._data import Sentences
 from .._neural.config import (
     EncoderConfig,
@@ -30,6 +32,8 @@ class EmbeddingClassifier(InputParameters, NeuralClassifier):
 
     Parameters
     ----------
+    max_epochs
+        The number of passes over the data. None is 8, or up to 40 to make 1,000 steps.
     affix_dim
         The width of the vector for a word's shape, prefixes and suffix; 0 for none.
     """
@@ -105,6 +109,7 @@ class CNNClassifier(PositionParameters, EmbeddingClassifier):
 
     def _encoder_config(self) -> FiltersConfig:
         sizes = self.kernel_sizes
+        sizes = sizes.tolist() if isinstance(sizes, np.ndarray) else sizes
         if not isinstance(sizes, list | tuple | range) or not sizes:
             raise TypeError(
                 f"kernel_sizes must be a list such as (3, 4, 5); got {sizes!r}."

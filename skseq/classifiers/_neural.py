@@ -68,7 +68,7 @@ class NeuralClassifier(
     linear_weight
         The share of each score that comes from a linear model of word and character
         n-grams, trained apart from the network. 0 is the network alone. "auto" fits the
-        share on held-out texts.
+        share on held-out texts. The network always keeps some.
     pairs
         `X` has two columns of texts, as for entailment or paraphrase. They are read as one
         sequence, with the words marked that only one of them has.
@@ -190,7 +190,7 @@ class NeuralClassifier(
         else:
             temporary = not trainer.config.holds_out(lineage)
             split = Split.with_holdout(*targets, data.linear_tokens, lineage, temporary)
-        used = np.flatnonzero(split.weights)
+        used = np.flatnonzero(split.sample_weights)
         tokens = data.network_tokens.take(used)
 
         with trainer.seeded():
@@ -211,8 +211,9 @@ class NeuralClassifier(
             )
             model, self._blend_ = trainer.fit(task, history)
         self.model_: ClassifierModel = model.with_frequent_words(tokens)
-        # Calibration suits new texts, and so flattens the shares of a text's several labels.
-        chosen, shares = examples.conflicting(_MANY_COPIES)
+        # A text that is given many times with different labels should get their frequencies as
+        # its probabilities. Calibration, which is fitted on unseen texts, does not see to that.
+        chosen, shares = examples.conflicting(min_weight=_MANY_COPIES)
         if len(chosen) and self.linear_ is not None:
             self._update_linear(examples.take(chosen)._replace(weights=shares), 0)
 
@@ -220,9 +221,11 @@ class NeuralClassifier(
         from .._neural.models import ClassifierModel
 
         encoder, inputs, expansion = self._encoder_config(), self._inputs(tokens), None
-        if n_features := int(data.expansion.shape[1]):
-            width, mode = int(self.expansion_dim), self.expansion_mode
-            expansion = ExpansionConfig(n_features=n_features, width=width, mode=mode)
+        if n_features := data.expansion.shape[1]:
+            options = {"width": self.expansion_dim, "mode": self.expansion_mode}
+            expansion = ExpansionConfig.from_estimator(
+                self, n_features=n_features, **options
+            )
         config = ClassifierConfig.from_estimator(
             self,
             inputs=inputs.config,
@@ -251,15 +254,21 @@ class NeuralClassifier(
         if not self.linear_weight:
             return None
         start = start or NgramModel.empty(data.expansion.shape[1], len(self.classes_))
-        start = start.learn(data.linear_tokens.take(np.flatnonzero(split.weights)))
+        start = start.learn(
+            data.linear_tokens.take(np.flatnonzero(split.sample_weights))
+        )
         counts, ids = (
             start.count(data.linear_tokens, data.expansion),
             examples.text_ids(),
         )
-        self.linear_ = start.fit(counts, split.labels, split.initial_weights, ids, seed)
+        self.linear_ = start.fit(
+            counts, split.labels, split.initial_sample_weights, ids, seed
+        )
         scores = self.linear_.scores(counts)[split.held_out]
         if split.is_temporary:
-            self.linear_ = start.fit(counts, split.labels, split.weights, ids, seed)
+            self.linear_ = start.fit(
+                counts, split.labels, split.sample_weights, ids, seed
+            )
         return scores
 
     def _prior_blend(self, n_texts: int) -> Blend:
@@ -294,10 +303,10 @@ class NeuralClassifier(
         weights, _ = factor_weights(
             examples.labels, examples.weights, len(self.classes_)
         )
-        chosen, shares = examples.conflicting(0)
+        chosen, shares = examples.conflicting(min_weight=0)
         weights[chosen] = shares
-        growth = n_texts / sum(counts.values()) if counts else 0
-        self._update_linear(examples._replace(weights=weights), growth)
+        new_share = n_texts / sum(counts.values()) if counts else 0
+        self._update_linear(examples._replace(weights=weights), new_share)
         logs = special.log_softmax(self._apply(self._logits, examples.texts), axis=1)
         score = None
         if validation:
@@ -305,8 +314,8 @@ class NeuralClassifier(
             score = weighted_accuracy(logits, validation.labels, validation.weights)
         history.append(-logs[np.arange(n_texts), examples.labels].mean(), score)
 
-    def _update_linear(self, examples: Examples, growth: float) -> None:
-        """Correct the linear path for these texts, which add that share to its data."""
+    def _update_linear(self, examples: Examples, new_share: float) -> None:
+        """Correct the linear path for these texts: `new_share` of all that it has seen."""
         assert self.linear_ is not None
         weight = max(self._blend_.linear_weight, _MIN_LINEAR_WEIGHT)
         blend = self._blend_ = replace(self._blend_, linear_weight=weight)
@@ -319,7 +328,7 @@ class NeuralClassifier(
             examples.weights,
             lambda linear: blend(network, linear),
             blend.inverse_temperature * weight * blend.margin_scale,
-            growth,
+            new_share,
         )
 
     @property

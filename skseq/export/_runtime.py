@@ -60,9 +60,8 @@ class OnnxModel(Record):
     ) -> Iterator[tuple[Array, list[Array]]]:
         """The indices of some samples of about one length, and the outputs for them."""
         if not sentences.are_strings:
-            self.vocabulary.encode(
-                sentences
-            )  # names bad input by its place, before sorting
+            # This names bad input by its place, which sorting would change.
+            self.vocabulary.encode(sentences)
         sizes = np.diff(sentences.column(WORD).offsets[sentences.offsets])
         order = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0) :]
         load = offsets_of(np.maximum(sizes[order], _MIN_BYTES))

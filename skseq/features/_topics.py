@@ -185,7 +185,7 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
         seeds = rng.integers(2**31, size=n_models)
 
         def learn(m: int) -> Array:
-            settings = self.alpha, self.eta, self.n_passes, seeds[m]
+            settings = float(self.alpha), float(self.eta), self.n_passes, seeds[m]
             return learn_topics(bags, len(bags.terms), sizes[m], *settings)
 
         bags = Bags(self._blocks(texts))

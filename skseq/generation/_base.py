@@ -28,7 +28,8 @@ class BaseGenerator(TrainingParameters, RemembersColumns, BaseEstimator, ABC):
     Parameters
     ----------
     units
-        What a string is cut into; a list's units are its tokens, or subwords of them.
+        What a string is cut into. A text that comes as a list is cut into its tokens, or with
+        "subword" into parts of them.
         "subword" is byte-pair encoding, and needs the extra ``subword`` to fit. A rare or
         unknown word falls back to smaller units, and an unknown character to its bytes.
     max_units
@@ -40,7 +41,7 @@ class BaseGenerator(TrainingParameters, RemembersColumns, BaseEstimator, ABC):
     n_layers
         None is one layer for a recurrent network, and more for the others.
     n_heads
-        The number of attention heads. `hidden_size` must be a multiple.
+        The number of attention heads. With attention, `hidden_size` must be a multiple of it.
     warm_start
         Go on training the last fit's network, adding new units. True and "fine_tune" are the same.
 

@@ -53,8 +53,13 @@ class LanguageModel(BaseGenerator):
     encoder
         "cnn" and "attention" are causal. "ngram" is the baseline, with Kneser-Ney smoothing: it
         fits in moments without torch, and reads only `order` and the units' parameters.
+    max_epochs
+        The number of passes over the data. None is 4, or up to 12 to make 6,000 steps.
+    learning_rate
+        The peak learning rate. None is 0.003 for Adam, 0.002 for RMSprop and 0.2 for SGD, and four
+        times that for "lstm" and "gru".
     order
-        The length of its n-grams. None is 7 characters, or else 4 units.
+        For "ngram": the length of the n-grams. None is 7 characters, or else 4 units.
     window
         A recurrent network learns from this many units at a time, and carries its state on to the
         next. The others see at most this many.

@@ -56,6 +56,8 @@ class Seq2Seq(BaseGenerator):
         What writes the target.
     attention
         Whether the LSTM decoder attends to the source. It always gets the pooled encoder.
+    max_epochs
+        The number of passes over the data. None is 10, or up to 100 to make 1,500 steps.
     beam_size
         The number of hypotheses that the search keeps; 1 is greedy. It needs no new fit.
     max_length

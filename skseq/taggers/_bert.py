@@ -19,6 +19,11 @@ class BertCRFTagger(BertParameters, NeuralTagger):
     labels: it splits the words into pieces itself, and tags each by its first. It needs the
     extra ``bert``.
 
+    Parameters
+    ----------
+    max_epochs
+        The number of passes over the data. None is 3, or up to 20 to make 300 steps.
+
     See Also
     --------
     BiLSTMCRFTagger : Far faster, and needs no download.

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, fields
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from .._data import Strings
 from .._features import AttributeVectorizer
 from .._linear import read_crfsuite_model
-from .._utils import inherit_docs
+from .._utils import NonNegativeFloat, PositiveFloat, PositiveInt, Range, inherit_docs
 from ._context import FitContext
 from ._linear import LinearTagger
 from ._linear_model import CRFsuiteTrainer, LinearModel, LinearTrainer
@@ -54,27 +54,27 @@ class CRFTagger(LinearTagger):
         passive-aggressive or AROW. Those four train through sklearn-crfsuite, at its speed, and
         take no sample weights, embeddings, unlabelled tokens or warm start. Each reads only its
         own parameters below, where None is CRFsuite's default.
-    calibration_eta : float or None
+    calibration_eta
         For "l2sgd": the first learning rate that its search tries.
-    calibration_rate : float or None
+    calibration_rate
         For "l2sgd": the factor between the rates that it tries.
-    calibration_samples : int or None
+    calibration_samples
         For "l2sgd": the number of sentences that it tries them on.
-    calibration_candidates : int or None
+    calibration_candidates
         For "l2sgd": the number of good rates that it chooses among.
-    calibration_max_trials : int or None
+    calibration_max_trials
         For "l2sgd": the most rates that it tries.
-    pa_type : int or None
+    pa_type
         For "pa": 0 for no slack variable, 1 for PA-I and 2 for PA-II.
-    c : float or None
+    c
         For "pa": the aggressiveness.
-    error_sensitive : bool or None
+    error_sensitive
         For "pa": whether the loss grows with the number of wrong labels.
-    averaging : bool or None
+    averaging
         For "pa": whether to average the weights over all updates.
-    variance : float or None
+    variance
         For "arow": the initial variance of each weight.
-    gamma : float or None
+    gamma
         For "arow": the trade-off between the loss and the change of the weights.
     random_state : int, RandomState or None
         The order in which those four algorithms visit the sentences. None is a fixed
@@ -103,27 +103,27 @@ class CRFTagger(LinearTagger):
     """
 
     algorithm: Literal["lbfgs", "l2sgd", "ap", "pa", "arow"] | None = "lbfgs"
-    calibration_eta: float | None = None
-    calibration_rate: float | None = None
-    calibration_samples: int | None = None
-    calibration_candidates: int | None = None
-    calibration_max_trials: int | None = None
-    pa_type: int | None = None
-    c: float | None = None
+    calibration_eta: PositiveFloat | None = None
+    calibration_rate: PositiveFloat | None = None
+    calibration_samples: PositiveInt | None = None
+    calibration_candidates: PositiveInt | None = None
+    calibration_max_trials: PositiveInt | None = None
+    pa_type: Annotated[int, Range(0, 2)] | None = None
+    c: NonNegativeFloat | None = None
     error_sensitive: bool | None = None
     averaging: bool | None = None
-    variance: float | None = None
-    gamma: float | None = None
+    variance: PositiveFloat | None = None
+    gamma: NonNegativeFloat | None = None
     random_state: Any = None
 
     def _trainer(self, context: FitContext) -> LinearTrainer:
-        trainer = super()._trainer(context)
+        common = self._settings()
         if self.algorithm not in _ONLINE:
-            return trainer
+            return LinearTrainer(self.states_, self.n_threads, common, context)
         settings = {
             name: getattr(self, name) for name in _ONLINE[self.algorithm].split()
         }
-        settings |= {name: trainer.settings[name] for name in _ANY_ALGORITHM.split()}
+        settings |= {name: common[name] for name in _ANY_ALGORITHM.split()}
         settings["all_possible_states"] = settings["all_possible_states"] == 1
         if settings["min_freq"] <= 0:  # or CRFsuite drops what sums to less than zero
             settings["min_freq"] = -1e300

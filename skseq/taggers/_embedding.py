@@ -30,6 +30,8 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
         :class:`CRFTagger`, whose weights are trained apart from the network's. The two
         make different mistakes. 0 is the network alone. "auto" is 0.6, or 0.4 with
         `embeddings`, or 0 with ``crf=False``.
+    max_epochs
+        The number of passes over the data. None is 15, or up to 60 to make 2,000 steps.
     bigrams
         Also embed each token's pairs with its two neighbours. "auto" does so where the
         tokens are characters.

@@ -45,6 +45,11 @@ class HMMTagger(BaseTagger):
         The number of Baum-Welch rounds, if any label is None. It is not run to convergence:
         later rounds fit the text better and the labels worse.
 
+    Attributes
+    ----------
+    model_ : object
+        The counts and smoothed probabilities, in an internal form.
+
     See Also
     --------
     CRFTagger : More accurate, and uses neighbouring words and extra columns.

@@ -1,6 +1,7 @@
 """What the log-linear taggers share: parameters, the fit and explanations."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -109,11 +110,15 @@ class LinearTagger(VectorParameters, BaseTagger):
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         return self.model_.chain, self.model_.emissions(sentences)
 
+    @abstractmethod
     def _trainer(self, context: FitContext) -> LinearTrainer:
+        """What trains this kind of model."""
+
+    def _settings(self) -> dict[str, Any]:
+        """The optimiser's parameters, with a value for each None."""
         defaults = CRFSUITE_DEFAULTS if self.templates is None else DEFAULTS
         given = {name: getattr(self, name) for name in defaults}
-        settings = defaults | {k: v for k, v in given.items() if v is not None}
-        return LinearTrainer(self.states_, self.n_threads, settings, context)
+        return defaults | {k: v for k, v in given.items() if v is not None}
 
     def _new_vectorizer(self, sentences: Sentences) -> AttributeVectorizer:
         return new_vectorizer(self.templates, sentences)

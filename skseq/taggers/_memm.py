@@ -1,6 +1,6 @@
 """The maximum-entropy Markov model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from .._chain import Chain, normalize_locally
@@ -54,7 +54,8 @@ class MEMMTagger(LinearTagger):
 
     def _trainer(self, context: FitContext) -> LinearTrainer:
         self.direction_ = self.direction
-        return replace(super()._trainer(context), direction=self.direction)
+        options = self.n_threads, self._settings(), context, self.direction
+        return LinearTrainer(self.states_, *options)
 
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         chain, emissions = super()._scores(sentences)

@@ -75,10 +75,10 @@ class NeuralTagger(TrainingParameters, BaseTagger):
 
         sentences.require({WORD}, "a neural tagger reads")
         if self._is_warm_start():
-            old = self._weight_states_
+            old = self._network_states_
             mixtures = old.mixtures_in(self.states_)
             self.model_: TaggerModel = self.model_.in_states(mixtures, old.rules)
-        self._weight_states_: StateSpace = self.states_
+        self._network_states_: StateSpace = self.states_
         if context.is_small_batch and self.warm_start != "fine_tune":
             self._fit_small_batch(sentences, targets, context)
             return
@@ -86,9 +86,8 @@ class NeuralTagger(TrainingParameters, BaseTagger):
         trainer = Trainer(self._training_config(), self.get_params(deep=False))
         with trainer.seeded():
             start = self.model_ if self._is_warm_start() else self._new_model(sentences)
-            start.vocabulary.encode(
-                sentences
-            )  # names bad input by its place, before any split
+            # This names bad input by its place, which the holdout would change.
+            start.vocabulary.encode(sentences)
             sentences, targets = self._hold_out(
                 sentences, targets, context, trainer.config
             )
@@ -170,7 +169,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
 
     def _derive_attributes(self) -> None:
         super()._derive_attributes()
-        self._weight_states_ = self.states_
+        self._network_states_ = self.states_
 
     def _is_consistent(self) -> bool:
         shape = np.shape(self.model_.transitions)

@@ -79,6 +79,8 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         The labels of the training spans, sorted.
     adjustments_ : list of :class:`Adjustment`
         The training spans that were widened or left out.
+    feature_names_in_ : ndarray of str
+        The name of the column, after a fit on a table.
 
     See Also
     --------

@@ -163,9 +163,10 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         self, data: _Segmented, continues: bool
     ) -> tuple[Lexicon | None, _Folds | None]:
         """The lexicon, and the folds of its words and of the tokens; -1 is always matched."""
-        if self.lexicon is False or self.lexicon is None:
+        is_flag = isinstance(self.lexicon, bool | np.bool_ | None)
+        if is_flag and not self.lexicon:
             return None, None
-        given = _check_words(None if self.lexicon is True else self.lexicon, "lexicon")
+        given = _check_words(None if is_flag else self.lexicon, "lexicon")
         lexicon, word_ids = _lexicon_of(Strings.concatenate([data.words, given]))
         text, offsets = data.characters.column(WORD), data.characters.offsets
         # A sentence's fold is its hash, so that copies of it fall in the same fold.

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+import skseq
 from skseq._data import split_ragged, split_texts
 from skseq._neural.inputs import Samples
 from skseq._neural.tasks.calibration import Blend, ClassShift
@@ -116,3 +117,11 @@ def test_the_contract_reaches_the_flat_kernels(cls, kernel, monkeypatch):
     monkeypatch.setattr(f"skseq._neural.kernels.{kernel}.forward", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         build(cls).fit(*TRAIN)
+
+
+def test_parameters_from_a_numpy_grid_save(tmp_path):
+    model = small(LSTMClassifier, expansion=TfidfVectorizer(), max_epochs=1)
+    plain = model.get_params(deep=False).items()
+    model.set_params(**{k: np.array([v])[0] for k, v in plain if np.isscalar(v)})
+    skseq.save(model.fit(*TRAIN), tmp_path / "model")
+    assert skseq.load(tmp_path / "model").model_.config == model.model_.config

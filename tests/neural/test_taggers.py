@@ -75,9 +75,9 @@ def test_no_tensor_is_left_on_the_cpu(tagger, vector_file, monkeypatch):
         .fit(X, [["B-X", "O", None]])
         .model_
     )
-    rules = Chain(np.zeros((2, 2)), *np.zeros((2, 2)))
+    rules = Chain(np.zeros((3, 3)), *np.zeros((2, 3)))
     targets = Targets(
-        np.array([0, 3]), np.int32([0, 1, 0]), pad(np.zeros((2, 2))), np.ones(1)
+        np.array([0, 3]), np.int32([0, 1, 0]), pad(np.zeros((3, 3))), np.ones(1)
     )
     monkeypatch.setattr(tagging, "resolve_device", lambda _: torch.device("meta"))
     data = check_sentences(X), targets, rules

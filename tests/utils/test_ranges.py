@@ -16,13 +16,14 @@ from skseq._utils import (
     checked,
 )
 from skseq.classifiers import CNNClassifier
+from skseq.compat import CRF
 from skseq.taggers import BiLSTMCRFTagger, CRFTagger
 
 
 @pytest.mark.parametrize(
     ("annotation", "valid", "invalid", "wrong_type"),
     [
-        (PositiveInt, [1, np.int64(9)], [0, -1], [1.0, "1", None, np.ones(2)]),
+        (PositiveInt, [1, np.int64(9)], [0, -1], [1.0, True, "1", None, np.ones(2)]),
         (PositiveFloat | None, [1e-9, 3, None], [0, np.inf, np.nan], ["1"]),
         (Fraction | Literal["auto"], [0, np.float32(0.5), "auto"], [1, -0.1], ["Auto"]),
         (Annotated[float, Range(0, 1, "right")], [1, 0.1], [0, 1.1], [None]),
@@ -30,7 +31,7 @@ from skseq.taggers import BiLSTMCRFTagger, CRFTagger
         (
             bool | Literal["auto"],
             [True, np.False_, 1],
-            ["no", None, [], np.ones(2)],
+            ["no", 1.0, None, [], np.ones(2)],
             [],
         ),
     ],
@@ -76,18 +77,19 @@ def test_a_subclass_keeps_the_ranges_that_it_does_not_restate():
 
 def test_a_subclass_may_fix_parameters_in_its_own_constructor(train):
     class Subclass(BiLSTMCRFTagger):
-        def __init__(self, size=8):
+        def __init__(self, size=8, unused: bool = None, later: "Undefined" = 0):  # noqa: F821, RUF013
             super().__init__(hidden_size=size, max_epochs=1, random_state=0)
-            self.size = size
+            self.size, self.unused, self.later = size, unused, later
 
     assert Subclass().fit(*train).model_.config.encoder.hidden_size == 8
 
 
 def test_a_docstring_has_the_nearest_description_and_the_important_parameters_first():
     assert (
-        "Parameters\n----------\nc1 : float or None, default=None\n"
+        "Parameters\n----------\nc1 : float >= 0 or None, default=None\n"
         in CRFTagger.__doc__
     )
-    entry = "dropout : float, default=0.5\n    The dropout rate before the head.\n"
+    entry = "dropout : float >= 0 and < 1, default=0.5\n    The dropout rate before the head.\n"
     assert entry in CNNClassifier.__doc__
+    assert CRF.__doc__.count("default=") == len(CRF().get_params())
     assert CNNClassifier.__doc__.count("\ndropout :") == 1

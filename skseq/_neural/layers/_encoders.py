@@ -49,6 +49,8 @@ def build_encoder(config: AnyEncoderConfig, n_inputs: int) -> Encoder:
     """The module of a config, with random weights."""
     if isinstance(config, EncoderConfig) and config.slice_size:
         return Sliced(config, config.slice_size, n_inputs)
+    if type(config) not in _MODULES:
+        raise TypeError(f"No module has @register_encoder({type(config).__name__}).")
     return _MODULES[type(config)](config, n_inputs)
 
 

@@ -10,7 +10,7 @@ from ..._utils import Array
 #: A batch is closed early at this many tokens for each sample that it may hold.
 _TOKENS_PER_SAMPLE = 128
 
-Scores = list[list[float]]
+Logits = list[list[float]]
 
 
 class Task[Net: nn.Module, Result](ABC):
@@ -19,8 +19,8 @@ class Task[Net: nn.Module, Result](ABC):
     #: All that the task reads, by which a checkpoint or another process knows the fit.
     fingerprint: object
     n_epochs: int
-    #: Scores that `end_epoch` keeps for later. Checkpoints hold them, and processes share them.
-    state: Scores | None = None
+    #: What `end_epoch` keeps for calibration. Checkpoints hold it, and processes share it.
+    held_out_logits: Logits | None = None
 
     @abstractmethod
     def build_network(self) -> Net:

@@ -50,8 +50,12 @@ class ClassificationTask(Task[ClassifierNetwork, tuple[ClassifierModel, Blend]])
         self._shift = ClassShift(split.log_class_weights, label_smoothing)
         self._prior, self._linear_scores = prior.shifted(self._shift), linear_scores
         self._fit_linear_weight = fit_linear_weight
-        n_batches = len(self._batches_of(split.weights, np.random.default_rng(0)))
-        weights = split.weights * n_batches / np.count_nonzero(split.weights)
+        n_batches = len(
+            self._batches_of(split.sample_weights, np.random.default_rng(0))
+        )
+        weights = (
+            split.sample_weights * n_batches / np.count_nonzero(split.sample_weights)
+        )
         self._weights = weights.astype(np.float32)
         self.n_epochs = config.n_epochs(n_batches)
         self._holdout_epochs = (
@@ -68,12 +72,14 @@ class ClassificationTask(Task[ClassifierNetwork, tuple[ClassifierModel, Blend]])
     def batches(self, epoch: int, rng: np.random.Generator) -> list[Array]:
         split, is_early = self._split, epoch < self._holdout_epochs
         return self._batches_of(
-            split.initial_weights if is_early else split.weights, rng
+            split.initial_sample_weights if is_early else split.sample_weights, rng
         )
 
     def _batches_of(self, weights: Array, rng: np.random.Generator) -> list[Array]:
         used, size = np.flatnonzero(weights), self._config.batch_size
-        return [used[b] for b in length_batches(self._lengths[used], size, rng, 0.5)]
+        return [
+            used[b] for b in length_batches(self._lengths[used], size, rng, jitter=0.5)
+        ]
 
     def loss(self, network: ClassifierNetwork, chosen: Array) -> Tensor:
         scores, _ = network(network.collate(self._samples, chosen))
@@ -89,8 +95,10 @@ class ClassificationTask(Task[ClassifierNetwork, tuple[ClassifierModel, Blend]])
 
     def end_epoch(self, network: ClassifierNetwork, epoch: int) -> float | None:
         """The accuracy of the calibrated blend, with the texts' weights."""
-        if epoch + 1 == self._holdout_epochs:  # the last one before they join
-            self.state = self._held_out_scores(network).tolist()
+        if (
+            epoch + 1 == self._holdout_epochs
+        ):  # from the next epoch on, they are trained on
+            self.held_out_logits = self._held_out_scores(network).tolist()
         if not self._validates:
             return None
         split, scores = self._split, self._held_out_scores(network)
@@ -101,8 +109,8 @@ class ClassificationTask(Task[ClassifierNetwork, tuple[ClassifierModel, Blend]])
     def result(self, network: ClassifierNetwork) -> tuple[ClassifierModel, Blend]:
         if self._validates:
             blend = self._calibrate(self._held_out_scores(network))
-        elif self.state is not None:
-            blend = self._calibrate(np.array(self.state))
+        elif self.held_out_logits is not None:
+            blend = self._calibrate(np.array(self.held_out_logits))
         else:  # with nothing held out, a class of few texts gets less of its offset
             counts, offsets = self._class_counts(), self._prior.offsets
             damped = np.minimum(offsets, offsets * counts / (counts + 0.5))
@@ -126,5 +134,5 @@ class ClassificationTask(Task[ClassifierNetwork, tuple[ClassifierModel, Blend]])
         return blend.capped(*evidence, self._class_counts())
 
     def _class_counts(self) -> Array:
-        labels = self._split.labels[self._split.weights > 0]
+        labels = self._split.labels[self._split.sample_weights > 0]
         return np.bincount(labels, minlength=len(self._split.log_class_weights))

@@ -18,7 +18,7 @@ class Split(NamedTuple):
     Attributes
     ----------
     labels : int array
-    initial_weights, weights : float array
+    initial_sample_weights, sample_weights : float array
         Each text's weight in the loss, while the held-out texts are left out, and at the end.
     held_out : int array
         The indices of the texts that calibrate the probabilities.
@@ -32,8 +32,8 @@ class Split(NamedTuple):
     """
 
     labels: Array
-    initial_weights: Array
-    weights: Array
+    initial_sample_weights: Array
+    sample_weights: Array
     held_out: Array
     held_out_weights: Array
     is_temporary: bool

@@ -42,7 +42,7 @@ class TranslationTask(Task[Seq2SeqNetwork, Seq2SeqModel]):
 
     def batches(self, epoch: int, rng: np.random.Generator) -> list[Array]:
         lengths = np.diff(self._sources.offsets + self._targets.offsets)
-        return length_batches(lengths, self._batch_size, rng, 0.3)
+        return length_batches(lengths, self._batch_size, rng, jitter=0.3)
 
     def loss(self, network: Seq2SeqNetwork, chosen: Array) -> Tensor:
         device, (ids, offsets) = network.table.weight.device, self._targets

@@ -35,11 +35,11 @@ def config_from_dict(value: Any, annotation: Any, name: str = "it") -> Any:
     if value is None and type(None) in members:
         return None
     if EncoderConfig in classes:  # so that a new encoder needs no listing
-        classes += EncoderConfig.__subclasses__()
+        classes += EncoderConfig.by_kind.values()
         classes.remove(EncoderConfig)
     stored = dict(msgspec.convert(value, dict[str, Any]))
     kind = stored.pop("kind", None)
-    for cls in reversed(classes):
+    for cls in classes:
         known = {_KEYS.get(field.name, field.name): field for field in fields(cls)}
         if cls.kind == kind and stored.keys() <= known.keys():
             given = ((known[key], item) for key, item in stored.items())

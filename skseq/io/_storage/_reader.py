@@ -54,6 +54,9 @@ class Reader:
 
     def read(self, nodes: list[_nodes.Node], root: Value) -> Any:
         """The estimator that `root` stands for."""
+        for node in nodes:  # an estimator's module may define the encoder that it holds
+            if isinstance(node, _nodes.Estimator):
+                find(node.name)
         for node in nodes:
             self._depths.append(0)
             self.built.append(self._build(node))

@@ -466,7 +466,7 @@ _LINEAR_TAGGER = _TAGGER.plus(
 )
 _NEURAL_TAGGER = _TAGGER.plus(
     {"network": Attribute("model_", record("tagger network", "onnx tagger"))},
-    "_weight_states_",
+    "_network_states_",
     batch_size=Size,
     decoding=Literal["path", "marginal"],
 )
