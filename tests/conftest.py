@@ -12,11 +12,6 @@ os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # an idle thread would spin on a busy
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers take a core each
     os.environ["OMP_NUM_THREADS"] = "1"
 # For the workers, and the dozens of processes that tests, joblib, Dask and torchrun start.
-os.environ.setdefault(  # keep freed memory, or each training step faults it in anew
-    "GLIBC_TUNABLES",
-    "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x1000000"
-    ":glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.trim_threshold=0x40000000",
-)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(

@@ -58,8 +58,13 @@ def in_pipeline(estimator):
 
 @pytest.fixture(scope="module")
 def warm_pool():
-    """joblib replaces a worker that grows by 300 MB after its first task, as with torch."""
-    Parallel(2)(delayed(exec)("import torch._dynamo, transformers") for _ in range(2))
+    """Keep joblib from replacing a worker that grows by 300 MB, as imports alone make it."""
+    code = """
+import torch  # slow enough that each worker gets one task
+from joblib.externals.loky import process_executor
+process_executor._MAX_MEMORY_LEAK_SIZE = 2**32
+"""
+    Parallel(2)(delayed(exec)(code, {}) for _ in range(2))
 
 
 def briefly_if_blended(estimator):
