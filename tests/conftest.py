@@ -45,6 +45,11 @@ def pytest_xdist_make_scheduler(config, log):
     return WorkStealingScheduling(config, log) if config.option.dist == "load" else None
 
 
+def pytest_configure(config):
+    # Hypothesis cannot see who holds its generator, once the holder is frozen.
+    config.addinivalue_line("filterwarnings", "ignore:It looks like `register_random`")
+
+
 def pytest_collection_finish():
     # Otherwise each full collection of garbage walks through all of torch and transformers.
     gc.collect()
