@@ -5,10 +5,13 @@ from typing import Annotated, Any
 
 import numpy as np
 from scipy import optimize
+from sklearn.utils import _safe_indexing
 
 from .._meta import (
     any_in_sample,
+    are_sequences,
     fit_folds,
+    given_labels,
     lineage_of,
     score_labels,
     strata_of,
@@ -75,11 +78,12 @@ class DifficultySampler(RowSampler):
             strata_of(y, self.label_names), return_inverse=True, return_counts=True
         )
         rng = np.random.default_rng(draw_seed(self.random_state))
-        wrong, lineage = np.zeros(len(strata)), lineage_of(X, y)
+        wrong, lineage, folds = np.zeros(len(strata)), lineage_of(X, y), []
         if len(classes) > 1 and len(lineage.originals()) > 1:
+            folds = list(stratified_folds(strata, lineage, self.cv, rng))
+        if folds and all(_has_label(y, train) for train, _ in folds):
             model = make_estimator(self.estimator, X, y, self.label_names)
-            folds = stratified_folds(strata, lineage, self.cv, rng)
-            for fitted, rows in fit_folds(model, X, y, cv=list(folds)):
+            for fitted, rows in fit_folds(model, X, y, cv=folds):
                 scores = score_labels(fitted, X, y, rows)
                 is_right = scores.given_probability > scores.alternative_probability
                 wrong[rows] = any_in_sample(~is_right & scores.labelled, scores.offsets)
@@ -97,6 +101,11 @@ class DifficultySampler(RowSampler):
         by_class = order[np.argsort(strata[order], kind="stable")]
         members = np.split(by_class, counts.cumsum()[:-1])
         return np.sort(np.concatenate(list(map(np.resize, members, wanted))))
+
+
+def _has_label(y: Any, rows: Array) -> bool:
+    """Whether a model could learn from these rows. Sentences may be empty or unlabelled."""
+    return not are_sequences(y) or bool(given_labels(_safe_indexing(y, rows)).values)
 
 
 def _bounded(sizes: Array, low: Array, high: Array) -> Array:

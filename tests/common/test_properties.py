@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from skseq import io
@@ -53,6 +53,7 @@ def labelled(draw, tagged=None):
 )
 @quick
 @given(data=labelled())
+@example(data=[[[], [""]], [[], [0]]])  # one fold would train on no label
 def test_samplers_keep_every_small_sample_aligned(cls, data):
     X, y = cls().fit_resample(*data)
     pairs = list(zip(X, y, strict=True))

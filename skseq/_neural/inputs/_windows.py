@@ -41,6 +41,9 @@ class Windows(NamedTuple):
     @classmethod
     def of(cls, lengths: Array, windowing: Windowing) -> "Windows":
         """The windows over sequences of these lengths."""
+        if len(lengths) == 1 and 0 < lengths[0] <= windowing.size:  # one sample a call
+            zero = np.zeros(1, int)
+            return cls(zero + 1, zero, lengths, zero, lengths)
         window, margin = windowing.size, int(windowing.size * windowing.overlap / 2)
         stride = np.where(lengths > window, window - 2 * margin, window)
         counts = -(-lengths // stride)
@@ -58,6 +61,9 @@ class Windows(NamedTuple):
 
         The encoder's output has a `border` of further cells before and after each window.
         """
+        if len(self.sizes) == 1:
+            positions = np.arange(self.sizes[0])
+            return PaddedWindows([(positions[None], self.sizes)], positions + border[0])
         order, groups, n_done = np.argsort(-self.sizes, kind="stable"), [], 0
         kept = np.empty(self.high[-1], int)
         while len(order):
