@@ -1,6 +1,7 @@
 import atexit
 import gc
 import os
+import pickle
 import re
 from itertools import chain
 from pathlib import Path
@@ -35,6 +36,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 pytest.register_assert_rewrite("tests.helpers")
+
+# Each test gets its own copy, which is quicker than generating one.
+_TRAIN = pickle.dumps(make_ner(90, random_state=0))
+_TEST = pickle.dumps(make_ner(30, random_state=1))
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -82,12 +87,12 @@ def corpus():
 
 @pytest.fixture
 def train():
-    return make_ner(90, random_state=0)
+    return pickle.loads(_TRAIN)
 
 
 @pytest.fixture
 def test():
-    return make_ner(30, random_state=1)
+    return pickle.loads(_TEST)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ Conventions, for K states and a width W, which is K rounded up to whole SIMD vec
 """
 
 from ._forward_backward import forward_backward, segment_probabilities
-from ._local import DIRECTIONS, memm_loss, normalize_locally
+from ._local import memm_loss, normalize_locally
 from ._loss import Loss, Targets, crf_loss
 from ._nbest import nbest
 from ._scores import Chain, pad

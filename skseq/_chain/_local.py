@@ -12,8 +12,6 @@ from .._utils import LANES, Array, aligned_empty, kernel, simd
 from ._loss import Targets, subtract_allowed
 from ._scores import Chain, log_sum, relative_scores, weighted_rows
 
-DIRECTIONS = ("both", "forward", "backward")
-
 
 def normalize_locally(
     chain: Chain, emissions: Array, offsets: Array, direction: str

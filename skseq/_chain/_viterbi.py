@@ -33,10 +33,8 @@ def _best_arrivals(
     lattice: Array, t: int, transitions: Array, sources: Array, b: int
 ) -> simd.Vector:
     """For the vector of states at `b`, the best score of a path through token t and into each."""
-    width, block_sources = (
-        transitions.shape[1],
-        sources[np.uint64(b) // np.uint64(LANES)],
-    )
+    width = transitions.shape[1]
+    block_sources = sources[np.uint64(b) // np.uint64(LANES)]
     at = t * width
     m0 = m1 = m2 = m3 = simd.splat(-np.inf)
     for n in range(0, block_sources[0], 4):

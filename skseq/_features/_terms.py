@@ -70,8 +70,6 @@ class TopicTerms(NamedTuple):
         """Counts by text. `columns` has each term's column, or -1 to leave it out."""
         columns = columns[self.term_ids]
         known = columns >= 0
-        ones, cells = (
-            np.ones(known.sum(), np.int32),
-            (self.text_ids[known], columns[known]),
-        )
+        ones = np.ones(known.sum(), np.int32)
+        cells = (self.text_ids[known], columns[known])
         return sparse.csr_array((ones, cells), (self.n_texts, n_columns))

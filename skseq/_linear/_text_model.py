@@ -80,10 +80,8 @@ class NgramModel(Record):
 
     def learn(self, sentences: Sentences) -> Self:
         """A model that also counts these texts' n-grams."""
-        texts, limit = (
-            LowercaseTexts.of(sentences),
-            _MAX_WEIGHTS // self.weights.shape[1],
-        )
+        texts = LowercaseTexts.of(sentences)
+        limit = _MAX_WEIGHTS // self.weights.shape[1]
         vocabularies = [v.learn(texts, limit) for v in self.vocabularies]
         return replace(self, vocabularies=vocabularies)
 

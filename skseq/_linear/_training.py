@@ -229,11 +229,9 @@ def _select_features(
     trainable[last] = (frequent[last] & seen | warm[last]) & legal
 
     # `size` is the mean square of a feature's values, which the scale cancels completely.
-    on_label, anywhere, size = (
-        on_label[trainable],
-        anywhere[trainable],
-        np.ones(1, np.float32),
-    )
+    on_label = on_label[trainable]
+    anywhere = anywhere[trainable]
+    size = np.ones(1, np.float32)
     if corpus.has_values:
         present = total(lambda values: np.sign(values) ** 2, any_state=True)[trainable]
         size = np.maximum(anywhere / np.maximum(present, np.float32(1e-30)), 1)

@@ -77,11 +77,9 @@ def score_labels(model: Any, X: Any, y: Any, rows: Array) -> LabelScores:
     if are_sequences(y):
         offsets = offsets_of(list(map(len, probabilities)))
         labels = check_labels(part, like=("X", offsets))
-        values, codes, probabilities = (
-            labels.values,
-            labels.codes,
-            np.vstack(probabilities),
-        )
+        values = labels.values
+        codes = labels.codes
+        probabilities = np.vstack(probabilities)
     else:
         classes, codes = encode_classes(part, len(rows))
         values, offsets = classes.tolist(), np.arange(len(rows) + 1)

@@ -65,13 +65,11 @@ class _MetaBuild(TorchFunctionMode):
 
 
 def weight_shapes(
-    build: Callable[[], nn.Module], n_weights: int, *, only_own_layers: bool
+    build: Callable[[], nn.Module], n_weights: int, only_own_layers: bool
 ) -> dict[str, tuple[int, ...]]:
     """Those of the network that `build` makes, which should have about so many."""
-    with (
-        torch.device("meta"),
-        _MetaBuild(_CALLS_PER_WEIGHT * n_weights, only_own_layers),
-    ):
+    n_calls = _CALLS_PER_WEIGHT * n_weights
+    with torch.device("meta"), _MetaBuild(n_calls, only_own_layers):
         network = build()
     for table in network.buffers():
         if table.numel() > _LARGEST_TABLE:

@@ -235,9 +235,8 @@ class WindowedConfig(Config):
         if isinstance(encoder, ConvolutionalConfig | TransformerConfig):
             has_table = encoder.positions in ("learned", "sinusoidal")
             n_positions = encoder.window * (encoder.slice_size or 1)
-            _require(
-                self.window <= n_positions or not has_table, "positions are missing"
-            )
+            has_enough = self.window <= n_positions or not has_table
+            _require(has_enough, "positions are missing")
         has_source = getattr(encoder, "cross_attention", False)
         _require(not has_source, "an encoder has no source")
 

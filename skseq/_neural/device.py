@@ -29,9 +29,8 @@ def resolve_device(name: Any) -> torch.device:
         raise ValueError(
             f"device must be 'auto', 'cpu', 'cuda' or like 'cuda:1'; got {name!r}."
         )
-    count = (
-        torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
-    )
+    has_cuda = name != "cpu" and torch.cuda.is_available()
+    count = torch.cuda.device_count() if has_cuda else 0
     if name == "cpu" or (name == "auto" and not count):
         return torch.device("cpu")
     if ":" not in name and (rank := local_rank()) is not None:
@@ -121,9 +120,8 @@ class _Setting:
             yield
             return
         with self._lock:
-            self._originals.append(
-                self._originals[0] if self._originals else self._read()
-            )
+            original = self._originals[0] if self._originals else self._read()
+            self._originals.append(original)
             self._write(value)
         try:
             yield
@@ -165,9 +163,8 @@ _using_tf32 = _Setting(
 
 def without_tf32(device: torch.device) -> Any:
     """Keep cuDNN from rounding to TF32, whose errors of 1e-3 depend on the batch."""
-    return _using_tf32(
-        False if device.type == "cuda" and _allows_tf32() is not None else None
-    )
+    applies = device.type == "cuda" and _allows_tf32() is not None
+    return _using_tf32(False if applies else None)
 
 
 def _after_fork() -> None:

@@ -67,10 +67,8 @@ class Model[Vocab, Conf: Config, Net: nn.Module](Record):
     def _is_consistent(self) -> bool:
         shapes = {name: weight.shape for name, weight in self.weights.items()}
         only_own_layers = not isinstance(self.vocabulary, BertVocabulary)
-        return (
-            weight_shapes(self.build, len(shapes), only_own_layers=only_own_layers)
-            == shapes
-        )
+        expected = weight_shapes(self.build, len(shapes), only_own_layers)
+        return shapes == expected
 
     @property
     def vectors(self) -> Vectors | None:
@@ -202,14 +200,12 @@ class ClassifierModel(Model[Vocabulary, ClassifierConfig, ClassifierNetwork]):
 
     def _is_consistent(self) -> bool:
         words = self.frequent_words
-        return super()._is_consistent() and (
-            words is None
-            or (
-                self._filters is not None
-                and words.are_text()
-                and 0 < len(words) == len(words.distinct()[0])
-            )
+        is_valid = words is None or (
+            self._filters is not None
+            and words.are_text()
+            and 0 < len(words) == len(words.distinct()[0])
         )
+        return is_valid and super()._is_consistent()
 
     @property
     def _filters(self) -> FiltersConfig | None:

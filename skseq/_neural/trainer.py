@@ -181,9 +181,8 @@ class _Optimizer:
         for module in network.modules():
             if isinstance(module, BertInputs):
                 module.freeze(config.n_fine_tune_layers)
-                pretrained = [
-                    w for w in module.pretrained.parameters() if w.requires_grad
-                ]
+                pretrained = [*module.pretrained.parameters()]
+        pretrained = [weight for weight in pretrained if weight.requires_grad]
         tables: list[Any] = [
             m.weight for m in network.modules() if getattr(m, "sparse", False)
         ]

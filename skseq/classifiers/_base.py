@@ -61,12 +61,8 @@ class BaseClassifier(TextParameters, ClassifierMixin, BaseEstimator, ABC):
 
     def _is_consistent(self) -> bool:
         """Whether the loaded attributes, each sound in itself, fit together."""
-        return (
-            0
-            < len(set(self.classes_.tolist()))
-            == len(self.classes_)
-            == len(self.class_weight_)
-        )
+        n_distinct = len(set(self.classes_.tolist()))
+        return 0 < n_distinct == len(self.classes_) == len(self.class_weight_)
 
     def _check_input(self, X: Any) -> list[Text]:
         if "classes_" not in vars(self):  # the full check is slow for one text

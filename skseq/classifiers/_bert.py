@@ -52,6 +52,5 @@ class BertClassifier(BertParameters, NeuralClassifier):
         return None
 
     def _training_config(self) -> TrainingConfig:
-        return TrainingConfig.from_estimator(
-            self, budget=EpochBudget(4, 20, n_steps=600)
-        )
+        budget = EpochBudget(4, 20, n_steps=600)
+        return TrainingConfig.from_estimator(self, budget=budget)

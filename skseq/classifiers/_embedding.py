@@ -60,10 +60,8 @@ class EmbeddingClassifier(InputParameters, NeuralClassifier):
     def _inputs(self, tokens: Sentences) -> Inputs:
         forms = ["shape", "lower.prefix3", "lower.prefix5", "lower.suffix3"]
         affixes = AttributeVocabulary.empty([f"word.{form}[0]" for form in forms])
-        bags, widths = (
-            {"extra": affixes} if self.affix_dim else {},
-            {"extra": self.affix_dim},
-        )
+        bags = {"extra": affixes} if self.affix_dim else {}
+        widths = {"extra": self.affix_dim}
         return new_word_inputs(self, tokens, "word.lower[0]", bags, widths)
 
 

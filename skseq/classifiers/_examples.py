@@ -24,11 +24,8 @@ class Examples(NamedTuple):
 
     def take(self, chosen: Array) -> "Examples":
         """The examples at these indices."""
-        return Examples(
-            [self.texts[i] for i in chosen.tolist()],
-            self.labels[chosen],
-            self.weights[chosen],
-        )
+        texts = [self.texts[i] for i in chosen.tolist()]
+        return Examples(texts, self.labels[chosen], self.weights[chosen])
 
     def by_class(self, classes: Array, weights: Array | None = None) -> LabelCounts:
         """The number of examples of each class, or their total weight."""
@@ -45,9 +42,8 @@ class Examples(NamedTuple):
         weight of a text; and each one's share of that text's weight."""
         ids = self.text_ids()
         totals = np.bincount(ids, self.weights)
-        has_conflict = (np.bincount(ids) > 1) & (
-            totals >= min_weight * np.median(totals)
-        )
+        is_heavy = totals >= min_weight * np.median(totals)
+        has_conflict = (np.bincount(ids) > 1) & is_heavy
         chosen = np.flatnonzero(has_conflict[ids])
         return chosen, self.weights[chosen] / totals[ids[chosen]]
 
@@ -59,10 +55,7 @@ class Examples(NamedTuple):
         """
         rows = np.flatnonzero(self.weights)[::-1]
         used = self.take(rows)
-        keys = [
-            (_key(text), label)
-            for text, label in zip(used.texts, used.labels.tolist(), strict=True)
-        ]
+        keys = list(zip(map(_key, used.texts), used.labels.tolist(), strict=True))
         places = dict(sorted({key: i for i, key in enumerate(keys)}.items()))
         totals = np.bincount([places[key] for key in keys], used.weights, len(keys))
         chosen = np.array(list(places.values()))

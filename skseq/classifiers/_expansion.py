@@ -20,11 +20,8 @@ def fit_expansion(expansion: Any, texts: list[Text], y: Any, random_state: int) 
             f"Gazetteer; got {expansion!r}."
         )
     expansion = clone(expansion)
-    members = (
-        expansion.transformer_list
-        if isinstance(expansion, FeatureUnion)
-        else [("", expansion)]
-    )
+    is_union = isinstance(expansion, FeatureUnion)
+    members = expansion.transformer_list if is_union else [("", expansion)]
     for _, member in members:
         if isinstance(member, Gazetteer):
             member.set_params(output="counts")
@@ -44,10 +41,8 @@ def expand(expansion: Any, texts: list[Text]) -> sparse.csr_array:
         return sparse.csr_array((len(texts), 0), dtype=np.float32)
     output = expansion.transform(texts)
     try:
-        features = sparse.csr_array(
-            output if sparse.issparse(output) else np.asarray(output, np.float32),
-            dtype=np.float32,
-        )
+        output = output if sparse.issparse(output) else np.asarray(output, np.float32)
+        features = sparse.csr_array(output, dtype=np.float32)
     except (TypeError, ValueError) as error:
         raise TypeError(
             f"expansion must give a row of numbers for each text ({error})."
@@ -78,7 +73,5 @@ def may_give(expansion: Any, n_features: int) -> bool:
 def typical_length(features: sparse.csr_array) -> float:
     """The root mean square length of the rows that are not zero."""
     squares = np.square(features.data, dtype=np.float64).sum()
-    return (
-        float(np.sqrt(squares / max(np.count_nonzero(np.diff(features.indptr)), 1)))
-        or 1.0
-    )
+    n_rows = max(np.count_nonzero(np.diff(features.indptr)), 1)
+    return float(np.sqrt(squares / n_rows)) or 1.0

@@ -176,11 +176,10 @@ class NeuralClassifier(
         from .._neural.trainer import Trainer
 
         trainer = Trainer(self._training_config(), self.get_params(deep=False))
-        if not self._is_warm_start():
+        if not (is_warm := self._is_warm_start()):
             self._fit_expansion(examples, trainer.seed)
-        data = self._preprocessor()(
-            examples.texts + (validation.texts if validation else [])
-        )
+        texts = examples.texts + (validation.texts if validation else [])
+        data = self._preprocessor()(texts)
         targets = examples.labels, examples.weights, len(self.classes_)
         lineage = Lineage.of(examples.texts)
         if validation:
@@ -194,9 +193,7 @@ class NeuralClassifier(
         tokens = data.network_tokens.take(used)
 
         with trainer.seeded():
-            start = (
-                self.model_ if self._is_warm_start() else self._new_model(tokens, data)
-            )
+            start = self.model_ if is_warm else self._new_model(tokens, data)
             start = replace(start, vocabulary=start.vocabulary.learn(tokens))
             linear_scores = self._fit_linear(data, split, examples, trainer.seed)
             task = ClassificationTask(
@@ -254,21 +251,16 @@ class NeuralClassifier(
         if not self.linear_weight:
             return None
         start = start or NgramModel.empty(data.expansion.shape[1], len(self.classes_))
-        start = start.learn(
-            data.linear_tokens.take(np.flatnonzero(split.sample_weights))
-        )
-        counts, ids = (
-            start.count(data.linear_tokens, data.expansion),
-            examples.text_ids(),
-        )
+        labels, weights = split.labels, split.sample_weights
+        start = start.learn(data.linear_tokens.take(np.flatnonzero(weights)))
+        counts = start.count(data.linear_tokens, data.expansion)
+        ids = examples.text_ids()
         self.linear_ = start.fit(
-            counts, split.labels, split.initial_sample_weights, ids, seed
+            counts, labels, split.initial_sample_weights, ids, seed
         )
         scores = self.linear_.scores(counts)[split.held_out]
         if split.is_temporary:
-            self.linear_ = start.fit(
-                counts, split.labels, split.sample_weights, ids, seed
-            )
+            self.linear_ = start.fit(counts, labels, weights, ids, seed)
         return scores
 
     def _prior_blend(self, n_texts: int) -> Blend:

@@ -34,9 +34,8 @@ def _compare(texts: Sentences, max_count: int = 0) -> tuple[Strings, Array, Arra
         for text in (owners, owners ^ 1)
     )
     is_shared = HashIndex.of(own).find(other) >= 0
-    table = Strings.concatenate(
-        [words, Strings.pack(_MARKS, list(map(str, range(max_count + 1))))]
-    )
+    counts = list(map(str, range(max_count + 1)))
+    table = Strings.concatenate([words, Strings.pack(_MARKS, counts)])
     return table, np.where(is_shared, _SHARED, owners % 2), owners
 
 

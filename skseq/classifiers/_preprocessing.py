@@ -43,10 +43,8 @@ class Preprocessor:
     def __call__(self, samples: list[Any]) -> Preprocessed:
         limits = self.pair_limits
         texts = flatten_pairs(samples or [("", "") if limits else ""], bool(limits))
-        tokens, features = (
-            split_texts(texts, self.tokenizer),
-            expand(self.expansion, texts),
-        )
+        tokens = split_texts(texts, self.tokenizer)
+        features = expand(self.expansion, texts)
         scaled = features.data / np.float32(self.expansion_length)
         features.data = scaled.clip(-1e4, 1e4)
         if self.keeps_texts_whole:

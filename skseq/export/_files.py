@@ -88,9 +88,8 @@ def to_onnx(model: Any, path: StrPath, *, trusted: Iterable[Any] = ()) -> None:
     archive.check(trusted, lambda network: network.attach(session))
     graph, content = onnx.load_from_string(traced), io.BytesIO()
     archive.write(content)
-    onnx.helper.set_model_props(
-        graph, {_KEY: base64.b64encode(content.getbuffer()).decode()}
-    )
+    encoded = base64.b64encode(content.getbuffer()).decode()
+    onnx.helper.set_model_props(graph, {_KEY: encoded})
     with atomic_write(path) as file:
         file.write(graph.SerializeToString())
 
@@ -191,9 +190,8 @@ class OnnxPredictor:
         content = Path(path).read_bytes()
         try:
             session = _session(content, providers, n_threads)
-            archive = base64.b64decode(
-                session.get_modelmeta().custom_metadata_map[_KEY]
-            )
+            metadata = session.get_modelmeta().custom_metadata_map
+            archive = base64.b64decode(metadata[_KEY])
         except Exception as error:  # onnxruntime's errors have no other common base
             raise ValueError(
                 f"{path} is damaged, or was not written by to_onnx ({error}). A saved model is "

@@ -81,11 +81,9 @@ def _extend(
     count = 0
     for s in range(len(offsets) - 1):
         for start in range(offsets[s], offsets[s + 1]):
-            low, high, depth = (
-                first_ranges[word_ids[start], 0],
-                first_ranges[word_ids[start], 1],
-                0,
-            )
+            low = first_ranges[word_ids[start], 0]
+            high = first_ranges[word_ids[start], 1]
+            depth = 0
             for t in range(start, offsets[s + 1]):
                 if low == high:
                     break

@@ -77,23 +77,19 @@ class KneserNey(Record):
             keys = _extended(context, stream.ids)
             grams, firsts = HashIndex(len(keys) // 4).add(keys)
             # A shorter n-gram counts the different units before it, unless it opens its text.
-            counted = (
-                weights
-                if is_new is None
-                else np.where(places < length, weights, is_new)
-            )
+            counted = weights
+            if is_new is not None:
+                counted = np.where(places < length, weights, is_new)
             counts, is_new = np.bincount(grams, counted), np.zeros(len(keys))
             is_new[firsts] = 1
             owners, first_grams = HashIndex(len(firsts) // 4).add(context[firsts])
             discounts, totals = _discounts(counts), np.bincount(owners, counts)
             model.grams.insert(0, keys[firsts])
-            model.shares.insert(
-                0, ((counts - discounts) / totals[owners]).astype(np.float32)
-            )
+            shares = (counts - discounts) / totals[owners]
+            model.shares.insert(0, shares.astype(np.float32))
             model.contexts.insert(0, context[firsts[first_grams]])
-            model.leftovers.insert(
-                0, (np.bincount(owners, discounts) / totals).astype(np.float32)
-            )
+            leftovers = np.bincount(owners, discounts) / totals
+            model.leftovers.insert(0, leftovers.astype(np.float32))
         return model
 
     @cached_property
@@ -115,9 +111,8 @@ class KneserNey(Record):
 
     def log_probabilities(self, stream: Stream, *_: Any) -> Array:
         """For each unit."""
-        return self._interpolate(
-            _contexts(stream.ids, _places(stream), len(self.grams)), stream.ids
-        )
+        contexts = _contexts(stream.ids, _places(stream), len(self.grams))
+        return self._interpolate(contexts, stream.ids)
 
     def advance(self, ids: Array, state: Any, _: Any) -> tuple[Array, Array]:
         """The scores of the unit that follows each row of `ids`, and the state to go on from."""

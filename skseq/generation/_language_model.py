@@ -301,10 +301,8 @@ class LanguageModel(BaseGenerator):
             opening = start.split()
         elif not self._token_lists_ and not isinstance(start, str):
             raise TypeError("prefix must be a string, as the training texts were.")
-        vocabulary, rng = (
-            self.model_.vocabulary,
-            np.random.default_rng(draw_seed(random_state)),
-        )
+        vocabulary = self.model_.vocabulary
+        rng = np.random.default_rng(draw_seed(random_state))
 
         def draw(ids: Array) -> Array:
             state: Any = None  # each model has its own kind

@@ -95,9 +95,8 @@ class Seq2Seq(BaseGenerator):
         return tags
 
     def _is_consistent(self) -> bool:
-        return len(self._longest_) == 2 and are_indices(
-            self._longest_ - 1, MAX_UNITS + 1
-        )
+        longest = self._longest_
+        return len(longest) == 2 and are_indices(longest - 1, MAX_UNITS + 1)
 
     def fit(
         self,
@@ -220,10 +219,8 @@ class Seq2Seq(BaseGenerator):
         check_parameters(self, "beam_size", "max_length")
         self._check_columns(X)
         model, texts = self.model_, check_texts(X, token_lists=self._token_lists_[0])
-        search, sources = (
-            self._search(model.vocabulary),
-            _encode(model.vocabulary, texts),
-        )
+        search = self._search(model.vocabulary)
+        sources = _encode(model.vocabulary, texts)
         network, results = model.network(self.device), np.empty(len(texts), object)
         blocks = search.blocks(sources, block_size(self.batch_size) // 4)
         found = model.map(
@@ -253,9 +250,8 @@ class Seq2Seq(BaseGenerator):
         self._check_columns(X)
         sources, targets = _check_sides(X, y, "", self._token_lists_)
         hits = [a == b for a, b in zip(self.predict(sources), targets, strict=True)]
-        return float(
-            np.average(hits, weights=check_sample_weight(sample_weight, len(hits)))
-        )
+        weights = check_sample_weight(sample_weight, len(hits))
+        return float(np.average(hits, weights=weights))
 
 
 def _check_sides(X: Any, y: Any, suffix: str, token_lists: Any = (None, None)) -> Sides:

@@ -204,9 +204,8 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         """Scores a chain and emissions against these labels, as `score` would."""
 
         def validate(chain: Chain, emissions: Array) -> float:
-            path = self._decode(
-                chain, self._add_class_weights(emissions), truth.offsets
-            )
+            emissions = self._add_class_weights(emissions)
+            path = self._decode(chain, emissions, truth.offsets)
             return _score(self.states_, truth, path, np.ones(len(truth.offsets) - 1))
 
         return validate
@@ -226,9 +225,8 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         if is_small_batch and weights and self.class_weight == "balanced":
             if seen is None:
                 weights |= self.class_weight_ or {}
-            weights = limit_weights(
-                weights, self.class_weight_, set(self.states_.types)
-            )
+            known = set(self.states_.types)
+            weights = limit_weights(weights, self.class_weight_, known)
         self._set_labels(states, weights, seen)
         return is_small_batch
 
@@ -259,9 +257,8 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
 
     def _add_class_weights(self, emissions: Array) -> Array:
         if self.class_weight_ is not None:
-            emissions[:, : len(self.states_)] += state_bonuses(
-                self.class_weight_, self.states_
-            )
+            bonuses = state_bonuses(self.class_weight_, self.states_)
+            emissions[:, : len(self.states_)] += bonuses
         return emissions
 
     def _weighted_scores(self, sentences: Sentences) -> tuple[Chain, Array]:
@@ -327,9 +324,8 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         sentences, states = self._check_input(X)
 
         def marginals(part: Sentences) -> list[Array]:
-            by_state = forward_backward(
-                *self._weighted_scores(part), part.offsets
-            ).marginals
+            scores = self._weighted_scores(part)
+            by_state = forward_backward(*scores, part.offsets).marginals
             by_class = states.sum_by_class(by_state)
             by_class /= by_class.sum(axis=1, keepdims=True)
             return split_ragged(by_class, part.offsets)
@@ -367,12 +363,8 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
             bounds = np.searchsorted(starts, part.offsets)
             shift = np.repeat(part.offsets[:-1], np.diff(bounds))
             types = ragged(states.types)[path[starts]].tolist()
-            fields = (
-                (starts - shift).tolist(),
-                (stops - shift).tolist(),
-                types,
-                probabilities.tolist(),
-            )
+            edges = (starts - shift).tolist(), (stops - shift).tolist()
+            fields = *edges, types, probabilities.tolist()
             return split_ragged(make_spans(*fields), bounds)
 
         return ragged(self._by_block(spans, sentences))

@@ -54,6 +54,5 @@ class BertCRFTagger(BertParameters, NeuralTagger):
         return None
 
     def _training_config(self) -> TrainingConfig:
-        return TrainingConfig.from_estimator(
-            self, budget=EpochBudget(3, 20, n_steps=300)
-        )
+        budget = EpochBudget(3, 20, n_steps=300)
+        return TrainingConfig.from_estimator(self, budget=budget)

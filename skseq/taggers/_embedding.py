@@ -88,9 +88,8 @@ class EmbeddingTagger(InputParameters, NeuralTagger):
             result = trainer.resume(earlier.model_, sentences, targets)
         else:
             if vectors is not None:
-                vectors = read_vectors(
-                    vectors, self.max_vectors, sentences.column(WORD)
-                )
+                words = sentences.column(WORD)
+                vectors = read_vectors(vectors, self.max_vectors, words)
             vectorizer = new_vectorizer("auto", sentences)
             result = trainer.fit(vectorizer, vectors, sentences, targets)
         self.linear_ = fitted_crf(tagger, result.model, result.loss)

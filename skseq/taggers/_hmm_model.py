@@ -249,10 +249,8 @@ class HMMEstimator:
         features = table.row, table.col, table.data
         weights, attributes = Weights.from_features(*features, logs[:-1, :-1])
         edges = np.stack([logs[-1, :-1], logs[:-1, -1]])
-        vectorizer, prior = (
-            self._vectorizer.select(attributes),
-            prior.astype(np.float32),
-        )
+        vectorizer = self._vectorizer.select(attributes)
+        prior = prior.astype(np.float32)
         return HMMModel(self._words, vectorizer, weights, edges, self._backoffs, prior)
 
     def loss(self, model: HMMModel, counts: Counts) -> float:

@@ -175,13 +175,8 @@ class LinearTagger(VectorParameters, BaseTagger):
         weights, names = self.model_.weights, self.model_.vectorizer.names.unpack()
         attributes = map(names.__getitem__, weights.attributes.tolist())
         states = map(self.states_.names.__getitem__, weights.states.tolist())
-        return dict(
-            zip(
-                zip(attributes, states, strict=True),
-                weights.values.tolist(),
-                strict=True,
-            )
-        )
+        features = zip(attributes, states, strict=True)
+        return dict(zip(features, weights.values.tolist(), strict=True))
 
     def explain(self, X: Any, y: Any = None) -> list[list[tuple[int, Any, str, float]]]:
         """The terms of each path's score, as ``(token, state, feature, value)``.

@@ -106,10 +106,8 @@ def new_vectorizer(
 ) -> AttributeVectorizer:
     """One that has seen no attributes yet."""
     strings = "feature" if templates is None else "word"
-    resolved, required = (
-        resolve_templates(templates, sentences),
-        sentences.shared_columns(),
-    )
+    resolved = resolve_templates(templates, sentences)
+    required = sentences.shared_columns()
     return AttributeVectorizer(resolved, strings, required, Strings.pack([]))
 
 
@@ -179,10 +177,8 @@ class LinearTrainer:
             windows = [_window(vectors, context, part) for part in both]
             problem = _Problem(blocks, vectorizer, windows, start, anchored)
             weights, attributes, loss, converged = self._optimize(problem, workers)
-        vectorizer, origin = (
-            vectorizer.select(attributes),
-            None if anchored else checksum,
-        )
+        vectorizer = vectorizer.select(attributes)
+        origin = None if anchored else checksum
         model = LinearModel(vectorizer, weights, states, origin, vectors, context)
         return LinearFit(model, loss, converged)
 
@@ -196,10 +192,8 @@ class LinearTrainer:
 
         def report(value: float, scores: tuple[Chain, Array] | None) -> None:
             if direction and held_out is not None and scores is not None:
-                scores = (
-                    scores[0],
-                    normalize_locally(*scores, held_out.offsets, direction),
-                )
+                emissions = normalize_locally(*scores, held_out.offsets, direction)
+                scores = scores[0], emissions
             self.context.record(value, scores)
 
         def options(cls: Any) -> Any:
@@ -253,9 +247,8 @@ class CRFsuiteTrainer(LinearTrainer):
         )
         scores = None  # only the last iteration's weights can be scored
         if held_out is not None:
-            emissions = weights.emissions(
-                vectorizer.select(attributes).encode(held_out)
-            )
+            rows = vectorizer.select(attributes).encode(held_out)
+            emissions = weights.emissions(rows)
             scores = self.states.rules.plus(weights.transitions), emissions
         for loss in losses[:-1]:
             self.context.record(loss)

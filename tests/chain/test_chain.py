@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 from scipy.special import log_softmax, logsumexp
 
 from skseq._chain import (
-    DIRECTIONS,
     Chain,
     Targets,
     crf_loss,
@@ -22,6 +21,8 @@ from skseq._chain import (
     viterbi,
 )
 from skseq._utils import offsets_of
+
+DIRECTIONS = "both", "forward", "backward"
 
 SHAPES = [(1, 3), (2, 7), (3, 1), (3, 5), (5, 4), (16, 2), (17, 3), (35, 2)]
 

@@ -173,7 +173,7 @@ class TestEveryEstimator:
     def test_searches(self, estimator, train, warm_pool):
         pipeline = in_pipeline(briefly_if_blended(estimator))
         grid = {f"{pipeline.steps[-1][0]}__class_weight": [None, "balanced"]}
-        options = {"n_jobs": 2, "error_score": "raise"}
+        options = {"cv": 3, "n_jobs": 2, "error_score": "raise"}
         for search in (
             ms.GridSearchCV(pipeline, grid, **options),
             ms.RandomizedSearchCV(

@@ -16,9 +16,9 @@ from skseq._neural.config import (
     TransformerConfig,
 )
 from skseq._neural.device import to_device
-from skseq._neural.inputs import FilterWindows, WindowEnds, Windowing
+from skseq._neural.inputs import FilterWindows, WindowEnds
 from skseq._neural.inputs._collate import _runs
-from skseq._neural.inputs._windows import Windows, neighbours
+from skseq._neural.inputs._windows import Windowing, Windows, neighbours
 from skseq._neural.kernels import DeviceTargets, RowAdam, SRURecurrence
 from skseq._neural.layers import Pooling, build_encoder, pool, run_encoder
 from skseq._neural.layers._dropout import Dropout

@@ -129,7 +129,7 @@ class TestTables:
             return parts
 
         sizes = []
-        monkeypatch.setattr(_data, "choose_holdout", spy)
+        monkeypatch.setattr("skseq._neural.tasks.split.choose_holdout", spy)
         model = CNNClassifier(max_epochs=1, n_filters=4, random_state=0)
         augmenter = clone(AUGMENTER).set_params(n_copies=1)
         make_pipeline(augmenter, OVER, model).fit(TABLES[name](TEXTS), Y)

@@ -34,5 +34,5 @@ from ._collate import (
 )
 from ._pieces import BERT_INPUTS, SEPARATOR, BertVocabulary, PairTemplate, inert_config
 from ._units import BOUNDARY, HEX_DIGITS, MAX_UNITS, Stream, UnitVocabulary
-from ._windows import MIN_ROUNDED_ROWS, Windowing, round_rows
+from ._windows import MIN_ROUNDED_ROWS, round_rows
 from ._words import AttributeVocabulary, WordVocabulary

@@ -136,11 +136,9 @@ class Collator:
     def __call__(self, samples: Samples, chosen: Array | None = None) -> Batch[Array]:
         """The batch of these samples, or by default of all. It must hold a token."""
         config, encoded, word_ids = self.config, samples.encoded, samples.word_ids
-        tokens, offsets = (
-            (None, samples.offsets)
-            if chosen is None
-            else take_runs(samples.offsets, chosen)
-        )
+        tokens, offsets = None, samples.offsets
+        if chosen is not None:
+            tokens, offsets = take_runs(offsets, chosen)
         if word_ids is not None and tokens is not None:
             word_ids = word_ids[tokens]
         inputs: WordBatch[Array] | PieceBatch[Array]
@@ -177,9 +175,8 @@ class Collator:
         word_ids = words.word_ids if tokens is None else words.word_ids[tokens]
         vectors = None
         if self.vocabulary.vectors is not None:
-            vectors = self.vocabulary.vectors.matrix.take(
-                words.vector_rows[word_ids], 0
-            )
+            rows = words.vector_rows[word_ids]
+            vectors = self.vocabulary.vectors.matrix.take(rows, axis=0)
         return WordBatch(
             {name: self._bags(rows, tokens) for name, rows in words.bags.items()},
             vectors,
@@ -296,9 +293,8 @@ def collate_sources(
     windows: PaddedWindows[Array] | FilterWindows[Array]
     if isinstance(config.encoder, FiltersConfig):
         rows, size = np.arange(n_units), max(config.encoder.kernel_sizes)
-        windows = FilterWindows(
-            rows, None, [neighbours(rows, texts.sizes, size, n_units)]
-        )
+        table = neighbours(rows, texts.sizes, size, n_units)
+        windows = FilterWindows(rows, None, [table])
     else:
         cut = Windows.of(texts.sizes, Windowing(config.window, config.overlap))
         windows = cut.padded(_MAX_CELLS[backend])

@@ -184,9 +184,8 @@ class BertVocabulary(Record):
             rows = self._tokenize(texts[0] for texts in parts)
             seconds = {i: texts[1] for i, texts in enumerate(parts) if texts[1:]}
             pair = self.template.pair
-            first, *between, second = pair[
-                len(self.opening) : len(pair) - len(self.closing)
-            ]
+            inside = slice(len(self.opening), len(pair) - len(self.closing))
+            first, *between, second = pair[inside]
             for i, row in zip(seconds, self._tokenize(seconds.values()), strict=True):
                 rows[i] += self.template.separator + row
                 tails[i] = between + [second] * len(row)
@@ -229,8 +228,7 @@ class BertVocabulary(Record):
             segments = pieces.segments[places]
             # A window closes as a pair does once it has reached the second text.
             last = np.take_along_axis(segments, lengths[:, None] - 1, axis=1)
-            closing = np.where(
-                last == single[before], single[before + 1 :], pair[len(pair) - after :]
-            )
+            closings = single[before + 1 :], pair[len(pair) - after :]
+            closing = np.where(last == single[before], *closings)
             segments = enclose(segments, single[:before], closing)
         return dict(zip(BERT_INPUTS, (ids, segments, mask), strict=True))

@@ -72,10 +72,8 @@ def _host_loss(
     loss, grad_emissions, grad_transitions = crf_loss(
         chain, pad(to_host(emissions)), targets.host.take(chosen)
     )
-    states = slice(chain.n_states)
-    gradients = np.vstack(
-        [grad_transitions[:, states], grad_emissions[:, states]], dtype=np.float32
-    )
+    parts = [grad[:, : chain.n_states] for grad in (grad_transitions, grad_emissions)]
+    gradients = np.vstack(parts, dtype=np.float32)
     return emissions.new_tensor(loss), to_device(gradients, emissions.device)
 
 
@@ -141,13 +139,9 @@ def _self_test(device: torch.device, n_states: int) -> None:
     rows = np.sort(rng.integers(n_states, size=offsets[-1], dtype=np.int32))
     rows[::3] = n_states
     admitted = np.vstack([np.eye(n_states), np.ones(n_states)]) > 0
-    targets = DeviceTargets(
-        Chain(legal, *rng.normal(size=(2, n_states))),
-        Targets(
-            offsets, rows, pad(np.where(admitted, 0, -np.inf)), rng.uniform(1, 2, 5)
-        ),
-        device,
-    )
+    rules = Chain(legal, *rng.normal(size=(2, n_states)))
+    masks, weights = pad(np.where(admitted, 0, -np.inf)), rng.uniform(1, 2, 5)
+    targets = DeviceTargets(rules, Targets(offsets, rows, masks, weights), device)
     emissions, transitions = (
         to_device(rng.standard_normal((n, n_states), np.float32), device)
         for n in (offsets[-1], n_states)

@@ -75,20 +75,15 @@ def _forward(
                 for u in range(max(left, first), min(left + size, stop)):
                     word = word_ids[np.uint64(u)]
                     if word < n_words:
-                        sums = sums + simd.load(
-                            terms, (word * size + u - left) * width + f
-                        )
+                        row = word * size + u - left
+                        sums = sums + simd.load(terms, row * width + f)
                     else:
-                        sums = sums + simd.load(
-                            more, ((word - n_words) * size + u - left) * width + f
-                        )
+                        row = (word - n_words) * size + u - left
+                        sums = sums + simd.load(more, row * width + f)
                 at = text * width + f
                 top = simd.load(best, at)
-                simd.store(
-                    places,
-                    at,
-                    simd.where_greater(sums, top, place, simd.load(places, at)),
-                )
+                won = simd.where_greater(sums, top, place, simd.load(places, at))
+                simd.store(places, at, won)
                 simd.store(best, at, simd.maximum(top, sums))
 
 

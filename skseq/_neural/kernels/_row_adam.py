@@ -30,11 +30,8 @@ class RowAdam(torch.optim.SparseAdam):
                 continue
             state = self.state[table]
             if not state:
-                state.update(
-                    step=0,
-                    exp_avg=torch.zeros_like(table),
-                    exp_avg_sq=torch.zeros_like(table),
-                )
+                mean, square = torch.zeros_like(table), torch.zeros_like(table)
+                state.update(step=0, exp_avg=mean, exp_avg_sq=square)
             state["step"] += 1
             step = state["step"]
             rate = group["lr"] * math.sqrt(1 - beta2**step) / (1 - beta1**step)
@@ -85,12 +82,8 @@ def _update(
     weights: Array,
     settings: Array,
 ) -> None:
-    rate, mean_rate, square_rate, epsilon = (
-        settings[0],
-        settings[1],
-        settings[2],
-        settings[3],
-    )
+    rate, epsilon = settings[0], settings[3]
+    mean_rate, square_rate = settings[1], settings[2]
     for i in range(len(rows)):
         gradient = values[i]
         mean = means[rows[i]]

@@ -81,10 +81,8 @@ def _backward(
                 forget, reset = gates[b, t, 0][own], gates[b, t, 1][own]
                 new, skip = terms[b, t, 2][own], terms[b, t, 3][own]
                 c, grad_h = cells[b, t][own], grad_state[b, t][own]
-                grad_forget, grad_reset = (
-                    grad_term[b, t, 0][own],
-                    grad_term[b, t, 1][own],
-                )
+                grad_forget = grad_term[b, t, 0][own]
+                grad_reset = grad_term[b, t, 1][own]
                 grad_new, grad_skip = grad_term[b, t, 2][own], grad_term[b, t, 3][own]
                 # Short loops, since a long one has too many arrays to be vectorised.
                 for i in range(size):

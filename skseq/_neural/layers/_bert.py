@@ -23,6 +23,7 @@ from ..inputs import (
     PairTemplate,
     PieceBatch,
     inert_config,
+    map_arrays,
 )
 from ._embeddings import BagEmbedding
 from ._encoders import join
@@ -155,15 +156,11 @@ def _run(model: Any, arguments: dict[str, Tensor]) -> Tensor:
 @torch.no_grad()
 def _check_encoder(model: Any, vocabulary: BertVocabulary) -> None:
     """Fail unless it gives a state for each piece of a short pair."""
-    pieces = replace(vocabulary, extra=None).encode(
-        check_sentences([[f"a{SEPARATOR}a"]])
-    )
-    arguments = vocabulary.model_inputs(
-        pieces, np.arange(len(pieces.ids))[None], pieces.starts[1:]
-    )
-    states = _run(
-        model, {key: torch.from_numpy(rows) for key, rows in arguments.items()}
-    )
+    pair = check_sentences([[f"a{SEPARATOR}a"]])
+    pieces = replace(vocabulary, extra=None).encode(pair)
+    window = np.arange(len(pieces.ids))[None]
+    arguments = vocabulary.model_inputs(pieces, window, pieces.starts[1:])
+    states = _run(model, map_arrays(torch.from_numpy, arguments))
     if states.shape != (*arguments["input_ids"].shape, model.config.hidden_size):
         raise ValueError("it does not give one state of hidden_size for each piece")
 
@@ -197,9 +194,8 @@ def load_bert(parameters: BertParameters, extra: AttributeVocabulary | None) -> 
             f"model_name={name!r} is a {type(model).__name__}, which does not run as a text "
             f"encoder ({str(error)[:200]}). Choose another, such as a BERT or a RoBERTa."
         ) from error
-    weights = {
-        f"inputs.pretrained.{k}": w.numpy() for k, w in model.state_dict().items()
-    }
+    state = model.state_dict(prefix="inputs.pretrained.")
+    weights = {key: weight.numpy() for key, weight in state.items()}
     return Inputs(vocabulary, BertInputsConfig.from_estimator(parameters), weights)
 
 

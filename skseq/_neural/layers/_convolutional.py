@@ -41,9 +41,8 @@ class Convolutional(Encoder):
         for norm, gate, shifts in zip(
             self.norms, self.gates, self.shifts, strict=False
         ):
-            padded = functional.pad(
-                self.dropout(norm(x)) * real, (0, 0, -shifts[0], shifts[-1])
-            )
+            edges = 0, 0, -shifts[0], shifts[-1]
+            padded = functional.pad(self.dropout(norm(x)) * real, edges)
             taps = [padded.narrow(1, shift - shifts[0], length) for shift in shifts]
             x = x + functional.glu(gate(torch.cat(taps, dim=-1)))
         return self.norms[-1](x)

@@ -37,9 +37,8 @@ class Decoder(nn.Module):
         self.stride = stride
         self.table = nn.Embedding(n_units, config.embedding_dim)
         self.dropout = Dropout(config.head.dropout / 2)
-        self.encoder = build_encoder(
-            config.encoder, config.embedding_dim + summary_width
-        )
+        n_inputs = config.embedding_dim + summary_width
+        self.encoder = build_encoder(config.encoder, n_inputs)
         width = self.encoder.width
         self.cross = CrossAttention(width, n_heads) if n_heads else None
         self.head = Head(config.head, width * (1 + bool(n_heads)), n_units)
@@ -87,6 +86,5 @@ class Decoder(nn.Module):
         state = state and [part[: len(batch.previous)].detach() for part in state]
         x, state = self(batch.previous, state, summary, memory)
         scores = self.head(take(x.flatten(0, 1), batch.real))
-        return nn.functional.cross_entropy(
-            scores, batch.targets, reduction="none"
-        ), state
+        nll = nn.functional.cross_entropy(scores, batch.targets, reduction="none")
+        return nll, state

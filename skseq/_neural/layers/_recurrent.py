@@ -42,9 +42,8 @@ class Recurrent(Encoder):
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         batch, length = x.shape[:2]
         steps, rows = (torch.arange(size, device=x.device) for size in (length, batch))
-        order = (
-            (lengths[:, None] - 1 - steps) % length + length * rows[:, None]
-        ).flatten()
+        reversed_steps = (lengths[:, None] - 1 - steps) % length
+        order = (reversed_steps + length * rows[:, None]).flatten()
 
         def reverse(states: Tensor) -> Tensor:
             return states.flatten(0, 1).index_select(0, order).view_as(states)
@@ -68,9 +67,8 @@ class Recurrent(Encoder):
                 torch.cat([part.bias_ih_l0 + part.bias_hh_l0 for part in layer]),
             )
             weights = torch.stack([part.weight_hh_l0 for part in layer])
-            x = flat_lstm(
-                terms.view(len(x), len(layer), -1), weights, word_ids, lengths
-            )
+            terms = terms.view(len(x), len(layer), -1)
+            x = flat_lstm(terms, weights, word_ids, lengths)
             word_ids = torch.arange(len(x))
         return x
 

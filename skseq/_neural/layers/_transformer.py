@@ -88,9 +88,8 @@ class _Block(nn.Module):
         if self.mixer == "rnn":
             return self.recurrent(x, lengths)
         n_taps = len(self.taps)
-        padded = functional.pad(
-            x * real_positions(x, lengths)[..., None], (0, 0, *[n_taps // 2] * 2)
-        )
+        x = x * real_positions(x, lengths)[..., None]
+        padded = functional.pad(x, (0, 0, n_taps // 2, n_taps // 2))
         terms = [padded.narrow(1, k, x.shape[1]) * self.taps[k] for k in range(n_taps)]
         return sum(terms[1:], terms[0])
 

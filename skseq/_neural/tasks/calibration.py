@@ -114,9 +114,8 @@ class Blend(Record):
 
     def shifted(self, shift: ClassShift) -> "Blend":
         """With the offsets of these class weights."""
-        return replace(
-            self, offsets=shift.offsets(self.linear_weight, self.margin_scale)
-        )
+        offsets = shift.offsets(self.linear_weight, self.margin_scale)
+        return replace(self, offsets=offsets)
 
     def capped(
         self, network: Array, linear: Array | None, labels: Array, counts: Array
@@ -174,11 +173,10 @@ class Blend(Record):
             nll = -weights @ log_proba[np.arange(len(labels)), labels]
             return nll + np.square(x / _PRIOR_STD).sum() / 2
 
-        bounds = (
-            (-self.linear_weight, 1 - self.linear_weight)
-            if fit_linear_weight
-            else (0, 0)
-        )
-        return candidate(
-            optimize.minimize(cost, np.zeros(3), bounds=[bounds, (-4, 4), (-1, 1)]).x
-        )
+        weight = self.linear_weight
+        bounds = [
+            (-weight, 1 - weight) if fit_linear_weight else (0, 0),
+            (-4, 4),
+            (-1, 1),
+        ]
+        return candidate(optimize.minimize(cost, np.zeros(3), bounds=bounds).x)

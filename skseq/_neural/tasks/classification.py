@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from ..._utils import Array, offsets_of, split_by_size
 from ..config import TrainingConfig, block_size
@@ -50,17 +51,13 @@ class ClassificationTask(Task[ClassifierNetwork, tuple[ClassifierModel, Blend]])
         self._shift = ClassShift(split.log_class_weights, label_smoothing)
         self._prior, self._linear_scores = prior.shifted(self._shift), linear_scores
         self._fit_linear_weight = fit_linear_weight
-        n_batches = len(
-            self._batches_of(split.sample_weights, np.random.default_rng(0))
-        )
-        weights = (
-            split.sample_weights * n_batches / np.count_nonzero(split.sample_weights)
-        )
+        weights = split.sample_weights
+        n_batches = len(self._batches_of(weights, np.random.default_rng(0)))
+        weights = weights * n_batches / np.count_nonzero(weights)
         self._weights = weights.astype(np.float32)
         self.n_epochs = config.n_epochs(n_batches)
-        self._holdout_epochs = (
-            int(_HOLDOUT_DURATION * self.n_epochs) * split.is_temporary
-        )
+        duration = _HOLDOUT_DURATION if split.is_temporary else 0
+        self._holdout_epochs = int(duration * self.n_epochs)
         self._validates = len(split.held_out) > 0 and not split.is_temporary
         self.fingerprint = start.fingerprint, samples, split
 
@@ -71,27 +68,21 @@ class ClassificationTask(Task[ClassifierNetwork, tuple[ClassifierModel, Blend]])
 
     def batches(self, epoch: int, rng: np.random.Generator) -> list[Array]:
         split, is_early = self._split, epoch < self._holdout_epochs
-        return self._batches_of(
-            split.initial_sample_weights if is_early else split.sample_weights, rng
-        )
+        weights = split.initial_sample_weights if is_early else split.sample_weights
+        return self._batches_of(weights, rng)
 
     def _batches_of(self, weights: Array, rng: np.random.Generator) -> list[Array]:
         used, size = np.flatnonzero(weights), self._config.batch_size
-        return [
-            used[b] for b in length_batches(self._lengths[used], size, rng, jitter=0.5)
-        ]
+        batches = length_batches(self._lengths[used], size, rng, jitter=0.5)
+        return [used[batch] for batch in batches]
 
     def loss(self, network: ClassifierNetwork, chosen: Array) -> Tensor:
         scores, _ = network(network.collate(self._samples, chosen))
         targets = self._split.labels[chosen], self._weights[chosen]
         labels, weights = to_device(targets, scores.device)
-        losses = nn.functional.cross_entropy(
-            scores,
-            labels,
-            reduction="none",
-            label_smoothing=self._shift.label_smoothing,
-        )
-        return (losses * weights).sum()
+        smoothing = self._shift.label_smoothing
+        nll = cross_entropy(scores, labels, reduction="none", label_smoothing=smoothing)
+        return (nll * weights).sum()
 
     def end_epoch(self, network: ClassifierNetwork, epoch: int) -> float | None:
         """The accuracy of the calibrated blend, with the texts' weights."""

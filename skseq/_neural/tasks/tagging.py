@@ -65,10 +65,8 @@ class TaggingTask(Task[TaggerNetwork, TaggerModel]):
         return length_batches(np.diff(self._samples.offsets), self._batch_size, rng)
 
     def loss(self, network: TaggerNetwork, chosen: Array) -> Tensor:
-        scores = (
-            network(network.collate(self._samples, chosen)),
-            network.head.transitions,
-        )
+        emissions = network(network.collate(self._samples, chosen))
+        scores = emissions, network.head.transitions
         loss = chain_loss(*scores, self._targets, chosen, self._objective)
         return loss / self._tokens_per_batch
 
