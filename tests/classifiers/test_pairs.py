@@ -87,7 +87,10 @@ def test_pairs_with_samplers_searches_expansion_and_tools():
     model = CNNClassifier(**QUICK, pairs=True, expansion=TfidfVectorizer())
     table = pd.DataFrame(TRAIN[0], columns=["premise", "hypothesis"])
     search = GridSearchCV(
-        make_pipeline(RandomOverSampler(), model), {}, cv=2, error_score="raise"
+        make_pipeline(RandomOverSampler(random_state=0), model),
+        {},
+        cv=2,
+        error_score="raise",
     )
     assert search.fit(table, TRAIN[1]).best_score_ > 0.9
     assert len(query(search, table, 5)) == len(query(search, TEST[0], 5)) == 5

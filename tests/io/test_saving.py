@@ -264,10 +264,11 @@ def test_a_search_with_repeated_folds_and_imbalanced_learns_score(path):
     search = GridSearchCV(
         make_pipeline(TfidfVectorizer(), SVC(kernel=cosine_similarity)),
         {},
-        cv=RepeatedStratifiedKFold(n_splits=2, n_repeats=1),
+        cv=RepeatedStratifiedKFold(n_splits=2, n_repeats=1, random_state=0),
         scoring=make_scorer(geometric_mean_score),
     )
-    assert again(search.fit(*TEXTS), path).fit(*TEXTS).best_score_ > 0.3
+    refitted = again(search.fit(*TEXTS), path).fit(*TEXTS)
+    assert refitted.best_score_ == search.best_score_ > 0.3
 
 
 def test_pandas_columns_in_other_libraries_parameters(path):
