@@ -16,7 +16,6 @@ from joblib import Parallel, delayed
 from numpy.testing import assert_allclose
 from sklearn import model_selection as ms
 from sklearn.base import clone, is_classifier
-from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -32,6 +31,7 @@ from tests.helpers.estimators import (
     OF_SENTENCES,
     apply,
     assert_changes_nothing,
+    assert_needs_fitting,
     assert_same,
     briefly,
     each_of,
@@ -89,11 +89,7 @@ def with_column(X, **columns):
 class TestEveryEstimator:
     def test_needs_fitting(self, estimator, train):
         briefly(estimator)
-        with pytest.raises(NotFittedError):
-            apply(estimator, train[0])
-        assert estimator.fit(*train) is estimator
-        with pytest.raises(NotFittedError):
-            apply(clone(estimator), train[0])
+        assert_needs_fitting(estimator, *train)
 
     def test_changes_no_input_parameter_or_random_state(self, estimator, train):
         X = with_column(train[0], pos="X", size=0.5)

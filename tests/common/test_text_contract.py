@@ -17,7 +17,6 @@ from sklearn import ensemble
 from sklearn import model_selection as ms
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.exceptions import NotFittedError
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import validate_data
@@ -33,6 +32,7 @@ from tests.helpers.estimators import (
     OF_TEXTS,
     apply,
     assert_changes_nothing,
+    assert_needs_fitting,
     assert_same,
     briefly,
     build,
@@ -60,11 +60,7 @@ def test():
 
 class TestEveryEstimator:
     def test_needs_fitting(self, estimator, train):
-        with pytest.raises(NotFittedError):
-            apply(estimator, train[0])
-        assert estimator.fit(*train) is estimator
-        with pytest.raises(NotFittedError):
-            apply(clone(estimator), train[0])
+        assert_needs_fitting(estimator, *train)
 
     def test_changes_no_input_parameter_or_random_state(self, estimator, train):
         assert_changes_nothing(set_known(estimator, random_state=None), *train)

@@ -14,20 +14,12 @@ from sklearn.model_selection import GridSearchCV
 
 import skseq
 from skseq.generation import LanguageModel, Seq2Seq
+from tests.helpers import generators
 from tests.helpers.devices import DEVICES
-from tests.helpers.estimators import fitted
-from tests.helpers.generators import DATES, HELD, NETWORKS, PAIRINGS, SMALL, TEXTS
+from tests.helpers.generators import DATES, HELD, PAIRINGS, SMALL, TEXTS
 from tests.helpers.processes import run_fresh
 
-
-@pytest.fixture(scope="module", params=[*NETWORKS, "ngram"])
-def language_model(request):
-    return fitted(LanguageModel(**SMALL, encoder=request.param, window=16), TEXTS)
-
-
-@pytest.fixture(scope="module", params=PAIRINGS, ids=str)
-def seq2seq(request):
-    return fitted(Seq2Seq(**SMALL | request.param), *DATES)
+language_model, seq2seq = generators.language_model, generators.seq2seq
 
 
 class TestEveryLanguageModel:

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
 
 import skseq
@@ -148,6 +149,15 @@ def assert_same(first, second, X, atol=None):
             return
         found, expected = (np.vstack(m.predict_proba(X)) for m in (first, second))
     assert_allclose(found, expected, atol=atol, err_msg=type(first).__name__)
+
+
+def assert_needs_fitting(model, X, y):
+    """It refuses input until `fit`, which returns it, and a clone refuses again."""
+    with pytest.raises(NotFittedError):
+        apply(model, X)
+    assert model.fit(X, y) is model
+    with pytest.raises(NotFittedError):
+        apply(clone(model), X)
 
 
 def assert_changes_nothing(model, X, y):

@@ -1,6 +1,10 @@
 """Small generators, and their data."""
 
+import pytest
+
 from skseq.datasets import make_dates, make_messages
+from skseq.generation import LanguageModel, Seq2Seq
+from tests.helpers.estimators import fitted
 
 TEXTS, HELD = make_messages(60, random_state=0)[0], make_messages(20, random_state=1)[0]
 DATES = make_dates(60, random_state=0)
@@ -12,3 +16,13 @@ PAIRINGS = [
     {"encoder": "lstm", "attention": False},
     {"encoder": "attention", "decoder": "transformer"},
 ]
+
+
+@pytest.fixture(scope="module", params=[*NETWORKS, "ngram"])
+def language_model(request):
+    return fitted(LanguageModel(**SMALL, encoder=request.param, window=16), TEXTS)
+
+
+@pytest.fixture(scope="module", params=PAIRINGS, ids=str)
+def seq2seq(request):
+    return fitted(Seq2Seq(**SMALL | request.param), *DATES)

@@ -10,15 +10,6 @@ CLEAN = "Ada\tNNP\tB-PER\n#1\tCD\tO\n\n#\t#\tO\n北京\tNR\tB-LOC\n"
 EXPECTED = [["Ada", "#1"], ["#", "北京"]], [["B-PER", "O"], ["O", "B-LOC"]]
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(text, encoding="utf-8"):
-        (tmp_path / "file").write_bytes(text.encode(encoding))
-        return tmp_path / "file"
-
-    return write
-
-
 @pytest.mark.parametrize(
     "text",
     [

@@ -13,15 +13,6 @@ ROWS = ['a "fine", new film', "北京; 很好"], ["good", "好"]
 CSV = 'text,label\n"a ""fine"", new film",good\n北京; 很好,好\n'
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(text, encoding="utf-8"):
-        (tmp_path / "data").write_bytes(text.encode(encoding))
-        return tmp_path / "data"
-
-    return write
-
-
 @pytest.mark.parametrize(
     "text",
     [

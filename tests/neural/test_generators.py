@@ -24,19 +24,11 @@ from skseq._neural.inputs import (
 from skseq._neural.tasks.language import LanguageTask
 from skseq.datasets import make_dates
 from skseq.generation import LanguageModel, Seq2Seq
-from tests.helpers.estimators import fitted
-from tests.helpers.generators import DATES, HELD, NETWORKS, PAIRINGS, SMALL, TEXTS
+from tests.helpers import generators
+from tests.helpers.generators import HELD, PAIRINGS, SMALL, TEXTS
 from tests.helpers.networks import training_config
 
-
-@pytest.fixture(scope="module", params=[*NETWORKS, "ngram"])
-def language_model(request):
-    return fitted(LanguageModel(**SMALL, encoder=request.param, window=16), TEXTS)
-
-
-@pytest.fixture(scope="module", params=PAIRINGS, ids=str)
-def seq2seq(request):
-    return fitted(Seq2Seq(**SMALL | request.param), *DATES)
+language_model, seq2seq = generators.language_model, generators.seq2seq
 
 
 @pytest.mark.parametrize("kind", ["char", "word", "subword"])
