@@ -3,21 +3,24 @@
 import gzip
 import os
 import re
+import zlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._data import HashIndex, Strings, apply_views, parse_view
-from .._utils import Array, Record, are_indices, import_gensim
+from .._utils import Array, Record, TextFile, are_indices, import_gensim
 
 #: The forms of a word to look up, in order of preference.
 _FORMS = "word", "word.lower", "word.norm"
-_NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?")
+#: word2vec's first line: the number of vectors, and their size.
+_HEADER = re.compile(r"(\d+)\s(\d+)\s*")
 
 
 @dataclass(eq=False, repr=False)
@@ -124,11 +127,13 @@ def _entries(source: Any) -> Iterator[tuple[str, Any]]:
             return _text_entries(path)
         keyed = import_gensim("A binary file of vectors").models.KeyedVectors
         try:
-            source = keyed.load_word2vec_format(path, binary=True)
-        except (ValueError, EOFError) as error:
+            source = keyed.load_word2vec_format(
+                path, binary=True, unicode_errors="replace"
+            )
+        except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(
-                f"{path} is not in word2vec's binary format ({error}). For fastText, use the "
-                ".vec file."
+                f"{path} is not a whole file in word2vec's binary format ({error}). For "
+                "fastText, use the .vec file."
             ) from error
     if not hasattr(source, "index_to_key"):
         raise TypeError(
@@ -138,29 +143,44 @@ def _entries(source: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _text_entries(path: Path) -> Iterator[tuple[str, str]]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    file = TextFile(path, errors="replace")
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            lines = (
-                (number, line.replace("\t", " ").rstrip(" \n"))
-                for number, line in enumerate(file, 1)
-                if line.strip()
-            )
-            first = next(lines, (1, "0 1"))
-            head = first[1].split(" ")
-            has_header = len(head) == 2 and all(map(str.isdecimal, head))
-            size = int(head[1]) if has_header else len(head) - 1
-            for number, line in lines if has_header else chain([first], lines):
-                # A word may hold spaces, so the numbers are counted from the right.
-                *parts, numbers = line.split(" ", max(line.count(" ") - size + 1, 0))
-                has_extra_number = len(parts) > 1 and _NUMBER.fullmatch(parts[-1])
-                if not parts or not size or has_extra_number:
-                    raise ValueError(
-                        f"{path}, line {number}: expected a word and {size} numbers, as line "
-                        f"{first[0]} implies, with spaces between them."
-                    )
-                yield " ".join(parts), numbers
-    except UnicodeError as error:
+        head = [line for line in file.head(100) if line.strip()]
+    except ValueError as error:
+        if not isinstance(error.__cause__, UnicodeError):
+            raise
         raise ValueError(
-            f"{path} is not UTF-8 text ({error}). A binary word2vec file must end in .bin."
+            f"{path} is not UTF-8 text. A binary word2vec file must end in .bin."
         ) from error
+    header = _HEADER.fullmatch(head[0]) if head else None
+    # A word may hold spaces, so the size is that of most lines, and counts from the right.
+    sizes = Counter(_spaced(line).count(" ") for line in head[bool(header) :])
+    size = int(header[2]) if header else max(sizes, key=sizes.__getitem__, default=0)
+    lines = (
+        (n, _spaced(line)) for n, line in enumerate(file.lines(), 1) if line.strip()
+    )
+    count = n_undecodable = 0
+    for number, line in islice(lines, bool(header), None):
+        *parts, numbers = line.split(" ", max(line.count(" ") - size + 1, 0))
+        is_longer = len(parts) > 1 and sizes[line.count(" ")] > max(sizes[size], 1)
+        if not parts or not size or is_longer:
+            raise ValueError(
+                f"{file.at(number)}: expected a word and {size} numbers, as the first lines "
+                "imply, with spaces between them."
+            )
+        count += 1
+        # word2vec cuts long words at a byte limit, also within a character.
+        if "\ufffd" in (word := " ".join(parts)).rstrip("\ufffd"):
+            n_undecodable += 1
+        yield word, numbers
+    if n_undecodable > max(1, count / 100):
+        raise ValueError(f"{path} is not UTF-8 text. Convert it to that.")
+    if header and count < int(header[1]):
+        raise ValueError(
+            f"{path} has {count:,} vectors, but its first line promises {int(header[1]):,}. "
+            "If it was cut on purpose, correct or delete that line."
+        )
+
+
+def _spaced(line: str) -> str:
+    return line.replace("\t", " ").rstrip(" ")

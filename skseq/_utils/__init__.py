@@ -17,8 +17,7 @@ from ._files import (
     MAX_MODEL_SIZE,
     StrPath,
     atomic_write,
-    read_chunks,
-    read_lines,
+    is_stream,
     remove_with_temp_files,
 )
 from ._gensim import import_gensim
@@ -39,6 +38,7 @@ from ._ranges import (
     checked,
 )
 from ._record import Record, are_indices, are_offsets
+from ._text_files import SourceFile, TextFile, open_output, suffix_of
 from ._threads import Workers, split_by_size
 from ._validation import (
     check_sample_weight,

@@ -1,5 +1,6 @@
-"""Reading text, and writing files atomically."""
+"""Writing files atomically."""
 
+import io
 import os
 import shutil
 import uuid
@@ -24,9 +25,30 @@ def remove_with_temp_files(path: Path) -> None:
         file.unlink(missing_ok=True)
 
 
+def is_stream(path: StrPath) -> bool:
+    """Whether a path is a pipe, a device, or an open descriptor such as /dev/stdout."""
+    path = Path(path).absolute()
+    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    return is_descriptor or path.is_fifo() or path.is_char_device()
+
+
+class _Forward(io.BufferedWriter):
+    """Refuses to seek, which zipfile would try, and which does nothing when appending."""
+
+    def seek(self, *_: int) -> int:
+        raise io.UnsupportedOperation("seek")
+
+
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is complete."""
+    """Open a file that takes the place of `path` only once it is complete.
+
+    A pipe or a device is written to in place.
+    """
+    if is_stream(path):
+        with Path(path).open("ab", buffering=0) as stream, _Forward(stream) as file:
+            yield file
+        return
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(
@@ -43,32 +65,3 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         temp.replace(target)
     finally:
         temp.unlink(missing_ok=True)
-
-
-def read_chunks(path: StrPath, encoding: str, size: int) -> Iterator[str]:
-    """A text file in chunks of whole lines, of about `size` characters.
-
-    "-" is standard input. A terminal is read a line at a time.
-    """
-    try:
-        source = 0 if path == "-" else path
-        with open(source, encoding=encoding, closefd=path != "-") as file:
-            size, bom = 0 if file.isatty() else size, "\ufeff"
-            while chunk := (file.read(size) + file.readline()).removeprefix(bom):
-                if "\0" in chunk:
-                    raise ValueError(
-                        f"{path} holds NUL bytes. If it is UTF-16, pass encoding='utf-16'."
-                    )
-                bom = ""
-                yield chunk
-    except UnicodeError as error:
-        raise ValueError(
-            f"{path} is not {encoding} text ({getattr(error, 'reason', error)}). "
-            "Name its encoding with encoding=, such as 'gbk', 'cp1252' or 'utf-16', or unpack it."
-        ) from error
-
-
-def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
-    """A text file's lines, without their ends."""
-    for chunk in read_chunks(path, encoding, 2**16):
-        yield from chunk.removesuffix("\n").split("\n")

@@ -7,9 +7,9 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline, make_union
 
-from .._utils import read_lines
+from .._utils import TextFile
 from ..features import TextColumn
-from ._corpora import check_keys
+from ._keys import check_keys
 
 #: Short names: for sentences, and for labelled texts.
 _ALIASES = {
@@ -43,7 +43,9 @@ def build(value: Any, for_texts: bool) -> Any:
     if not isinstance(value, dict):
         return None if value == "None" else value
     if value.keys() == {"file"}:
-        return [line.strip() for line in read_lines(value["file"]) if line.strip()]
+        return [
+            line.strip() for line in TextFile(value["file"]).lines() if line.strip()
+        ]
     parts = {k: build(item, for_texts) for k, item in value.items() if k != "type"}
     if "type" not in value:
         return parts
@@ -56,6 +58,14 @@ def build(value: Any, for_texts: bool) -> Any:
         if isinstance(part, list) and isinstance(parameters[name].default, tuple):
             parts[name] = tuple(part)
     return cls(**parts)
+
+
+def serves_both_tasks(value: Any) -> bool:
+    """Whether a table has a type such as "cnn", which the data makes a tagger or a classifier."""
+    if isinstance(value, dict):
+        aliases = _ALIASES.get(str(value.get("type")).lower(), (None, None))
+        return bool(aliases[1]) or serves_both_tasks(list(value.values()))
+    return isinstance(value, list) and any(map(serves_both_tasks, value))
 
 
 def _join(name: str, parts: dict[str, Any]) -> Any:

@@ -1,49 +1,91 @@
 """Choosing a reader, and reading labelled data."""
 
-import difflib
 import inspect
+import reprlib
 from argparse import Namespace
-from collections.abc import Collection, Iterable
-from pathlib import Path
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from .. import io
+from .._utils import TextFile
+from ..io._formats import certain_format, holds_tokens, is_spreadsheet
+from ._keys import check_keys
 
 READERS: dict[str, Any] = {
     "conll": io.read_conll,
     "conllu": io.read_conllu,
+    "tagged": io.read_tagged,
     "csv": io.read_csv,
+    "fasttext": io.read_fasttext,
+    "labelled": io.read_labelled_lines,
     "jsonl": io.read_jsonl,
+    "brat": io.read_brat,
     "segmented": io.read_segmented,
 }
-#: The formats of each task's labelled data, the usual one first.
-FORMATS = {
-    "tagger": ["conll", "conllu"],
-    "classifier": ["csv"],
-    "extractor": ["jsonl"],
-    "segmenter": ["segmented"],
+#: Each reader's options.
+OPTIONS = {
+    name: set(inspect.signature(reader).parameters) - {"path", "return_groups"}
+    for name, reader in READERS.items()
 }
-_SUFFIXES = {".csv": "csv", ".tsv": "csv", ".conll": "conll", ".conllu": "conllu"}
-_SUFFIXES |= dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl")
+#: For each task, its usual format and what its data is.
+_TASKS = {
+    "tagger": ("conll", "tagged tokens"),
+    "classifier": ("csv", "labelled texts"),
+    "extractor": ("jsonl", "texts with spans"),
+    "segmenter": ("segmented", "segmented text"),
+}
 
 
-def check_keys(keys: Iterable[str], known: Collection[str], what: str) -> None:
-    """Refuse an unknown key, naming the nearest right one."""
-    for key in keys:
-        if key not in known:
-            folded = {name.lower(): name for name in known}
-            nearest = difflib.get_close_matches(key.lower(), folded, 1, 0.5)
-            advice = (
-                f"Did you mean {folded[nearest[0]]!r}?"
-                if nearest
-                else f"Choose from {sorted(known)[:30]}."
+@dataclass
+class Corpus:
+    """Labelled data, the task that it is for, and how it was read. A segmenter has no y."""
+
+    X: list[Any]
+    y: Any
+    task: str
+    file: TextFile
+    format: str
+
+    def for_task(self, task: str) -> "Corpus":
+        """The data as this task needs it. Any tokens can teach a segmenter."""
+        if (self.task, task) == ("tagger", "segmenter"):
+            return replace(self, y=None, task=task)
+        if task != self.task:
+            advice = " To use another key, pass label_key=." * (self.format == "jsonl")
+            raise ValueError(
+                f"This model needs {_TASKS[task][1]}, but {self.file} holds "
+                f"{_TASKS[self.task][1]}, in the format {self.format}.{advice}"
             )
-            raise ValueError(f"{key!r} is not {what}. {advice}")
+        return self
 
-
-def suffix_format(path: str) -> str | None:
-    """The format that a file's name implies."""
-    return _SUFFIXES.get(Path(path).suffix.lower())
+    def summary(self) -> str:
+        """What was read, for the user to check."""
+        first = self.X[0], *(self.y or [])[:1]
+        counts, labels = [f"{len(self.X):,} samples"], self.y or []
+        if self.task in ("tagger", "segmenter"):
+            counts.append(f"{sum(map(len, self.X)):,} tokens")
+            labels = list(chain.from_iterable(labels))
+        elif self.task == "extractor":
+            labels = [span[2] for spans in labels for span in spans]
+            counts.append(f"{len(labels):,} spans")
+        if shares := Counter(labels).most_common():
+            listed = [f"{label}: {count:,}" for label, count in shares]
+            listed[5:-1] = ["..."] if len(listed) > 7 else listed[5:-1]
+            counts.append(f"{len(shares):,} labels ({', '.join(listed)})")
+        short = reprlib.Repr(maxlist=8, maxstring=80).repr
+        return "\n  ".join(
+            [
+                ": ".join(
+                    filter(
+                        None, [f"Read {self.file} as {self.format}", self.file.layout]
+                    )
+                ),
+                ", ".join(counts),
+                f"first: {' -> '.join(map(short, first))}",
+            ]
+        )
 
 
 def reader_options(options: Namespace) -> dict[str, Any]:
@@ -53,18 +95,39 @@ def reader_options(options: Namespace) -> dict[str, Any]:
     )
 
 
-def read_labelled(
-    path: str, task: str, given: str | None, options: dict[str, Any]
-) -> tuple[Any, Any]:
-    """X and y for a task; a segmenter has no y."""
-    formats, implied = FORMATS[task], suffix_format(path)
-    # Columns of tokens may well be in a .tsv file; JSON is never anything else.
-    name = given or (implied if implied in [*formats, "jsonl"] else formats[0])
-    if name not in formats:
+def holds_tokens_given(
+    file: TextFile, options: dict[str, Any], labels: set[str] | None = None
+) -> bool:
+    """Whether each line is a token, by the reader's options or else by the file."""
+    if options.keys() & (OPTIONS["conll"] - OPTIONS["csv"]):
+        return True
+    if options.keys() & (OPTIONS["csv"] - OPTIONS["conll"]):
+        return False
+    if (found := holds_tokens(file, labels, options.get("delimiter"))) is None:
+        if is_spreadsheet(file.name) and labels is None:
+            return False
         raise ValueError(
-            f"A {task} needs {' or '.join(formats)} data, but {path} is {name}."
+            f"Each line of {file} may be a token or a text. Pass --format conll for tokens, "
+            f"or --format {'csv' if labels is None else 'text or csv'}."
         )
-    known = set(inspect.signature(READERS[name]).parameters) - {"path", "return_groups"}
-    check_keys(options, known, f"an option for {name} files")
-    data = READERS[name](path, **options)
-    return (data, None) if task == "segmenter" else data
+    return found
+
+
+def read_corpus(
+    path: str, task: str | None, given: str | None, options: dict[str, Any]
+) -> Corpus:
+    """Read a file in the `given` format, or in its own; a `task` says which is usual."""
+    file = TextFile(path, options.get("encoding", "utf-8"))
+    name = given or certain_format(file)
+    if name is None and task is None:
+        task = "tagger" if holds_tokens_given(file, options) else "classifier"
+    if name is None or (name, task) == ("csv", "tagger"):
+        name = _TASKS[str(task)][0]
+    check_keys(options, OPTIONS[name], f"an option for {name} files")
+    data = READERS[name](path if name == "brat" else file, **options)
+    if name == "segmented":
+        return Corpus(data, None, "segmenter", file, name)
+    X, y = data
+    if not isinstance(y[0], list):
+        return Corpus(X, y, "classifier", file, name)
+    return Corpus(X, y, "extractor" if isinstance(X[0], str) else "tagger", file, name)

@@ -12,7 +12,7 @@ from .._data import IGNORED
 from .._meta import innermost
 from ..metrics import span_classification_report
 from ..spans._tags import trim_spans, word_spans
-from ._corpora import read_labelled, reader_options
+from ._corpora import read_corpus, reader_options
 from ._models import open_model, task_of
 
 
@@ -20,7 +20,9 @@ def evaluate(options: Namespace) -> None:
     """Print precision, recall and F1 for each type or class."""
     model = open_model(options.model, options.trust)
     task, last = task_of(model), innermost(model)
-    X, y = read_labelled(options.file, task, options.format, reader_options(options))
+    reading = reader_options(options)
+    corpus = read_corpus(options.file, task, options.format, reading).for_task(task)
+    X, y = corpus.X, corpus.y
     style: dict[str, Any] = {"digits": 4, "output_dict": options.json}
     if task == "segmenter":
         true, predicted = X, model.predict(list(map("".join, X)))
@@ -30,11 +32,11 @@ def evaluate(options: Namespace) -> None:
         true = list(map(trim_spans, X, y))
         report = span_classification_report(true, model.predict(X), **style)
     elif task == "classifier":  # a file's labels are text, whatever the model's are
-        predicted = list(map(str, model.predict(X)))
+        y, predicted = list(map(str, y)), list(map(str, model.predict(X)))
         report = classification_report(y, predicted, zero_division=0, **style)
     else:
         known = {str(label): label for label in last.classes_.tolist()}
-        y = [[known.get(label, label) for label in row] for row in y]
+        y = [[known.get(str(label), label) for label in row] for row in y]
         predicted = model.predict(X)
         if last.scheme_ is not None:
             report = span_classification_report(

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 import signal
 import sys
@@ -12,7 +13,7 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..io._storage import NeedsTrust
-from ._corpora import READERS
+from ._corpora import OPTIONS, READERS
 from ._evaluate import evaluate
 from ._predict import predict
 from ._train import train
@@ -33,6 +34,12 @@ def _setting(text: str) -> tuple[str, Any]:
         return key, tomllib.loads(f"value = {literal}")["value"]
     except tomllib.TOMLDecodeError:
         return key, value
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"expected a number from 1 on, got {text!r}")
+    return int(text)
 
 
 def _parser() -> _Parser:
@@ -60,7 +67,21 @@ def _parser() -> _Parser:
     add = predicting.add_argument
     add("model", help="a saved model, or an .onnx export")
     add("file", nargs="?", default="-", help="by default standard input")
-    add("-o", "--output", metavar="FILE", help="by default standard output")
+    add(
+        "-o", "--output", metavar="FILE", default="-", help="by default standard output"
+    )
+    add(
+        "--keep-columns",
+        action="store_true",
+        help="add the answers to the input's rows",
+    )
+    add(
+        "--top-k",
+        type=_count,
+        default=1,
+        metavar="K",
+        help="a classifier's K best labels",
+    )
 
     evaluating = commands.add_parser("evaluate", help="score a model on labelled data")
     add = evaluating.add_argument
@@ -121,6 +142,13 @@ def _say(level: str, message: Any) -> None:
     text = str(message).strip()
     if "Traceback (most recent call last)" in text:  # from a search's failed fits
         text = text.splitlines()[-1]
-    text = text.replace("with encoding=", "with --encoding")
-    text = text.replace("pass encoding=", "pass --encoding ")
-    print(f"skseq: {level}: {' '.join(text.split())}", file=sys.stderr)
+    print(f"skseq: {level}: {' '.join(_in_options(text).split())}", file=sys.stderr)
+
+
+def _in_options(message: str) -> str:
+    """A reader's advice, with the command line's options in place of Python's."""
+    keys = "|".join(set().union(*OPTIONS.values()))
+    message = re.sub(rf"(?<= )({keys})=", r"--read \1=", message)
+    for name, reader in READERS.items():
+        message = re.sub(rf"\b{reader.__name__}\b", f"--format {name}", message)
+    return message.replace("--read encoding=", "--encoding ")

@@ -1,113 +1,93 @@
-"""``skseq predict``: a block of input at a time, so that memory stays constant."""
+"""``skseq predict``: a batch of input at a time, so that memory stays constant."""
 
 import gc
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
-from itertools import starmap
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import msgspec
-import numpy as np
-
-from .._data import WORD, Sentences, Strings
-from .._meta import as_input_for, innermost
-from .._utils import atomic_write
-from ..classifiers import BaseClassifier
-from ._corpora import reader_options, suffix_format
+from .._meta import innermost
+from .._utils import is_stream, open_output, suffix_of
+from ..io._formats import is_spreadsheet
+from ._answers import answers, tag
+from ._corpora import reader_options
 from ._models import open_model, task_of
-from ._streams import stream_sentences, stream_texts
+from ._outputs import json_lines, table_lines, token_lines, unused
+from ._streams import Input, open_input
 
 
 def predict(options: Namespace) -> None:
     """Write the model's answer for each sample of the input."""
     model = open_model(options.model, options.trust)
-    task, reading = task_of(model), reader_options(options)
-    if options.output and any(
-        Path(options.output).exists()
-        and name != "-"
-        and Path(options.output).samefile(name)
-        for name in (options.file, options.model)
+    task, output = task_of(model), options.output
+    if options.top_k > 1 and not (
+        task == "classifier" and hasattr(model, "predict_proba")
     ):
-        raise ValueError(f"{options.output} is an input. Write to another file.")
-    name = options.format or suffix_format(options.file)
-    encoding = reading.pop("encoding", "utf-8")
-    blocks: Iterable[Any]
-    if task == "tagger":
-        blocks = stream_sentences(model, options.file, name, encoding, reading)
-    else:
-        blocks = stream_texts(options.file, name, encoding, reading)
+        raise ValueError("--top-k needs a classifier that gives probabilities.")
+    if output != "-" and Path(output).exists() and not is_stream(output):
+        inputs = {options.file, options.model} - {"-"}
+        if any(map(Path(output).samefile, inputs)):
+            raise ValueError(f"{output} is an input. Write to another file.")
+    labels = set(map(str, innermost(model).classes_)) if task == "tagger" else None
+    source = open_input(
+        options.file,
+        options.format,
+        reader_options(options),
+        labels,
+        options.keep_columns,
+    )
     gc.freeze()  # or each collection would go through all that was imported
     try:
-        with (
-            atomic_write(options.output)
-            if options.output
-            else nullcontext(sys.stdout.buffer) as file
-        ):
-            for block in blocks:
-                file.write(_FORMATTERS[task](model, block))
-                file.flush()
+        with open_output(sys.stdout.buffer if output == "-" else output) as write:
+            for data in _formatted(model, task, source, options):
+                write(data)
     finally:
         gc.unfreeze()
 
 
-def _tag(model: Any, sentences: Sentences) -> bytes:
-    """A line for each token, with its label after a tab, and an empty one after each sentence."""
-    rows, n = model.predict(as_input_for(model, sentences)), sentences.n_tokens
-    if not isinstance(innermost(model).classes_[0], str):
-        rows = [list(map(str, row)) for row in rows]
-    strings = Strings.concatenate(
-        [Strings.pack(["\t", "\n"]), sentences.column(WORD), Strings.pack(*rows)]
-    )
-    # Each row indexes `strings`: the word, a tab, the label, and one or two newlines.
-    parts = np.empty((n, 5), np.int64)
-    parts[:] = 0, 0, 0, 1, -1
-    parts[:, 0], parts[:, 2] = 2 + np.arange(n), 2 + n + np.arange(n)
-    parts[sentences.offsets[sentences.offsets > 0] - 1, 4] = 1
-    return strings.join(parts.reshape(1, -1)).data[:-1].tobytes()
+def _formatted(
+    model: Any, task: str, source: Input, options: Namespace
+) -> Iterator[bytes]:
+    keep, for_spreadsheet = options.keep_columns, is_spreadsheet(options.output)
+    titles = source.titles if keep else []
+    delimiter = None
+    if keep and source.shape == "table":
+        by_suffix = {".tsv": "\t", ".csv": source.delimiter.replace("\t", ",")}
+        delimiter = by_suffix.get(suffix_of(options.output), source.delimiter)
+
+    def title_line(names: Any) -> bytes:
+        added = [[unused(name, titles)] for name in names]
+        return (
+            table_lines([titles], added, for_spreadsheet, delimiter) if titles else b""
+        )
+
+    batches = (batch for batch in source.batches if len(batch.samples))
+    for number, (samples, given) in enumerate(batches):
+        if task == "tagger" and (not keep or source.shape == "tokens"):
+            yield b"" if number else title_line(["prediction"])
+            yield token_lines(
+                *tag(model, samples), given if keep else [], for_spreadsheet
+            )
+            continue
+        found = answers(model, task, samples, options.top_k)
+        if keep and source.shape == "records":
+            yield json_lines(given, found)
+        elif task == "extractor":
+            rows = given if keep else [[]] * len(samples)
+            yield json_lines(map(_record, samples, rows, [titles] * len(rows)), found)
+        else:
+            yield b"" if number else title_line(found)
+            yield table_lines(
+                given if keep else [], found.values(), for_spreadsheet, delimiter
+            )
 
 
-def _classify(model: Any, texts: list[str]) -> bytes:
-    """The label, then a tab and its probability if the model gives one."""
-    if not hasattr(model, "predict_proba"):
-        return "".join(f"{label}\n" for label in model.predict(texts)).encode()
-    probabilities = model.predict_proba(texts)
-    columns = probabilities.argmax(axis=1)
-    # Another model may have a threshold of its own.
-    if not isinstance(innermost(model), BaseClassifier):
-        columns = np.searchsorted(model.classes_, model.predict(texts))
-    labels = model.classes_[columns].tolist()
-    pairs = zip(
-        labels, probabilities[np.arange(len(texts)), columns].tolist(), strict=True
-    )
-    return "".join(f"{label}\t{p:.4f}\n" for label, p in pairs).encode()
-
-
-class _Span(msgspec.Struct, gc=False):
-    start: int
-    end: int
-    label: str
-    probability: float
-
-
-def _extract(model: Any, texts: list[str]) -> bytes:
-    """JSON Lines that `read_jsonl` reads."""
-    records = [
-        {"text": text, "spans": list(starmap(_Span, spans))}
-        for text, spans in zip(texts, model.predict(texts), strict=True)
-    ]
-    return msgspec.json.Encoder().encode_lines(records)
-
-
-def _segment(model: Any, texts: list[str]) -> bytes:
-    return "\n".join([*map(" ".join, model.predict(texts)), ""]).encode()
-
-
-_FORMATTERS: dict[str, Callable[[Any, Any], bytes]] = {
-    "tagger": _tag,
-    "classifier": _classify,
-    "extractor": _extract,
-    "segmenter": _segment,
-}
+def _record(text: str, row: list[str], titles: list[str]) -> dict[str, Any]:
+    """A text and its row's cells, under their titles or else their numbers."""
+    record = {"text": text}
+    for j, cell in enumerate(row):
+        title = titles[j] if titles else str(j)
+        if (title, cell) != ("text", text):
+            record[f"{title}_{j}" if title in record else title] = cell
+    return record

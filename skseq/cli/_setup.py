@@ -1,6 +1,7 @@
 """The model, or the search, that ``skseq train`` fits."""
 
 import difflib
+from collections.abc import Callable
 from typing import Any
 
 from sklearn.base import clone
@@ -11,35 +12,42 @@ from .._meta import innermost
 from ..base import ProgressParameters
 from ..taggers import CRFTagger
 from ..text import SpanExtractor, WordSegmenter
-from ._building import build, set_parameters
-from ._corpora import check_keys
+from ._building import build, serves_both_tasks, set_parameters
+from ._corpora import Corpus
+from ._keys import check_keys
 from ._models import open_model, task_of
 
 
 def make_model(
     config: dict[str, Any],
     settings: dict[str, Any],
-    data_format: str | None,
+    read: Callable[[str | None], Corpus],
     trusted: list[str],
-) -> Any:
-    """The new or saved model that a configuration names, with the `settings`."""
-    table, for_texts = config.get("model", {}), data_format == "csv"
+) -> tuple[Any, Corpus]:
+    """The new or saved model that a configuration names, with the `settings`, and its data.
+
+    `read` takes the model's task, or None where the data decides that.
+    """
+    table = config.get("model", {})
     if "continue_from" in config:
-        return _continue(config, settings, for_texts, trusted)
+        model = _continue(config, settings, trusted)
+        return model, read(task_of(model))
     if "type" not in table:
         check_keys(difflib.get_close_matches("type", table), ["type"], "a key of model")
         raise ValueError('Name the model, as in [model] type = "crf".')
+    is_open = serves_both_tasks(table) and "tagger" not in table
+    corpus = read(None if is_open else task_of(build(table, False)))
+    for_texts = corpus.task == "classifier"
     model = build(table, for_texts)
-    if task_of(model) == "tagger" and data_format in ("jsonl", "segmented"):
-        model = (SpanExtractor if data_format == "jsonl" else WordSegmenter)(model)
+    if task_of(model) == "tagger" and corpus.task in ("extractor", "segmenter"):
+        model = (SpanExtractor if corpus.task == "extractor" else WordSegmenter)(model)
     _set(_with_tagger(model), build(settings, for_texts))
-    return model
+    return model, corpus
 
 
 def _continue(
     config: dict[str, Any],
     settings: dict[str, Any],
-    for_texts: bool,
     trusted: list[str],
 ) -> Any:
     """The saved model, set up for a warm start."""
@@ -54,6 +62,7 @@ def _continue(
         )
     model = open_model(path, trusted)
     model = _with_tagger(getattr(model, "best_estimator_", model))
+    for_texts = task_of(model) == "classifier"
     if (name := table.pop("type", None)) is not None:
         cls = type(build({"type": name}, for_texts))
         if not any(isinstance(part, cls) for part in _parts(model)):

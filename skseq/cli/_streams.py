@@ -1,100 +1,125 @@
-"""The input of ``skseq predict``, a block at a time."""
+"""The input of ``skseq predict``, a batch at a time."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
+from .._data import Text, split_texts
+from .._utils import TextFile
+from ..io import _formats as formats
+from ._corpora import OPTIONS, holds_tokens_given
+from ._keys import check_keys
 
-from .._data import Sentences, split_texts
-from .._meta import innermost
-from .._utils import read_chunks
-from ..io._formats import stream_cells, stream_columns, stream_conllu, stream_records
-from ._corpora import check_keys
-
-#: Characters of input in one block.
-_BLOCK = 2**21
-_OPTIONS = {
-    "conll": ["word_column", "columns", "delimiter"],
-    "conllu": ["columns"],
-    "csv": ["text_column", "delimiter"],
-}
+#: The characters in a batch of rows or records.
+_BATCH = 2**21
+#: Options about labels are of no use here, but may come along from training.
+_LABEL_OPTIONS = {"label_column", "label", "unlabelled", "encoding"}
+_LABEL_OPTIONS |= OPTIONS["jsonl"] - {"text_key"}
 
 
-def _check_reading(name: str, reading: dict[str, Any]) -> None:
-    # The options that name the labels are of no use here, but may come along from training.
-    for key in "label_column", "label", "unlabelled":
-        reading.pop(key, None)
-    check_keys(reading, _OPTIONS.get(name, []), f"an option for {name} input")
+class Batch(NamedTuple):
+    """Samples, and all that the input has for them."""
+
+    samples: Any
+    #: A table's rows, JSON's objects, or the packed columns of tokens.
+    given: Any = ()
 
 
-def _lines(chunk: str) -> list[str]:
-    return chunk.removesuffix("\n").split("\n")
+@dataclass
+class Input:
+    """Batches, and the shape of the file that they come from."""
+
+    shape: Literal["lines", "tokens", "table", "records"]
+    batches: Iterable[Batch]
+    titles: list[str] = field(default_factory=list)
+    delimiter: str = "\t"
 
 
-def stream_texts(
-    path: str, name: str | None, encoding: str, reading: dict[str, Any]
-) -> Iterator[list[str]]:
-    """Lists of texts, from a file of this format; by default a text on each line."""
-    _check_reading(name or "text", reading)
-    if name == "csv":
-        columns = {"text": reading.get("text_column")}
-        rows = stream_cells(path, columns, reading.get("delimiter"), encoding)
-        return _batches(text for _, (text,) in rows)
-    if name == "jsonl":
-        return _batches(text for _, text, _ in stream_records(path, encoding))
-    if name in ("conll", "conllu"):
+def open_input(
+    path: str,
+    given: str | None,
+    options: dict[str, Any],
+    labels: set[str] | None,
+    keep: bool,
+) -> Input:
+    """The samples of a file. `labels` are a tagger's, which takes tokens as well as texts."""
+    file = TextFile(path, options.get("encoding", "utf-8"))
+    options = {
+        key: value for key, value in options.items() if key not in _LABEL_OPTIONS
+    }
+    name = _choose_format(file, given, options, labels)
+    check_keys(
+        options,
+        OPTIONS.get(name, set()) - _LABEL_OPTIONS,
+        f"an option for {name} input",
+    )
+    if labels is None and name in ("conll", "conllu"):
         raise ValueError(
-            f"This model reads whole texts, but {path} is {name}. Give a text on each line."
+            f"This model reads whole texts, but {file} is {name}. Give a text on each line."
         )
-    return map(_lines, read_chunks(path, encoding, _BLOCK))
+    if keep and name not in ("conll", "csv", "jsonl"):
+        raise ValueError(f"{file} is read as {name}, which has no columns to keep.")
+    match name:
+        case "conll":
+            tokens = formats.TokenTable(file, False, **options)
+            batches = (Batch(*pair) for pair in formats.stream_conll(tokens, keep))
+            return Input("tokens", batches, tokens.titles)
+        case "conllu":
+            return Input("tokens", map(Batch, formats.stream_conllu(file, **options)))
+        case "csv":
+            table = formats.Table(file, False, **options)
+            rows = ((row[table.text], row) for _, row in table.rows())
+            return Input("table", _batches(rows), table.titles, table.delimiter)
+        case "jsonl":
+            key, records = options.get("text_key"), formats.stream_records(file)
+            pairs = ((r.sample(key, labels is not None)[1], r.given) for r in records)
+            return Input("records", _batches(pairs))
+        case "tagged":
+            tagged = formats.stream_tagged(file, **options)
+            return Input("lines", _batches((words, None) for words, _ in tagged))
+        case "brat":
+            return Input(
+                "lines", [Batch(formats.read_brat(path, encoding=file.encoding)[0])]
+            )
+    return Input("lines", _lines(file, name, labels is not None))
 
 
-def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    batch, size = [], 0
-    for text in texts:
-        batch.append(text)
-        if (size := size + len(text) + 16) > _BLOCK:
+def _choose_format(
+    file: TextFile, given: str | None, options: dict[str, Any], labels: set[str] | None
+) -> str:
+    name = given or formats.certain_format(file)
+    if name == "tagged" and not given and labels is None:
+        name = None
+    if name not in (None, "csv"):
+        return str(name)
+    if labels is not None and holds_tokens_given(file, options, labels):
+        return "conll"
+    is_table = name or options or formats.is_spreadsheet(file.name)
+    return "csv" if is_table or formats.holds_table(file) else "text"
+
+
+def _lines(file: TextFile, name: str, for_tagger: bool) -> Iterator[Batch]:
+    for chunk in file.chunks():
+        lines = chunk.removesuffix("\n").split("\n")
+        if name == "fasttext":
+            lines = list(map(formats.without_fasttext_labels, lines))
+        elif name == "labelled":
+            lines = [formats.split_label(line)[1] for line in lines]
+        if for_tagger:  # an empty line is no sentence
+            tokenizer = str.split if name == "segmented" else None
+            yield Batch(
+                split_texts([line for line in lines if line.strip()], tokenizer)
+            )
+        else:
+            yield Batch(lines)
+
+
+def _batches(pairs: Iterable[tuple[Text, Any]]) -> Iterator[Batch]:
+    batch, size = Batch([], []), 0
+    for sample, given in pairs:
+        batch.samples.append(sample)
+        batch.given.append(given)
+        if (size := size + len(sample) + 64) > _BATCH:
             yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def stream_sentences(
-    model: Any, path: str, name: str | None, encoding: str, reading: dict[str, Any]
-) -> Iterator[Sentences]:
-    """A tagger's input, from a file of this format; by default columns or a text on each line."""
-    if name == "jsonl":
-        return map(split_texts, stream_texts(path, name, encoding, reading))
-    if name == "conllu":
-        _check_reading(name, reading)
-        return stream_conllu(read_chunks(path, encoding, _BLOCK), path, **reading)
-    chunks = read_chunks(path, encoding, _BLOCK)
-    first = next(chunks, "")
-    chunks = chain([first] if first else [], chunks)
-    labels = set(map(str, innermost(model).classes_))
-    if name is None and not reading and not _are_columns(first[:20_000], labels):
-        name = "text"
-    if name in ("text", "segmented"):
-        _check_reading(name, reading)
-        return (
-            split_texts(_lines(chunk), None if name == "text" else str.split)
-            for chunk in chunks
-        )
-    _check_reading("conll", reading)
-    return stream_columns(chunks, path, **reading)
-
-
-def _are_columns(text: str, labels: set[str]) -> bool:
-    """Whether there is a token on each line, as opposed to a sentence."""
-    lines = text.lstrip().removesuffix("\n").split("\n")
-    rows = [line.split() for line in lines if not line.startswith(("#", "-DOCSTART-"))]
-    filled = [row for row in rows if row]
-    if 2 * sum(len(row) > 1 and row[-1] in labels for row in filled) > len(filled):
-        return True
-    widths, sizes = [len(row) for row in filled], [len(row[0]) for row in filled]
-    if not filled or widths.count(widths[0]) <= 0.9 * len(widths):
-        return False
-    has_blank_lines = 1 < len(filled) < len(rows) <= 1.5 * len(filled)
-    return bool(np.median(sizes) < 9) and (has_blank_lines or "\t" in text)
+            batch, size = Batch([], []), 0
+    yield batch

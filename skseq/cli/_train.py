@@ -1,12 +1,12 @@
 """``skseq train``."""
 
-import inspect
 import json
 import os
 import sys
 import tomllib
 from argparse import Namespace
 from contextlib import chdir, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.validation import has_fit_parameter
 
 from .._meta import fit_wrapped, innermost
-from .._utils import read_lines
+from .._utils import TextFile, is_stream
 from ..io import save
-from ._corpora import READERS, check_keys, read_labelled, reader_options, suffix_format
+from ._corpora import OPTIONS, READERS, Corpus, read_corpus, reader_options
+from ._keys import check_keys
 from ._models import task_of
 from ._setup import make_model, make_search, show_progress
 
@@ -45,13 +46,17 @@ def train(options: Namespace) -> None:
 
 
 def _read_config(path: str) -> dict[str, Any]:
-    text = "\n".join(read_lines(path))
+    text = "".join(TextFile(path).chunks())
     try:
         config = (json if path.lower().endswith(".json") else tomllib).loads(text)
     except ValueError as error:
-        raise ValueError(f"{path} is not a valid configuration: {error}.") from error
+        raise ValueError(
+            f"{path} is not a valid configuration: {error}. For data, pass --model."
+        ) from error
     if not isinstance(config, dict):
-        raise ValueError(f"{path} must hold one object, with the keys {list(_KEYS)}.")
+        raise ValueError(
+            f"{path} must hold one object, with the keys {list(_KEYS)}. For data, pass --model."
+        )
     check_keys(config, _KEYS, "a key of a configuration")
     for key, value in config.items():
         if not isinstance(value, _KEYS[key]):
@@ -84,14 +89,8 @@ def _run(
             print(text, flush=True)
 
     data = config["data"]
-    options = {
-        name
-        for reader in READERS.values()
-        for name in inspect.signature(reader).parameters
-    }
-    check_keys(
-        data, {"train", "validation", "format", *options} - {"path"}, "a key of data"
-    )
+    known = {"train", "validation", "format"}.union(*OPTIONS.values())
+    check_keys(data, known, "a key of data")
     if "train" not in data:
         raise ValueError('Name the training file, as in [data] train = "train.txt".')
     path, validation, given = (
@@ -99,23 +98,27 @@ def _run(
     )
     check_keys([given] if given else [], READERS, "a format")
     output = _check_output(config.get("output"), [path, validation])
-    model = make_model(config, settings, given or suffix_format(str(path)), trusted)
+
+    def read(name: Any, task: str | None) -> Corpus:
+        corpus = read_corpus(str(name), task, given, data)
+        say(corpus.summary())
+        return corpus
+
+    model, corpus = make_model(config, settings, partial(read, path), trusted)
     task = task_of(model)
     if "grid" in config or "search" in config:
         model = make_search(model, config, task, verbose)
     elif verbose:
         show_progress(model)
 
-    X, y = _convert_labels(model, *read_labelled(str(path), task, given, data))
+    X, y = _convert_labels(model, corpus.for_task(task))
     extra = {}
     if validation is not None:
-        held_out = _convert_labels(
-            model, *read_labelled(str(validation), task, given, data)
-        )
+        held_out = _convert_labels(model, read(validation, task).for_task(task))
         pairs = zip(["X_val", "y_val"], held_out, strict=True)
         extra = {name: part for name, part in pairs if part is not None}
     last = innermost(model)
-    say(f"Fitting {type(last).__name__} on {len(X):,} samples from {path}")
+    say(f"Fitting {type(last).__name__}")
     fit_wrapped(model, X, y, extra if has_fit_parameter(last, "X_val") else {})
     if isinstance(model, GridSearchCV):
         say(f"Best score {model.best_score_:.4f}, with {model.best_params_}")
@@ -126,15 +129,17 @@ def _run(
     say(f"Saved {output}")
 
 
-def _convert_labels(model: Any, X: Any, y: Any) -> tuple[Any, Any]:
-    """Convert a file's labels to integers if the model was fitted on integers."""
-    classes = getattr(innermost(model), "classes_", None)
-    if y is None or classes is None or classes.dtype.kind not in "iu":
+def _convert_labels(model: Any, corpus: Corpus) -> tuple[Any, Any]:
+    """A file's labels as integers or as text, whichever the model was fitted on."""
+    X, y, classes = corpus.X, corpus.y, getattr(innermost(model), "classes_", None)
+    if classes is None or corpus.task not in ("tagger", "classifier"):
         return X, y
 
     def convert(label: Any) -> Any:
         if isinstance(label, list):
             return list(map(convert, label))
+        if isinstance(classes[0], str):
+            return label if label is None else str(label)
         is_integer = isinstance(label, str) and label.removeprefix("-").isdecimal()
         return int(label) if is_integer else label
 
@@ -145,7 +150,8 @@ def _check_output(output: str | None, inputs: list[Any]) -> Path:
     """Check the path before training, so that a typing mistake loses no fit."""
     if not output:
         raise ValueError("Say where to save the model, with -o or the key output.")
-    path = Path(output)
+    if is_stream(path := Path(output)):
+        return path
     if path.is_dir() or not os.access(path.absolute().parent, os.W_OK):
         raise ValueError(
             f"Cannot write {path}: it must be a file in a folder that exists and is writable."

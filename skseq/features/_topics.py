@@ -22,13 +22,13 @@ from .._utils import (
     Probability,
     Range,
     Record,
+    TextFile,
     Workers,
     atomic_fit,
     check_parameters,
     checked,
     draw_seed,
     inherit_docs,
-    read_lines,
 )
 from ..base import TextParameters, ThreadParameters
 from ._bags import Bags
@@ -206,7 +206,7 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
             )
         if isinstance(source, str | os.PathLike):
             stream: Iterator[Text] = (
-                line for line in read_lines(source, self.encoding) if line.strip()
+                line for line in TextFile(source, self.encoding).lines() if line.strip()
             )
         else:
             stream = iter(texts if source is None else check_texts(source, "corpus"))

@@ -21,7 +21,7 @@ from skseq.cli import _streams, main
 from skseq.datasets import make_messages, make_ner, make_pos
 from skseq.export import to_onnx
 from skseq.io import read_conll, read_jsonl, write_conll
-from skseq.io._formats import _streaming, stream_columns
+from skseq.io._formats import _conll
 from skseq.metrics import span_classification_report
 from tests.helpers.corpora import WORDS, raw
 

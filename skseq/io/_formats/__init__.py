@@ -1,7 +1,22 @@
 """The files that corpora come in: read whole for `skseq.io`, or streamed for the command line."""
 
-from ._annotations import read_jsonl, read_segmented, stream_records
-from ._conll import read_conll, write_conll
+from ._brat import read_brat
+from ._conll import read_conll, stream_conll
 from ._conllu import read_conllu, stream_conllu
-from ._streaming import stream_columns
-from ._tables import read_csv, stream_cells
+from ._detect import certain_format, holds_table, holds_tokens
+from ._json import read_jsonl
+from ._lines import (
+    read_fasttext,
+    read_labelled_lines,
+    read_segmented,
+    read_tagged,
+    split_label,
+    stream_tagged,
+    without_fasttext_labels,
+)
+from ._records import stream_records
+from ._spreadsheets import is_spreadsheet, table_cell
+from ._tables import Table, read_csv
+from ._token_table import TokenTable
+from ._write_conll import write_conll
+from ._write_json import span_objects, write_jsonl

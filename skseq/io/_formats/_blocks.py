@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from ..._data import WORD
 
-_NEW_DOCUMENT = re.compile(r"-DOCSTART-|#\s*newdoc\b", re.I)
+_NEW_DOCUMENT = re.compile(r"-DOCSTART-|#\s*(newdoc|begin document)\b", re.I)
 
 
 @dataclass
@@ -22,6 +22,8 @@ class Blocks:
     _document: int = 0
     #: One object for each distinct text, which saves memory and cache misses.
     _cells: dict[str, str] = field(default_factory=dict)
+    #: The last cell in the columns that mark sentences and documents, and the last filled one.
+    _marks: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     def interned(self, row: Sequence[str]) -> list[str]:
         """The row, made of the texts that earlier rows have."""
@@ -44,6 +46,21 @@ class Blocks:
         """Take a comment, which may announce a new document."""
         if self.documents and _NEW_DOCUMENT.match(line):
             self._document = self.documents[-1] + 1
+
+    def follow(self, unit: Literal["sentence", "document"], cell: str) -> None:
+        """Take a cell of a column that is filled in each row of a unit, or in its first."""
+        previous, filled = self._marks.get(unit, ("", ""))
+        if cell and (cell != filled or not previous):
+            self.close("-DOCSTART-" if unit == "document" else "")
+        self._marks[unit] = cell, cell or filled
+
+    def pop_closed(self) -> "Blocks":
+        """Remove the sentences that have ended, and return them."""
+        n = len(self.sentences) - self.is_open
+        closed = Blocks(self.sentences[:n], self.documents[:n])
+        del self.sentences[:n], self.documents[:n]
+        self._cells.clear()
+        return closed
 
     def column(self, index: int) -> list[list[str]]:
         """One cell for each token."""

@@ -1,68 +1,71 @@
-"""CoNLL column files."""
+"""Reading files with a token on each line."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..._data import (
-    IGNORE_INDEX,
-    WORD,
-    check_labels,
-    check_sentences,
-    list_rows,
-    ragged,
-    split_ragged,
-)
-from ..._utils import StrPath, atomic_write, gc_paused, read_lines
-from ...spans._tags import infer_scheme
-from ._blocks import Blocks
-from ._rows import (
-    METADATA,
-    are_titles,
-    check_indices,
-    drop_titles,
-    find_word_column,
-    is_quoted,
-    read_blocks,
-)
+import numpy as np
 
-_CELL = re.compile(r" +|(?! )[^\t\n\r\0]+(?<! )")
+from ..._data import Columns, Sentences, Strings
+from ..._utils import Array, SourceFile, TextFile, checked, gc_paused, offsets_of
+from ._blocks import Blocks, whole_sentences
+from ._titles import Column
+from ._token_lines import is_document_start
+from ._token_table import TokenTable
+
+#: CoNLL-2012 writes a span as "(ORG*", "*", "*)", and one of one token as "(ORG)".
+_BRACKETS = re.compile(r"(?:\(([^*()]+)|(?=\*))\*?(\))?")
 
 
 @gc_paused()
+@checked
 def read_conll(
-    path: StrPath,
+    path: SourceFile,
     *,
-    word_column: int | None = None,
-    label_column: int | None = None,
-    columns: Mapping[str, int] | None = None,
+    word_column: Column = None,
+    label_column: Column = None,
+    sentence_column: Column = None,
+    columns: Mapping[str, int | str] | None = None,
     return_groups: bool = False,
     unlabelled: str | None = None,
+    header: bool | None = None,
     delimiter: str | None = None,
+    comments: bool | None = None,
     encoding: str = "utf-8",
 ) -> tuple[Any, ...]:
     """Read a file with one token a line and an empty line after each sentence.
 
-    Comment lines, ``-DOCSTART-`` lines and a row of column titles are skipped.
+    Comments and ``-DOCSTART-`` lines are skipped. Spans in CoNLL-2012's brackets become
+    IOB2 tags. A file that could be read in two ways is an error, whose message names the
+    option that settles it.
 
     Parameters
     ----------
-    path : str or path
-    word_column : int, default=None
-        Counted from 0. By default the first, or the second if the first numbers the tokens.
-    label_column : int, default=None
-        By default the last. If that holds no span tags and another column does, you
-        are asked to choose.
-    columns : mapping from str to int, default=None
+    path : str, path or file
+    word_column : str or int, default=None
+        A title, or a number from 0. By default a usual title such as "word", or else the
+        first column that does not number the tokens.
+    label_column : str or int, default=None
+        By default a usual title such as "tag", or else the last column. If another column
+        holds entities, you are asked to choose.
+    sentence_column : str or int, default=None
+        A column that marks the sentences in place of empty lines, filled in each row or in
+        each sentence's first. By default a usual title such as "sentence_id".
+    columns : mapping from str to str or int, default=None
         More columns to keep, such as ``{"pos": 1}``. Tokens are then mappings.
     return_groups : bool, default=False
         Also return each sentence's document, for ``GroupKFold``. A document starts at
-        ``-DOCSTART-`` or ``# newdoc``.
+        ``-DOCSTART-``, ``# newdoc``, ``#begin document`` or a new "doc_id".
     unlabelled : str, default=None
         The mark of a token without a label, which becomes None.
+    header : bool, default=None
+        Whether the first row holds titles.
     delimiter : str, default=None
-        By default tabs if most lines have one, and otherwise spaces. With a delimiter,
-        cells may be quoted as in CSV.
+        By default tabs if most lines have one, commas or semicolons if they separate the
+        titles, and otherwise spaces.
+    comments : bool, default=None
+        Whether lines that start with "#" are comments. By default each one is, unless it
+        has a token's columns and label.
     encoding : str, default="utf-8"
 
     Returns
@@ -74,135 +77,100 @@ def read_conll(
 
     Examples
     --------
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     write_conll(f"{folder}/a.txt", [["Ada", "sings"]], [["B-PER", "O"]])
-    ...     read_conll(f"{folder}/a.txt")
+    >>> from io import StringIO
+    >>> read_conll(StringIO("Ada B-PER\\nsings O\\n"))
     ([['Ada', 'sings']], [['B-PER', 'O']])
     """
-    blocks, width = read_blocks(path, list(read_lines(path, encoding)), delimiter)
-    if not blocks.sentences:
-        raise ValueError(f"{path} holds no tokens.")
-    if width == 1:
-        raise ValueError(
-            f"{path} has one column, but needs a token and a label on each line, with tabs or "
-            "spaces between them. For commas or semicolons, pass delimiter=',' or ';'."
-        )
-    extra = dict(columns or {})
-    check_indices(
-        path, {"word_column": word_column, "label_column": label_column, **extra}, width
+    file, blocks = TextFile.of(path, encoding), Blocks()
+    positions = word_column, label_column, sentence_column, columns
+    table = TokenTable(file, True, *positions, header, delimiter, comments)
+    assert table.label is not None
+    table.parse(list(file.lines()), 1, blocks)
+    X, y, *groups = blocks.corpus(
+        table.word, table.label, table.extra, unlabelled, return_groups
     )
+    if _BRACKETS.fullmatch(y[0][0] or ""):
+        y = _tags_of_brackets(y)
+    return X, y, *groups
 
-    label = width - 1 if label_column is None else label_column % width
-    drop_titles(blocks, label)
-    word = find_word_column(blocks, width, word_column)
-    if label_column is None:
-        _check_last_column(path, blocks, width, word)
-    for name, index in {"word_column": word, **extra}.items():
-        if index % width == label:
-            raise ValueError(
-                f"{name} is the label column, {label}, which would give y away."
+
+def _tags_of_brackets(y: list[list[Any]]) -> list[list[Any]]:
+    """IOB2 tags, if all labels are brackets; otherwise the labels as they are."""
+    parts = {cell: _BRACKETS.fullmatch(cell or "") for row in y for cell in row}
+    if not all(parts.values()) or not any(
+        match and match[1] for match in parts.values()
+    ):
+        return y
+    converted = []
+    for row in y:
+        tags, inside = [], "O"
+        for match in filter(None, map(parts.get, row)):
+            tags.append(f"B-{match[1]}" if match[1] else inside)
+            inside = "O" if match[2] else f"I-{match[1]}" if match[1] else inside
+        converted.append(tags)
+    return converted
+
+
+def stream_conll(
+    table: TokenTable, every: bool
+) -> Iterator[tuple[Sentences, list[Strings]]]:
+    """The sentences of each chunk and, if asked, `every` column of their tokens."""
+    wanted = [table.word, *table.extra.values(), *range(table.width * every)]
+    for offsets, (words, *others) in _stream_columns(table, wanted):
+        sentences, n = Sentences(words, offsets), len(table.extra)
+        extra = dict(zip(table.extra, others[:n], strict=True))
+        yield (Columns.of(sentences, extra) if extra else sentences), others[n:]
+
+
+def _stream_columns(
+    table: TokenTable, wanted: list[int]
+) -> Iterator[tuple[Array, list[Strings]]]:
+    def finished() -> tuple[Array, list[Strings]]:
+        done = blocks.pop_closed()
+        offsets = offsets_of(list(map(len, done.sentences)))
+        return offsets, [Strings.pack(*done.column(j)) for j in wanted]
+
+    blocks, number, chunks = Blocks(), 1, table.file.chunks()
+    has_gaps = table.sentence is None and table.document is None
+    for chunk in whole_sentences(chunks, table.lines.delimiter) if has_gaps else chunks:
+        is_fast = has_gaps and number > table.lines.start
+        if not (cells := is_fast and split_regular(chunk, table, wanted)):
+            table.parse(chunk.removesuffix("\n").split("\n"), number, blocks)
+        number += chunk.count("\n")
+        yield cells or finished()
+    blocks.close()
+    yield finished()
+
+
+def split_regular(
+    chunk: str, table: TokenTable, wanted: list[int]
+) -> tuple[Array, list[Strings]] | None:
+    """What `table.parse` would find, vectorised; None if some line needs its care."""
+    lines, width = table.lines, table.width
+    mark, other = ("\t", " ") if lines.delimiter else (" ", "\t")
+    if lines.quoting or other in chunk or re.search(r"''*[=+\-@]", chunk):
+        return None
+    if table.titles and mark.join(table.titles) in chunk:
+        return None
+    for line in set(re.findall(r"\n(#.*|-[Dd].*)", f"\n{chunk}")):
+        if (
+            line[0] == "#"
+            and lines.is_comment(line, lines.split(line), False) is not False
+        ):
+            return None
+        if is_document_start(line):
+            chunk = f"\n{chunk}\n".replace(f"\n{line}\n", "\n\n").replace(
+                f"\n{line}\n", "\n\n"
             )
-    return blocks.corpus(word, label, extra, unlabelled, return_groups)
-
-
-def _check_last_column(path: StrPath, blocks: Blocks, width: int, word: int) -> None:
-    def has_spans(index: int) -> bool:
-        labels = check_labels(blocks.column(index))
-        return len(labels.values) > 1 and infer_scheme(labels) is not None
-
-    if infer_scheme(check_labels(blocks.column(-1))):
-        return
-    for index in filter(has_spans, range(width - 1)):
-        words = ", and word_column for the words" if index == word % width else ""
-        raise ValueError(
-            f"The last column of {path} holds no span tags, but column {index} does. Pass "
-            f"label_column={index} for those{words}, or label_column=-1 for the last."
-        )
-    if width == 10 and blocks.sentences[0][0][0] in ("1", "1-2", "1-3"):
-        raise ValueError(
-            f"{path} looks like CoNLL-U. Use read_conllu, or pass label_column."
-        )
-
-
-def _refuse_none(y: list[Any]) -> None:
-    for s, row in enumerate(y):
-        if None in (labels := [None] if row is None else list(row)):
-            place = f"y[{s}]" if row is None else f"y[{s}][{labels.index(None)}]"
-            raise ValueError(f"{place} is None. Pass a mark, as in unlabelled='_'.")
-
-
-def _quote(cell: str) -> str:
-    return '"{}"'.format(cell.replace('"', '""'))
-
-
-@gc_paused()
-def write_conll(
-    path: StrPath,
-    X: Any,
-    y: Any,
-    *,
-    unlabelled: str | None = None,
-    encoding: str = "utf-8",
-) -> None:
-    """Write sentences as tab-separated columns: the word, any other keys, the label.
-
-    The file appears whole or not at all. What the format cannot hold is refused: an
-    empty sentence, and a cell that is empty or has a tab or a line break.
-
-    Parameters
-    ----------
-    path : str or path
-    X : list of sentences
-        Other keys are written in the order that the first token has them.
-    y : list of lists of labels
-    unlabelled : str, default=None
-        What to write for None and -100. By default, -100 is written as it is.
-    encoding : str, default="utf-8"
-    """
-    sentences, y = check_sentences(X), list_rows(y, "y")
-    labels = check_labels(y, like=("X", sentences.offsets))
-    if unlabelled is None and (labels.codes < 0).any():
-        _refuse_none(y)
-        unlabelled = str(IGNORE_INDEX)
-    if unlabelled in labels.values:
-        raise ValueError(
-            f"unlabelled={unlabelled!r} is also a label. Choose another mark."
-        )
-    sentences.require({WORD, *sentences.columns()}, "a column file needs on every line")
-    keys = [key for key in sentences.shared_columns() if key != WORD]
-    columns = [
-        sentences.column(WORD).unpack(),
-        *([str(token[key]) for token in sentences.mappings()] for key in keys),
-        ragged([*map(str, labels.values), unlabelled])[labels.codes].tolist(),
-    ]
-    lines = list(map("\t".join, zip(*columns, strict=True)))
-    for line in dict.fromkeys(lines):
-        cells = line.split("\t")
-        are_whole = len(cells) == len(columns) and all(map(_CELL.fullmatch, cells))
-        if not are_whole or not cells[-1].strip():
-            t = lines.index(line)
-            raise ValueError(
-                f"{sentences.locate(t)} with its label is {[c[t] for c in columns]}, which would "
-                "not read back the same. Remove tabs, line breaks, outer spaces and empty cells."
-            )
-        is_marker = line.upper().startswith("-DOCSTART-") or METADATA.match(line)
-        if is_marker or (line.startswith("\ufeff") and line == lines[0]):
-            raise ValueError(
-                f"{sentences.locate(lines.index(line))} would read back as a marker: {line!r}."
-            )
-    blocks = split_ragged(lines, sentences.offsets)
-    if [] in blocks:
-        raise ValueError(
-            f"X[{blocks.index([])}] is empty; a column file cannot show that."
-        )
-    if lines and are_titles(lines[0].split("\t"), labels.codes.tolist()):
-        raise ValueError(f"X[0][0] would read back as column titles: {lines[0]!r}.")
-    if is_quoted(lines):
-        blocks = [
-            ["\t".join(map(_quote, line.split("\t"))) for line in b] for b in blocks
-        ]
-    with atomic_write(path) as file:
-        file.write(
-            "".join("\n".join(block) + "\n\n" for block in blocks).encode(encoding)
-        )
+    data = np.frombuffer(bytearray(chunk + "\n\n", "utf-8"), np.uint8)
+    ends = np.flatnonzero((data == ord("\n")) | (data == ord(mark)))
+    bounds = np.append(0, ends + 1)
+    lasts = np.flatnonzero(data[ends] == ord("\n"))
+    sizes, is_empty = np.diff(lasts, prepend=-1), np.diff(bounds) == 1
+    is_gap = (sizes == 1) & is_empty[lasts]
+    if is_empty.sum() != is_gap.sum() or (sizes[~is_gap] != width).any():
+        return None
+    data[ends] = 0
+    cells, firsts = Strings(data, bounds), lasts[~is_gap] + 1 - width
+    offsets = np.unique(np.append(0, (~is_gap).cumsum()[is_gap]))
+    return offsets, [cells.take(firsts + j % width) for j in wanted]

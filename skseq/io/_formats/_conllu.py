@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any, Literal, get_args
 
 from ..._data import Sentences, check_sentences
-from ..._utils import StrPath, check_value, checked, gc_paused, read_lines
+from ..._utils import SourceFile, TextFile, check_value, checked, gc_paused
 from ._blocks import Blocks, whole_sentences
 
 type Field = Literal[
@@ -20,7 +20,7 @@ _NO_WORD = re.compile(r"\d+[-.]\d+")
 @gc_paused()
 @checked
 def read_conllu(
-    path: StrPath,
+    path: SourceFile,
     *,
     label: Field = "upos",
     columns: Sequence[str] | dict[str, str] = (),
@@ -31,7 +31,7 @@ def read_conllu(
 
     Parameters
     ----------
-    path : str or path
+    path : str, path or file
     label : str, default="upos"
         The field for y: "upos", "xpos", "feats", "deprel" and so on. An underscore
         becomes None in "upos", "xpos" and "deprel", where it means not annotated.
@@ -50,21 +50,21 @@ def read_conllu(
         Only with `return_groups`.
     """
     extra = _extra_fields(columns, label)
-    blocks = _read_blocks(path, read_lines(path, encoding), [label, *extra.values()])
+    file = TextFile.of(path, encoding)
+    blocks = _read_blocks(file, file.lines(), [label, *extra.values()])
     if not blocks.sentences:
-        raise ValueError(f"{path} holds no tokens.")
+        raise ValueError(f"{file} holds no tokens.")
+    file.layout = f"labels in the field {label!r}"
     unlabelled = "_" if label in ("upos", "xpos", "deprel") else None
     return blocks.corpus(0, 1, _positions(extra), unlabelled, return_groups)
 
 
-def stream_conllu(
-    chunks: Iterable[str], path: StrPath, *, columns: Any = ()
-) -> Iterator[Sentences]:
+def stream_conllu(file: TextFile, columns: Any = ()) -> Iterator[Sentences]:
     """The sentences of each chunk, with these further fields."""
     number, extra = 1, _extra_fields(columns, None)
-    for chunk in whole_sentences(chunks):
+    for chunk in whole_sentences(file.chunks()):
         blocks = _read_blocks(
-            path, chunk.split("\n"), ["form", *extra.values()], number
+            file, chunk.split("\n"), ["form", *extra.values()], number
         )
         number += chunk.count("\n")
         yield check_sentences(blocks.corpus(0, 1, _positions(extra), None, False)[0])
@@ -84,7 +84,7 @@ def _positions(extra: dict[str, str]) -> dict[str, int]:
 
 
 def _read_blocks(
-    path: StrPath, lines: Iterable[str], fields: list[str], first: int = 1
+    file: TextFile, lines: Iterable[str], fields: list[str], first: int = 1
 ) -> Blocks:
     """Each row has the word, then these fields."""
     blocks, pick = Blocks(), itemgetter(*map(_FIELDS.index, ["form", *fields]))
@@ -100,7 +100,7 @@ def _read_blocks(
             blocks.add(blocks.interned(pick(row)))
         elif len(row) != len(_FIELDS) or not _NO_WORD.fullmatch(row[0]):
             raise ValueError(
-                f"{path}, line {number}: {line[:60]!r} is not CoNLL-U, which has a number and "
+                f"{file.at(number)}: {line[:60]!r} is not CoNLL-U, which has a number and "
                 "nine more fields, with tabs between them. For other files, use read_conll."
             )
     return blocks

@@ -1,46 +1,52 @@
-"""Labelled texts in CSV and TSV files."""
+"""Texts in CSV and TSV files."""
 
-import csv
-import re
-from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
 
-from ..._utils import StrPath, read_lines
-from ._rows import QUOTED
+from ..._utils import SourceFile, TextFile, checked, gc_paused
+from ._cells import are_phrases, span_types
+from ._delimited import check_delimiter, read_rows
+from ._signatures import refuse_other_formats
 from ._spellings import Spellings
+from ._table_layout import find_delimiter, find_titles, has_titles, text_and_label
+from ._titles import ID, LABEL, TEXT, Column, count_titles, describe, find_column
 
-_TITLES = {
-    "text": ["text", "sentence", "review", "content", "message", "文本", "内容"],
-    "label": ["label", "category", "class", "intent", "target", "标签", "类别"],
-}
-#: A text that a spreadsheet spread over lines: its first line, without the closing mark.
-_OPEN = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*$')
-Column = str | int | None
+#: The rows that show what each column holds.
+_SAMPLE = 5000
 
 
+@gc_paused()
+@checked
 def read_csv(
-    path: StrPath,
+    path: SourceFile,
     *,
     text_column: Column = None,
     label_column: Column = None,
+    header: bool | None = None,
     delimiter: str | None = None,
+    quoting: bool | None = None,
     encoding: str = "utf-8",
 ) -> tuple[list[str], list[str]]:
     """Read labelled texts from a CSV or TSV file.
 
     Empty rows, and up to ten lines above the column titles, are skipped. Labels that differ
-    only in letter case or width are an error.
+    only in letter case or width are an error. So is a file that could be read in two ways;
+    the message names the option that settles it.
 
     Parameters
     ----------
-    path : str or path
+    path : str, path or file
     text_column, label_column : str or int, default=None
-        Titles, in any letter case; or numbers from 0, in a file that has no titles. By
-        default the usual titles, such as "text" and "label". Of two columns, one title is
-        enough.
+        Titles, in any letter case, or numbers from 0. By default the usual titles, such as
+        "text" and "label". Two columns need no titles if one holds texts and the other
+        holds labels that repeat.
+    header : bool, default=None
+        Whether the first row holds titles.
     delimiter : str, default=None
-        By default a tab, a comma or a semicolon, whichever separates the titles.
+        By default a tab, a comma or a semicolon.
+    quoting : bool, default=None
+        Whether quotation marks enclose cells. By default they do, unless they stand
+        elsewhere in a tab-separated file.
     encoding : str, default="utf-8"
 
     Returns
@@ -49,144 +55,140 @@ def read_csv(
 
     Examples
     --------
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "a.csv")
-    ...     _ = path.write_text('Label;Text\\nbad;"dull; long"\\n')
-    ...     read_csv(path)
+    >>> from io import StringIO
+    >>> read_csv(StringIO('Label;Text\\nbad;"dull; long"\\n'))
     (['dull; long'], ['bad'])
     """
+    file = TextFile.of(path, encoding)
+    table = Table(file, True, text_column, label_column, header, delimiter, quoting)
+    assert table.label is not None
     X, y, spellings = [], [], Spellings()
-    wanted = {"text": text_column, "label": label_column}
-    for number, (text, label) in stream_cells(path, wanted, delimiter, encoding):
-        if not label.strip():
+    for number, row in table.rows():
+        if row[table.label].strip() and row != table.titles:
+            X.append(row[table.text])
+            y.append(spellings.check(row[table.label], file.at(number)))
+        elif _is_filled(row) and row != table.titles:
             raise ValueError(
-                f"{path}, line {number}: the label is empty. Fill it in, or delete the row."
+                f"{file.at(number)}: the label is empty. Fill it in, or delete the row."
             )
-        X.append(text)
-        y.append(spellings.check(label, f"{path}, line {number}"))
     if not X:
-        raise ValueError(f"{path} holds no texts.")
+        raise ValueError(f"{file} holds no texts.")
+    if "O" in y and span_types(y) and not are_phrases(X[:_SAMPLE]):
+        raise ValueError(f"{file} has a token and its tag in each row. Use read_conll.")
     return X, y
 
 
-def stream_cells(
-    path: StrPath, wanted: dict[str, Column], delimiter: str | None, encoding: str
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number, and its cells for the "text" and perhaps the "label"."""
-    lines = enumerate(read_lines(path, encoding), 1)
-    head = list(islice(((number, line) for number, line in lines if line.strip()), 1))
-    head += islice(lines, 11)
-    start, delimiter, width, positions = _find_columns(path, head, wanted, delimiter)
-    if len(set(positions)) < len(positions):
-        raise ValueError("text_column is the label column, which would give y away.")
-    for number, row in _rows(path, chain(head[start:], lines), delimiter, width):
-        if any(map(str.strip, row)):
-            is_short = len(row) < width and len(row) <= max(positions)
-            if is_short or any(map(str.strip, row[width:])):
+class Table:
+    """A table's titles, if any; its text column and perhaps its label column; and its rows."""
+
+    def __init__(
+        self,
+        file: TextFile,
+        labelled: bool,
+        text_column: Column = None,
+        label_column: Column = None,
+        header: bool | None = None,
+        delimiter: str | None = None,
+        quoting: bool | None = None,
+    ) -> None:
+        given = text_column, label_column if labelled else None
+        if given == (None, None):
+            refuse_other_formats(file)
+        marks = check_delimiter(delimiter) or "\t,;"
+        start, mark = (0, None) if header is False else find_titles(file, marks, *given)
+        if not (mark := mark or find_delimiter(file, marks)) and labelled:
+            raise _no_columns_error(file)
+        self.file, self.delimiter = file, mark or ","
+        rows = read_rows(file, start, self.delimiter, quoting)
+        number, first = next((pair for pair in rows if _is_filled(pair[1])), (0, []))
+        if not first:
+            raise ValueError(f"{file} holds no texts.")
+        sample = list(islice(rows, _SAMPLE))
+        filled = [row for _, row in sample if _is_filled(row)]
+        columns = list(zip_longest(first, *filled, fillvalue=""))[: len(first)]
+        if header is None:
+            header = any(isinstance(name, str) for name in given) or has_titles(columns)
+        while header and not first[-1].strip():
+            first.pop()
+        self.titles, self.width = first if header else [], len(first)
+        self._rows = chain([] if header else [(number, first)], sample, rows)
+        self.text, self.label = self._find_columns(columns, labelled, *given)
+        if header is None:
+            raise ValueError(
+                f"{file.at(number)}, {first[:6]}, may hold titles or a sample. Pass "
+                "header=True or header=False."
+            )
+        file.layout = describe(self.titles, texts=self.text, labels=self.label)
+
+    def _find_columns(
+        self,
+        columns: list[tuple[str, ...]],
+        labelled: bool,
+        text_column: Column,
+        label_column: Column,
+    ) -> tuple[int, int | None]:
+        file, titles, width, label = self.file, self.titles, self.width, None
+        if labelled and width == 1:
+            raise _no_columns_error(file)
+        text = find_column(file, "text_column", text_column, titles, width, TEXT)
+        if labelled:
+            label = find_column(
+                file, "label_column", label_column, titles, width, LABEL
+            )
+        if text is not None and text == label:
+            raise ValueError(
+                "text_column is the label column, which would give y away."
+            )
+        if text is not None and (label is not None or not labelled):
+            return text, label
+        if labelled and width == 2 and not count_titles(titles, ID):
+            cells = [column[bool(titles) :] for column in columns]
+            if pair := text_and_label(cells, text, label):
+                return pair
+        found = {"text": text, "label": label if labelled else 0}
+        missing = " and ".join(f"{k}_column=" for k, v in found.items() if v is None)
+        raise ValueError(
+            f"Cannot find the columns in {file}, which starts with "
+            f"{[column[0][:40] for column in columns[:8]]}. Pass {missing} with a title, "
+            "or a number from 0."
+        )
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line number, and as many cells as the table has columns."""
+        return self._lone_cells() if self.width == 1 else self._whole_rows()
+
+    def _lone_cells(self) -> Iterator[tuple[int, list[str]]]:
+        """A lone column needs no quotes, and an empty line between its texts is one too."""
+        gaps = []
+        for number, row in self._rows:
+            if not row:
+                gaps.append((number, [""]))
+                continue
+            yield from gaps
+            yield number, [self.delimiter.join(row if any(row[1:]) else row[:1])]
+            gaps = []
+
+    def _whole_rows(self) -> Iterator[tuple[int, list[str]]]:
+        width, needed = self.width, max(self.text, self.label or 0)
+        for number, row in self._rows:
+            if len(row) == width:
+                yield number, row
+            elif _is_filled(row[width:]) or (len(row) <= needed and _is_filled(row)):
                 raise ValueError(
-                    f"{path}, line {number}: found {len(row)} column(s) where {width} are "
-                    f"expected. Put a text that holds {delimiter!r} in double quotes."
+                    f"{self.file.at(number)}: found {len(row)} column(s) where {width} are "
+                    f"expected. Put a text that holds {self.delimiter!r} in double quotes."
                 )
-            yield number, [row[position] for position in positions]
+            elif row[1:] or _is_filled(row):
+                yield number, (row + [""] * width)[:width]
 
 
-def _find_columns(
-    path: StrPath,
-    head: list[tuple[int, str]],
-    wanted: dict[str, Column],
-    delimiter: str | None,
-) -> tuple[int, str, int, list[int]]:
-    """Where in `head` the rows start, their delimiter and width, and the wanted columns."""
-    numbered = [column for column in wanted.values() if isinstance(column, int)]
-    candidates = [
-        (i, mark, next(csv.reader([line], delimiter=mark, skipinitialspace=True), []))
-        for i, (_, line) in enumerate(head)
-        for mark in delimiter or "\t,;"
-    ]
-    if len(numbered) == len(wanted):
-        for i, mark, cells in candidates:
-            if (
-                not i
-                and len(cells) > 1
-                and all(-len(cells) <= n < len(cells) for n in numbered)
-            ):
-                has_titles = len(_titled(cells, dict.fromkeys(_TITLES))) == len(_TITLES)
-                positions = [n % len(cells) for n in numbered]
-                return int(has_titles), mark, len(cells), positions
-    elif not numbered:
-        # Every title, or else one of two columns; a lone title only if no more is wanted.
-        for min_titles, min_cells in (len(wanted), 2), (1, 2), (1, len(wanted)):
-            for i, mark, cells in candidates:
-                while cells and not cells[-1].strip():
-                    cells.pop()
-                found = _titled(cells, wanted)
-                missing = [
-                    column for name, column in wanted.items() if name not in found
-                ]
-                if (
-                    len(found) >= min_titles
-                    and len(cells) >= min_cells
-                    and (not missing or (missing == [None] and len(cells) == 2))
-                ):
-                    other = 1 - min(found.values())
-                    positions = [found.get(name, other) for name in wanted]
-                    return i + 1, mark, len(cells), positions
-    names = " and ".join(f"{name}_column" for name in wanted)
-    raise ValueError(
-        f"Cannot find the columns in {path}, which starts "
-        f"with {head[0][1][:80] if head else ''!r}. "
-        f"Give {names} as titles or, if it has none, as numbers from 0."
+def _no_columns_error(file: TextFile) -> ValueError:
+    return ValueError(
+        f"{file} has no columns of texts and labels; it starts with "
+        f"{next(filter(str.strip, file.head(100)), '')[:60]!r}. For a label, a space and a "
+        "text on each line, use read_labelled_lines. For other separators, pass delimiter=."
     )
 
 
-def _titled(cells: list[str], wanted: dict[str, Column]) -> dict[str, int]:
-    titles = [cell.strip().casefold() for cell in cells]
-    found: dict[str, int] = {}
-    for name, column in wanted.items():
-        options = (
-            [*_TITLES[name], f"{name}s"]
-            if column is None
-            else [str(column).strip().casefold()]
-        )
-        for title in options:
-            if title in titles:
-                found.setdefault(name, titles.index(title))
-    return found
-
-
-def _rows(
-    path: StrPath, lines: Iterable[tuple[int, str]], delimiter: str, width: int
-) -> Iterator[tuple[int, list[str]]]:
-    """Rows, by the line on which they start.
-
-    Tab-separated files often have no quoting, and stray quotation marks in their texts. So
-    there a line is a row, unless it opens a quotation that the next lines must go on with.
-    """
-    lines, ahead = iter(lines), deque[tuple[int, str]]()
-    source = iter(lambda: ahead.popleft() if ahead else next(lines, None), None)
-    csv.field_size_limit(max(csv.field_size_limit(), 2**24))
-    for number, line in source:
-        if '"' not in line:
-            yield number, line.split(delimiter)
-            continue
-        if delimiter == "\t" and line.count("\t") == width - 1:
-            following = next(source, None) if _OPEN.search(line) else None
-            ahead.extendleft(filter(None, [following]))
-            if following is None or following[1].count("\t") == width - 1:
-                yield number, list(map(_unquote, line.split("\t")))
-                continue
-        rest = (f"{text}\n" for _, text in chain([(number, line)], source))
-        rows = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=True)
-        try:
-            yield number, next(rows)
-        except csv.Error as error:
-            raise ValueError(
-                f"{path}, line {number}: its quotation marks do not pair up ({error}). Put the "
-                'text in double quotes, and write each " within it twice.'
-            ) from error
-
-
-def _unquote(cell: str) -> str:
-    match = QUOTED.fullmatch(cell)
-    return match[1].replace('""', '"') if match else cell
+def _is_filled(cells: list[str]) -> bool:
+    return bool("".join(cells).strip())

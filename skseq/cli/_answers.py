@@ -1,0 +1,50 @@
+"""A model's answers to a batch, as named columns."""
+
+from typing import Any
+
+import numpy as np
+
+from .._data import Sentences, split_ragged, split_texts
+from .._meta import as_input_for, innermost
+from ..classifiers import BaseClassifier
+from ..io._formats import span_objects
+
+
+def tag(model: Any, samples: Any) -> tuple[Sentences, list[list[str]]]:
+    """The samples' tokens, and their tags as text."""
+    sentences = samples if isinstance(samples, Sentences) else split_texts(samples)
+    rows = model.predict(as_input_for(model, sentences))
+    if not isinstance(innermost(model).classes_[0], str):
+        rows = [list(map(str, row)) for row in rows]
+    return sentences, rows
+
+
+def answers(model: Any, task: str, samples: Any, top_k: int) -> dict[str, Any]:
+    """Each column has a value for each sample."""
+    if task == "classifier":
+        return _classify(model, samples, top_k)
+    if task == "segmenter":
+        return {"words": model.predict(samples)}
+    if task == "extractor":
+        return {"spans": list(map(span_objects, samples, model.predict(samples)))}
+    sentences, tags = tag(model, samples)
+    return {"tokens": split_ragged(sentences.tokens(), sentences.offsets), "tags": tags}
+
+
+def _classify(model: Any, texts: list[Any], top_k: int) -> dict[str, Any]:
+    """The predicted label, then the most probable others."""
+    if not hasattr(model, "predict_proba"):
+        return {"prediction": model.predict(texts).tolist()}
+    probabilities, rows = model.predict_proba(texts), np.arange(len(texts))
+    chosen = probabilities.argmax(axis=1)
+    # Another model may have a threshold of its own.
+    if not isinstance(innermost(model), BaseClassifier):
+        chosen = np.searchsorted(model.classes_, model.predict(texts))
+    columns = {}
+    for rank in range(min(top_k, len(model.classes_))):
+        suffix = f"_{rank + 1}" if rank else ""
+        columns[f"prediction{suffix}"] = model.classes_[chosen].tolist()
+        columns[f"probability{suffix}"] = probabilities[rows, chosen].tolist()
+        probabilities[rows, chosen] = -1
+        chosen = probabilities.argmax(axis=1)
+    return columns

@@ -1,0 +1,77 @@
+"""Which reader a file needs, where its user has not said."""
+
+from collections.abc import Collection
+from itertools import groupby
+from pathlib import Path
+
+from ..._data import split_texts
+from ..._utils import TextFile
+from ._cells import NUMBER, are_phrases, are_tags, share
+from ._delimited import split_line
+from ._signatures import evident_format
+from ._titles import ID, LABEL, SENTENCE, TEXT, count_titles
+from ._token_lines import TokenLines, is_document_start
+
+_SUFFIXES = {
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
+    **dict.fromkeys([".conll", ".iob", ".iob2", ".bio", ".bmes"], "conll"),
+    ".conllu": "conllu",
+    ".ann": "brat",
+}
+
+
+def certain_format(file: TextFile) -> str | None:
+    """The format that a file's name or first lines prove, if any."""
+    if file.source != "-" and Path(file.name).is_dir():
+        return "brat"
+    return _SUFFIXES.get(file.suffix) or evident_format(file)
+
+
+def holds_table(file: TextFile) -> bool:
+    """Whether a file of any name has columns: by two titles, or by a tab in each line."""
+    lines = list(filter(str.strip, file.head(100)))
+    rows = (split_line(line[:10_000], mark) for line in lines[:1] for mark in "\t,;")
+    has_titles = any(count_titles(row, TEXT, LABEL, ID) > 1 for row in rows)
+    return has_titles or share(lambda line: "\t" in line.strip(), lines) > 0.9
+
+
+def holds_tokens(
+    file: TextFile, labels: Collection[str] | None, delimiter: str | None
+) -> bool | None:
+    """Whether each line is a token, as opposed to a text; None if it may be either.
+
+    `labels` are the model's, where the file is its input and need not be labelled.
+    """
+    lines = TokenLines(file, delimiter=delimiter)
+    rows = [
+        [] if is_document_start(line) else lines.split(line)
+        for line in lines.head[lines.start :]
+        if not line.startswith("#")
+    ]
+    filled = list(filter(None, rows))
+    if not filled or share(lines.fits, filled) < 0.9:
+        return False
+    n_sentences = sum(is_filled for is_filled, _ in groupby(rows, bool))
+    columns = [[row[j] for row in filled if j < len(row)] for j in range(lines.width)]
+    words = {label for label in labels or () if any(map(str.isalpha, label))}
+    if any(cells and are_tags(cells) and "O" in cells for cells in columns[1:]):
+        return True
+    if any(map(are_phrases, columns)):
+        return False
+    if count_titles(lines.titles, SENTENCE) or (
+        columns[1:] and share(words.__contains__, columns[-1]) > 0.5
+    ):
+        return True
+    if n_sentences == 1 or n_sentences == len(filled):
+        return False
+    if lines.width == 1:
+        sentences = split_texts(columns[0])
+        whole = (sentences.offsets[1:] - sentences.offsets[:-1] == 1).mean()
+        # About half of Chinese words are one character.
+        return True if whole > (0.75 if len(filled) < 50 else 0.3) else None
+    if lines.delimiter is None and labels is not None:
+        return None if len(filled) > 3 else False
+    is_numbered = lines.width == 2 and share(NUMBER.fullmatch, columns[0]) == 1
+    if n_sentences > 2 and not is_numbered:
+        return True
+    return False if count_titles(filled[0] + lines.titles, TEXT) else None
