@@ -1,11 +1,11 @@
 """Tag schemes, and conversion between tags and spans.
 
-The schemes are ``"IO"``, ``"IOB1"``, ``"IOB2"`` (also called BIO), ``"BIOES"``,
-``"BILOU"`` and ``"BMES"``, each with types (``B-PER``) or without (``B``).
+The schemes are ``"IO"``, ``"IOB1"``, ``"IOB2"`` (also called BIO), ``"IOE1"``, ``"IOE2"``,
+``"BIOES"``, ``"BILOU"`` and ``"BMES"``, each with types (``B-PER``) or without (``B``).
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 from .._data import check_labels, split_ragged
@@ -50,7 +50,9 @@ def make_spans(*fields: list[Any]) -> list[Span]:
 def detect_scheme(y: Any, *, label_names: LabelNames = None) -> str | None:
     """Recognise the scheme of some labels.
 
-    IOB1 and IOB2 share their tags: it is IOB2 when most spans start with ``B``.
+    IOB1 and IOB2 share their tags: it is IOB2 when most spans start with ``B``. Likewise it is
+    IOE2 rather than IOE1 when most end with ``E``. Those two are recognised only where some type
+    has both an ``I-`` and an ``E-`` tag.
 
     Parameters
     ----------
@@ -149,7 +151,8 @@ def spans_to_tags(
     scheme = check_scheme(scheme)
     tags = [OUTSIDE] * length
     previous = (0, 0, None)
-    for span in sorted(tuple(span[:3]) for span in spans):
+    ordered = sorted(tuple(span[:3]) for span in spans)
+    for span, following in pairwise([*ordered, (0, 0, None)]):
         start, end, label = span
         if not 0 <= start < end <= length:
             raise ValueError(
@@ -159,9 +162,10 @@ def spans_to_tags(
             raise ValueError(
                 f"The spans {previous} and {span} overlap; tags cannot show that."
             )
+        preceded = (start, label) == previous[1:]
+        followed = (end, label) == following[::2]
         for t in range(start, end):
-            adjacent = t == start and (start, label) == previous[1:]
-            prefix = prefix_for(scheme, t == start, t == end - 1, adjacent)
+            prefix = prefix_for(scheme, t == start, t == end - 1, preceded, followed)
             tags[t] = join_tag(prefix, label)
         previous = span
     return tags

@@ -69,9 +69,9 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
     Parameters
     ----------
     scheme : str or None
-        How the labels mark spans: "IO", "IOB1", "IOB2", "BIOES", "BILOU" or "BMES".
-        No illegal sequence is then predicted. "auto" recognises the scheme, if there is
-        one. None treats the labels as plain classes, scored by token accuracy.
+        How the labels mark spans: "IO", "IOB1", "IOB2", "IOE1", "IOE2", "BIOES", "BILOU"
+        or "BMES". No illegal sequence is then predicted. "auto" recognises the scheme, if there
+        is one. None treats the labels as plain classes, scored by token accuracy.
     label_names : mapping, list or None
         The tag that each integer or custom label stands for.
     class_weight : dict, "balanced" or None
@@ -356,10 +356,18 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         def spans(part: Sentences) -> list[list[Span]]:
             chain, emissions = self._weighted_scores(part)
             path = self._decode(chain, emissions, part.offsets)
-            posterior = forward_backward(chain, emissions, part.offsets, path=path)
             starts = np.flatnonzero((states.first & states.inside)[path])
             stops = np.flatnonzero((states.last & states.inside)[path]) + 1
-            probabilities = segment_probabilities(posterior, path, starts, stops)
+
+            def along(path: Array) -> Array:
+                posterior = forward_backward(chain, emissions, part.offsets, path=path)
+                return segment_probabilities(posterior, path, starts, stops)
+
+            probabilities = along(path)
+            if states.scheme == "IOE1":  # the same span may end with I or with E
+                other = states.twins[path]
+                differs = (other != path)[starts] | (other != path)[stops - 1]
+                probabilities = np.minimum(probabilities + differs * along(other), 1)
             bounds = np.searchsorted(starts, part.offsets)
             shift = np.repeat(part.offsets[:-1], np.diff(bounds))
             types = ragged(states.types)[path[starts]].tolist()

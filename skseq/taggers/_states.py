@@ -28,7 +28,7 @@ class StateSpace(Record):
     Without a scheme, each label is a state. With one, a state is a label together with
     whether its token is the first of a span and whether it is the last, as in BIOES.
     Legal label sequences and legal paths then match one to one, so the probability of a
-    path is that of its labels, and a span is a fixed run of states.
+    path is that of its labels, and a span is a fixed run of states, but for their `twins`.
 
     Attributes
     ----------
@@ -61,9 +61,9 @@ class StateSpace(Record):
         if scheme is not None:
             types = sorted({_span_type(tag) for tag in index if tag != OUTSIDE})
             states = [(OUTSIDE, True, True)]
-            flags = list(product([False, True], repeat=3))
-            for span_type, (first, last, adjacent) in product(types, flags):
-                prefix = prefix_for(scheme, first, last, first and adjacent)
+            flags = list(product([False, True], repeat=4))
+            for span_type, (first, last, *touching) in product(types, flags):
+                prefix = prefix_for(scheme, first, last, *touching)
                 states.append((join_tag(prefix, span_type), first, last))
             # B, then S and O, E, I: the states that open a span are adjacent, as are those that
             # close one, so that whole vectors of transitions are forbidden and can be skipped.
@@ -114,6 +114,20 @@ class StateSpace(Record):
         return np.array([self.tags[c] != OUTSIDE for c in self.state_class])
 
     @cached_property
+    def twins(self) -> Array:
+        """For each state, the other with its type and place in a span, or else itself.
+
+        IOB1 and IOE1 have such pairs, since one end's tag depends on the span beside it.
+        """
+        keys = list(zip(self.types, self.inside, self.first, self.last, strict=True))
+        twins = np.arange(len(self), dtype=np.int32)
+        seen: dict[Any, int] = {}
+        for s, key in enumerate(keys):
+            other = seen.setdefault(key, s)
+            twins[s], twins[other] = other, s
+        return twins
+
+    @cached_property
     def names(self) -> list[Any]:
         """A distinct name for each state: its label, and its position if the label has several."""
         shared = np.bincount(self.state_class)[self.state_class] > 1
@@ -133,20 +147,21 @@ class StateSpace(Record):
         if self.scheme is None:
             return Chain(np.zeros((n, n)), np.zeros(n), np.zeros(n))
 
-        def may_open(adjacent: bool) -> Array:
-            assert self.scheme is not None
-            spelled = [
-                self.tags[c][0] == prefix_for(self.scheme, True, last, adjacent)
-                for c, last in zip(self.state_class, self.last.tolist(), strict=True)
-            ]
-            possible = not (adjacent and self.scheme == "IO")
-            return ~self.inside | (self.first & np.array(spelled) & possible)
+        # Whether each state has the right tag, by whether its span is preceded and followed.
+        spelled = np.zeros((2, 2, n), bool)
+        for s, preceded, followed in product(range(n), (0, 1), (0, 1)):
+            place = self.first[s], self.last[s], bool(preceded), bool(followed)
+            prefix = prefix_for(self.scheme, *place) if self.inside[s] else OUTSIDE
+            spelled[preceded, followed, s] = self.tags[self.state_class[s]][0] == prefix
+        opens, opens_touching = self.first & spelled.any(axis=1)
+        closes, closes_touching = self.last & spelled.any(axis=0)
+        touching = closes_touching[:, None] & opens_touching & (self.scheme != "IO")
 
         ids = np.unique(np.array(self.types, dtype=object), return_inverse=True)[1]
         same = (ids[:, None] == ids) & self.inside[:, None] & self.inside
-        opens = np.where(same, may_open(adjacent=True), may_open(adjacent=False))
-        legal = np.where(self.last[:, None], opens, same & ~self.first)
-        allowed = legal, may_open(adjacent=False), self.last
+        between = np.where(same, touching, closes[:, None] & opens)
+        legal = np.where(self.last[:, None], between, same & ~self.first)
+        allowed = legal, opens, closes
         return Chain(*(np.where(ok, 0, -np.inf) for ok in allowed))
 
     @cached_property

@@ -130,7 +130,7 @@ def _repair(tags: Labels, scheme: str) -> Labels:
 
 def _fillers(tags: list[str], scheme: str) -> list[str]:
     """A one-token tag, if without it some sentence lengths would have no legal path."""
-    single = prefix_for(scheme, True, True, False)
+    single = prefix_for(scheme, True, True, False, False)
     parts = sorted(filter(None, map(split_tag, tags)))
     if any(prefix in (OUTSIDE, single) for prefix, _ in parts):
         return []

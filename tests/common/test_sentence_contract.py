@@ -41,7 +41,7 @@ from tests.helpers.estimators import (
     with_and_without_blend,
 )
 
-SCHEMES = ["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"]
+SCHEMES = ["IO", "IOB1", "IOB2", "IOE1", "IOE2", "BIOES", "BILOU", "BMES"]
 
 
 TAGGERS = [cls for cls in OF_SENTENCES if issubclass(cls, BaseTagger)]

@@ -13,7 +13,26 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.UndefinedMetricWarning"
 )
 
-PREFIXES = {"IOB1": "BI", "IOB2": "BI", "BIOES": "BIES", "BILOU": "BILU"}
+PREFIXES = {
+    "IOB1": "BI",
+    "IOB2": "BI",
+    "IOE1": "IE",
+    "IOE2": "IE",
+    "BIOES": "BIES",
+    "BILOU": "BILU",
+}
+
+
+class MendedIOE1(seqeval_schemes.IOE1):
+    """seqeval's own starts no span at E unless it follows an E of its type."""
+
+    start_patterns = seqeval_schemes.IOE2.start_patterns
+
+
+SEQEVAL_SCHEMES = vars(seqeval_schemes) | {
+    "BIOES": seqeval_schemes.IOBES,
+    "IOE1": MendedIOE1,
+}
 
 
 def noisy_pair(scheme, seed):
@@ -25,7 +44,7 @@ def noisy_pair(scheme, seed):
     true = convert_scheme(
         [rng.choice(tags, n).tolist() for n in rng.integers(0, 9, 40)], scheme
     )
-    noise = [*tags, "B-NEW"]
+    noise = [*tags, f"{PREFIXES[scheme][0]}-NEW"]
     return true, [
         [t if rng.random() < 0.8 else str(rng.choice(noise)) for t in r] for r in true
     ]
@@ -34,16 +53,13 @@ def noisy_pair(scheme, seed):
 @pytest.mark.parametrize("average", ["micro", "macro", "weighted", None])
 @pytest.mark.parametrize(
     ("mode", "scheme"),
-    [("conlleval", s) for s in ("IOB1", "IOB2", "BIOES")]
+    [("conlleval", s) for s in ("IOB1", "IOB2", "IOE1", "IOE2", "BIOES")]
     + [("strict", s) for s in PREFIXES],
 )
 def test_scores_equal_seqevals(mode, scheme, average):
     theirs = {"average": average}
     if mode == "strict":
-        theirs |= {
-            "mode": mode,
-            "scheme": getattr(seqeval_schemes, scheme.replace("BIOES", "IOBES")),
-        }
+        theirs |= {"mode": mode, "scheme": SEQEVAL_SCHEMES[scheme]}
     for seed in range(5):
         pair = noisy_pair(scheme, seed)
         for name in "precision", "recall", "f1":
@@ -54,6 +70,12 @@ def test_scores_equal_seqevals(mode, scheme, average):
         assert metrics.token_accuracy_score(*pair) == pytest.approx(
             seqeval.accuracy_score(*pair)
         )
+
+
+def test_strict_ioe1_counts_a_legal_span_that_seqeval_misses():
+    y = [["O", "E-X", "I-X"]]
+    assert len(seqeval_schemes.Tokens(y[0], seqeval_schemes.IOE1).entities) == 1
+    assert metrics.span_precision_recall_f1_support(y, y, mode="strict") == (1, 1, 1, 2)
 
 
 def test_report_equals_seqevals():

@@ -118,7 +118,9 @@ def test_shares_follow_difficulty_within_the_bound(max_shift):
 
 
 @given(
-    scheme=st.sampled_from(["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"]),
+    scheme=st.sampled_from(
+        ["IO", "IOB1", "IOB2", "IOE1", "IOE2", "BIOES", "BILOU", "BMES"]
+    ),
     seed=st.integers(0, 999),
 )
 def test_augmented_spans_stay_whole_and_legal(scheme, seed):

@@ -12,6 +12,8 @@ SPANS = [(0, 3, "a-b"), (3, 4, "a-b"), (5, 7, "C")]
 TAGS = {
     "IOB1": "I-a-b I-a-b I-a-b B-a-b O I-C I-C",
     "IOB2": "B-a-b I-a-b I-a-b B-a-b O B-C I-C",
+    "IOE1": "I-a-b I-a-b E-a-b I-a-b O I-C I-C",
+    "IOE2": "I-a-b I-a-b E-a-b E-a-b O I-C E-C",
     "BIOES": "B-a-b I-a-b E-a-b S-a-b O B-C E-C",
     "BILOU": "B-a-b I-a-b L-a-b U-a-b O B-C L-C",
     "BMES": "B-a-b M-a-b E-a-b S-a-b O B-C E-C",
@@ -59,6 +61,14 @@ def test_spans_survive_every_scheme(pieces, scheme):
     [
         ("I-PER O I-LOC I-LOC", "IO"),
         ("B-PER O B-LOC O I-LOC", "IOB2"),
+        ("E-PER I-PER O I-LOC", "IOE1"),
+        ("E-PER I-PER", "IOE1"),
+        ("I-PER E-PER O E-LOC E-LOC O I-LOC", "IOE2"),
+        ("B-X I-X E-X O S-X O B-X E-X O I-X E-X O E-X", "BIOES"),
+        ("I-X E-X O S-X", "BIOES"),
+        ("I E I I E E", None),
+        ("I E I E O", None),
+        ("E-PER E-LOC", None),
         ("B E S B M E", "BMES"),
         ("B E S", "BMES"),
         ("B I B B I", "IOB2"),
@@ -115,6 +125,23 @@ def test_label_names():
 def test_impossible_spans(spans):
     with pytest.raises(ValueError, match="overlap|empty or lies outside"):
         spans_to_tags(spans, 3)
+
+
+@pytest.mark.parametrize(
+    ("tags", "stray", "message"),
+    [
+        ("I-PER O", "E-mail", "IO span.*'E-mail'"),
+        ("I-PER O", "E-mail E-mail", "IO span.*'E-mail'"),
+        ("I-PER O", "I-PER E-PER", "IO span.*'E-PER'"),
+        ("I-PER O", "E-PER I-PER O E-PER", "IO span.*'E-PER'"),
+        ("E-PER I-PER O", "E-mail", "'E-mail'"),
+        ("I-PER E-PER O", "B-PER E-PER", "IOE2.*'B-PER'"),
+        ("E-PER I-PER O", "S-PER", "IOE1.*'S-PER'"),
+    ],
+)
+def test_a_stray_tag_neither_makes_nor_unmakes_ioe(tags, stray, message):
+    with pytest.raises(ValueError, match=message):
+        detect_scheme([tags.split()] * 20 + [stray.split()])
 
 
 def test_an_email_label_among_iob_tags_is_named():

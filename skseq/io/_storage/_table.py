@@ -217,7 +217,10 @@ RECORDS: dict[str, Record] = {
     "states": Record(
         path="taggers._states.StateSpace",
         fields={
-            "scheme": Literal["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"] | None,
+            "scheme": Literal[
+                "IO", "IOB1", "IOB2", "IOE1", "IOE2", "BIOES", "BILOU", "BMES"
+            ]
+            | None,
             "label_names": dict[Any, str],
             "classes": list[str | int | bool],
             "state_class": array("int64"),

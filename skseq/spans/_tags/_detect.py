@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from ..._data import Labels
+from ..._utils import Array
 from ._reading import ParsedTags
 from ._schemes import OUTSIDE, check_scheme, prefixes_of, split_tag
 
@@ -56,7 +57,7 @@ def infer_scheme(labels: Labels) -> str | None:
     if 2 * len(typed) >= len(counts) or 2 * n_typed >= n_tokens:
         if all(map(_CANNOT_START.fullmatch, typed)):  # such as "E-mail"
             return None
-        return _closest_scheme(labels, preferred="BIOES")[0]
+        return _closest_scheme(labels, typed=True)[0]
 
     # Bare letters may be anything, such as sizes, so these must also be in legal order.
     bare = [label for label in counts if _LIKE_UNTYPED.fullmatch(label)]
@@ -65,30 +66,43 @@ def infer_scheme(labels: Labels) -> str | None:
         return None
     letters = [label.strip().upper() for label in labels.values]
     normalized = Labels(letters, labels.codes, labels.offsets)
-    scheme, errors = _closest_scheme(normalized, preferred="BMES")
+    scheme, errors = _closest_scheme(normalized, typed=False)
     # A one-token span is legal anywhere, so it is no evidence.
     n_single = sum(counts[s] for s in bare if s.strip().upper() in ("S", "U"))
     return scheme if errors <= 0.2 * (n_tokens - n_single) else None
 
 
-def _closest_scheme(labels: Labels, preferred: str) -> tuple[str, int]:
+def _closest_scheme(labels: Labels, typed: bool) -> tuple[str, int]:
     """The scheme that explains the tags best, and how many tokens it does not explain.
 
-    `preferred` wins a tie between BIOES and BMES.
+    `typed` tags are BIOES rather than BMES in a tie, and only they can be IOE.
     """
     reading = ParsedTags(labels)
-    begun = int((reading.first & (reading.prefix == ord("B"))).sum())
-    iob = "IOB2" if 2 * begun > reading.first.sum() else "IOB1"
+
+    def mostly(prefix: str, tokens: Array) -> bool:
+        return bool(2 * (tokens & (reading.prefix == ord(prefix))).sum() > tokens.sum())
+
     parts = [split_tag(value) for value in labels.values]
+    tags = set(filter(None, parts))
     is_tag = labels.recode([part is not None for part in parts], 0) > 0
-    candidates = dict.fromkeys(["IO", iob, preferred, "BIOES", "BILOU", "BMES"])
+    iob = "IOB2" if mostly("B", reading.first) else "IOB1"
+    # The earlier of two candidates wins a tie.
+    candidates = ["IO", iob]
+    candidates += ["BIOES", "BILOU", "BMES"] if typed else ["BMES", "BIOES", "BILOU"]
+    # IOE needs a type with both tags. In IOE1, every type that has an E also has an I.
+    ioe = "IOE2" if mostly("E", reading.last) else "IOE1"
+    have_both = [("I", name) in tags for p, name in tags if p == "E" and name]
+    if typed and any(have_both) and (ioe == "IOE2" or all(have_both)):
+        candidates.append(ioe)
     errors = {s: int((reading.illegal(s) & is_tag).sum()) for s in candidates}
     # Errors count three times for a scheme that lacks a used prefix. It is not ruled out, or one
     # mistyped prefix would change the scheme of a whole corpus. A label such as "E-mail", which
     # ends a type that nothing begins, does not count as using its prefix.
-    tags = set(filter(None, parts))
     used = {p for p, span_type in tags if p not in "MEL" or ("B", span_type) in tags}
-    best = min(errors, key=lambda s: errors[s] * (1 if used <= prefixes_of(s) else 3))
+    costs = {s: n * (1 if used <= prefixes_of(s) else 3) for s, n in errors.items()}
+    if ioe in costs:  # a stray E may be legal by chance, so most must be
+        costs[ioe] *= 2
+    best = min(costs, key=costs.__getitem__)
     return best, errors[best]
 
 

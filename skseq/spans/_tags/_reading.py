@@ -37,8 +37,8 @@ class ParsedTags:
         Each token's index in `types`; negative outside spans.
     first, last : bool arrays
         Whether the token starts, or ends, a span.
-    adjacent : bool array
-        Whether it starts a span right after another of the same type.
+    preceded, followed : bool arrays
+        Whether it starts a span right after another of the same type, or ends one right before.
     certain : bool array
         Whether it and its neighbours are labelled.
     """
@@ -63,13 +63,14 @@ class ParsedTags:
         linked_forward = gap_after | (after == self.type_ids) & np.roll(continues, -1)
         self.first = self.inside & ~(continues & linked_back)
         self.last = self.inside & ~(opens & linked_forward)
-        self.adjacent = self.first & (gap_before | (before == self.type_ids))
+        self.preceded = self.first & (gap_before | (before == self.type_ids))
+        self.followed = self.last & (gap_after | (after == self.type_ids))
         self.certain = (self.type_ids != _UNLABELLED) & ~gap_before & ~gap_after
 
     def _prefixes(self, scheme: str) -> Array:
-        flags = product([False, True], repeat=3)
+        flags = product([False, True], repeat=4)
         table = [ord(prefix_for(scheme, *case)) for case in flags]
-        cases = self.first * 4 + self.last * 2 + self.adjacent
+        cases = self.first * 8 + self.last * 4 + self.preceded * 2 + self.followed
         return np.where(self.inside, np.take(table, cases), self.prefix)
 
     def illegal(self, scheme: str) -> Array:
@@ -102,7 +103,7 @@ class ParsedTags:
             starts = starts + (illegal[starts] & (stops - starts > 1))
             ends_sentence = np.isin(np.arange(len(illegal)) + 1, self.labels.offsets)
             follows = np.roll(illegal, -1) & ~ends_sentence
-            illegal |= follows & self.adjacent
+            illegal |= follows & self.preceded
         errors = np.append(0, np.cumsum(illegal))
         legal = errors[starts] == errors[stops]
         return starts[legal], stops[legal]

@@ -12,6 +12,8 @@ SCHEMES = {
     "IO": "IIII",
     "IOB1": "IIII",
     "IOB2": "BIIB",
+    "IOE1": "IIII",
+    "IOE2": "IIEE",
     "BIOES": "BIES",
     "BILOU": "BILU",
     "BMES": "BMES",
@@ -32,16 +34,23 @@ def check_scheme(scheme: Any, name: str = "scheme", also: tuple[Any, ...] = ()) 
     return scheme
 
 
-def prefix_for(scheme: str, first: bool, last: bool, adjacent: bool) -> str:
-    """A token's prefix. `adjacent`: it starts a span right after one of the same type."""
-    if scheme == "IOB1" and adjacent:
+def prefix_for(
+    scheme: str, first: bool, last: bool, preceded: bool, followed: bool
+) -> str:
+    """A token's prefix, by its place in a span.
+
+    `preceded` and `followed`: another span of the same type touches this span on that side.
+    """
+    if scheme == "IOB1" and first and preceded:
         return "B"
+    if scheme == "IOE1" and last and followed:
+        return "E"
     return SCHEMES[scheme][(3 if last else 0) if first else (2 if last else 1)]
 
 
 def prefixes_of(scheme: str) -> set[str]:
     """Every prefix that a scheme uses."""
-    return {OUTSIDE, *SCHEMES[scheme], prefix_for(scheme, True, True, True)}
+    return {OUTSIDE, *SCHEMES[scheme], prefix_for(scheme, True, True, True, True)}
 
 
 def split_tag(tag: Any) -> tuple[str, str] | None:
