@@ -170,7 +170,7 @@ def _text_entries(path: Path) -> Iterator[tuple[str, str]]:
             )
         count += 1
         # word2vec cuts long words at a byte limit, also within a character.
-        if "\ufffd" in (word := " ".join(parts)).rstrip("\ufffd"):
+        if "\ufffd" in (word := " ".join(parts)).removesuffix("\ufffd"):
             n_undecodable += 1
         yield word, numbers
     if n_undecodable > max(1, count / 100):

@@ -1,6 +1,5 @@
 """The command line."""
 
-import csv
 import json
 import os
 import signal
@@ -10,59 +9,19 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.model_selection import FixedThresholdClassifier
 
 import skseq
-from skseq._data import split_ragged
+from skseq._utils import _text_files
 from skseq.classifiers import CNNClassifier, RetrievalClassifier
-from skseq.cli import _streams, main
+from skseq.cli import main
 from skseq.datasets import make_messages, make_ner, make_pos
 from skseq.export import to_onnx
 from skseq.io import read_conll, read_jsonl, write_conll
-from skseq.io._formats import _conll
 from skseq.metrics import span_classification_report
-from tests.helpers.corpora import WORDS, raw
+from tests.helpers.corpora import raw
 
 COMMAND = [sys.executable, "-m", "skseq"]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capfd, train, test):
-    """Runs a command in a folder of small corpora; gives its output, or its one error line."""
-    monkeypatch.chdir(tmp_path)
-    write_conll("train.txt", *train)
-    write_conll("test.txt", *test)
-    with Path("texts.csv").open("w", newline="") as file:
-        csv.writer(file).writerows(
-            [("text", "label"), *zip(*make_messages(200, random_state=0), strict=True)]
-        )
-    Path("spans.jsonl").write_text(
-        "".join(
-            json.dumps({"text": t, "label": s}) + "\n"
-            for t, s in zip(*raw(80), strict=True)
-        )
-    )
-    Path("words.txt").write_text("\n".join(map(" ".join, WORDS)), "gbk")
-
-    def run(line, fails=False):
-        try:
-            status = main(line.split())
-        except SystemExit as stop:
-            status = stop.code
-        out, err = capfd.readouterr()
-        assert bool(status) == fails, err
-        if fails:
-            assert (out, err.count("skseq: error: "), err.count("Traceback")) == (
-                "",
-                1,
-                0,
-            )
-            return err.splitlines()[-1]
-        return out
-
-    return run
 
 
 @pytest.mark.parametrize("make", [make_ner, make_pos])
@@ -268,7 +227,7 @@ def test_continuing(run, test):
         ("train --model crf missing.txt -o m", "missing.txt: No such file"),
         ("train --model crf train.txt -o no/m", "Cannot write"),
         ("train --model crf train.txt -o train.txt", "is the data"),
-        ("train --model retrieval spans.jsonl -o m", "needs csv data"),
+        ("train --model retrieval spans.jsonl -o m", "needs labelled texts"),
         ("train --model Gazetteer train.txt -o m", "neither tags nor classifies"),
         ("predict train.txt test.txt", "not written by skseq"),
     ],
@@ -339,7 +298,7 @@ def test_a_closed_pipe_is_no_error_message(run):
 
 def test_prediction_streams(run, monkeypatch):
     run("train --model crf train.txt -o m")
-    monkeypatch.setattr(_streams, "_BLOCK", 20_000)
+    monkeypatch.setattr(_text_files, "_CHUNK", 20_000)
     peaks, (X, y) = [], make_ner(1000, random_state=1)
     for copies in 2, 2, 20:
         write_conll("big.txt", X * copies, y * copies)
@@ -349,49 +308,6 @@ def test_prediction_streams(run, monkeypatch):
         tracemalloc.stop()
     assert peaks[2] < 1.5 * peaks[1]
     assert read_conll("out")[0] == X * 20
-
-
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                "",
-                "",
-                "a O",
-                "北 B-X",
-                '" O',
-                "# O",
-                "# id = 3",
-                "-DOCSTART- O",
-                "b  O",
-                "\u3000 O",
-                "c O ",
-            ]
-        )
-    ),
-    st.sampled_from(" \t"),
-)
-def test_the_fast_column_reader_agrees_with_the_careful_one(lines, gap):
-    chunks = [
-        f"first{gap}O\n\n",
-        "\n".join(
-            line if "=" in line or "  " in line else line.replace(" ", gap)
-            for line in lines
-        ),
-    ]
-
-    def read():
-        try:
-            return [
-                split_ragged(s.tokens(), s.offsets) for s in stream_columns(chunks, "a")
-            ]
-        except ValueError as error:
-            return str(error)
-
-    fast = read()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_streaming, "_split_regular", lambda *_: None)
-        assert read() == fast
 
 
 @pytest.mark.filterwarnings("default::UserWarning")

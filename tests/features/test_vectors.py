@@ -57,12 +57,31 @@ def test_text_files(tmp_path, text):
         (b"a 1 nan\n", "'a' is not finite"),
         (b"a,1,2\n", "line 1"),
         (b"2 1\na \xff\xfe\x00\x00", "must end in .bin"),
+        (b"3 2\na 1 2\nb 1 2\n", "has 2 vectors, but its first line promises 3"),
+        (b"2 2\na 1 2 3\nb 1 2 3\n", "line 2: expected a word and 2 numbers"),
+        ("北京 1 2\n上海市 1 2\n的 1 2\n".encode("gbk"), "not UTF-8"),
     ],
 )
 def test_bad_files(tmp_path, content, message):
     (tmp_path / "a.txt").write_bytes(content)
     with pytest.raises(ValueError, match=message):
         read(tmp_path / "a.txt")
+
+
+@pytest.mark.parametrize("header", [b"", b"4 2\n"])
+def test_one_odd_key_rejects_no_file(tmp_path, header):
+    lines = b"route 66 1 1\n" + "北京".encode()[:-1] + b" 1 -1\na -1 1\nb -1 -1\n"
+    (tmp_path / "a.txt").write_bytes(header + lines)
+    found = read(tmp_path / "a.txt")
+    assert (found["route 66"], found["b"], len(found)) == ([1, 1], [-1, -1], 4)
+
+
+@pytest.mark.parametrize("name", ["a.txt.gz", "a.bin.gz"])
+def test_a_truncated_gzip_file(keyed, tmp_path, name):
+    keyed.save_word2vec_format(str(path := tmp_path / name), binary="bin" in name)
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(ValueError, match="is not a whole"):
+        read(path)
 
 
 def test_words_that_share_a_vector_count_once(tmp_path):

@@ -29,6 +29,19 @@ EXPECTED = [["Ada", "#1"], ["#", "北京"]], [["B-PER", "O"], ["O", "B-LOC"]]
         "# id = 1\n# id =\n" + CLEAN.replace("\t", " "),
         "-DOCSTART- -X- O\n\n" + CLEAN.replace("\t", " "),
         "-DOCSTART- -X- O\n\n" + CLEAN,
+        "# id 12\tdomain=en\n" + CLEAN.replace("\t", " _ "),
+        "# id 12\tdomain=en\n"
+        + CLEAN.replace("\tNNP", "")
+        .replace("\tCD", "")
+        .replace("\t#", "")
+        .replace("\tNR", ""),
+        "# my note\n" + CLEAN.replace("\t", " "),
+        "My corpus\n\ntag;word\nB-PER;Ada\nO;#1\n;\nO;#\nB-LOC;北京\n",
+        "#\tsource\n1\tAda\tB-PER\n3\t#1\tO\n\n1\t#\tO\n2\t北京\tB-LOC\n",
+        "sentence_id\tword\ttag\n7\tAda\tB-PER\n\n7\t#1\tO\n8\t#\tO\n8\t北京\tB-LOC\n",
+        "Sentence #,Word,Tag,POS\nSentence: 1,Ada,B-PER,N\n,#1,O\nSentence: 2,#,O,X\n,北京,B-LOC,N\n",
+        ",doc_id,sent_id,token,label\n0,a,0,Ada,B-PER\n"
+        "1,a,0,#1,O\n2,b,0,#,O\n3,b,0,北京,B-LOC\n",
     ],
 )
 def test_files_as_people_save_them(write, text):
@@ -46,6 +59,15 @@ def test_files_as_people_save_them(write, text):
         (CLEAN.replace("\t", ";"), {}, "delimiter="),
         ("B-PER Ada\nO sings\n", {}, "label_column=0.*word_column"),
         ("\n \n", {}, "no tokens"),
+        ("1\tBayern\tB-ORG\tB-LOC\n2\tMünchen\tI-ORG\tO\n", {}, "label_column=2"),
+        ("1\ta\tO\n1\tb\tO\n2\tc\tO\n", {}, "sentence_column=0"),
+        ("id,word,tag\ns1,a,O\ns1,b,O\ns2,c,O\n", {}, "sentence_column=0"),
+        ("Wort\tEtikett\n" + "a\tB-X\nb\tO\n", {}, "header=True"),
+        ("# my note\na x DT\n", {}, "comments=True"),
+        ("a fine film\tgood\nvery dull\tbad\n", {}, "read_csv"),
+        ("送得太慢了\t0\n一点不好吃\t0\n", {}, "read_csv"),
+        ("word\ttag\na\t\n", {}, "line 2"),
+        (CLEAN, {"columns": 1}, "must map names"),
         (CLEAN, {"label_column": 3}, "columns 0 to 2"),
         (CLEAN, {"columns": {"ner": -1}}, "give y away"),
         ("1\tAda\tB-PER\t-\n2\tsings\tO\t-\n", {}, "label_column=2"),
@@ -53,7 +75,7 @@ def test_files_as_people_save_them(write, text):
     ],
 )
 def test_refusals_name_the_cause(write, text, options, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((ValueError, TypeError), match=message):
         read_conll(write(text), **options)
 
 
@@ -88,6 +110,54 @@ def test_options(write):
     assert read_conll(write(text), return_groups=True)[2].tolist() == [0, 0, 1, 2]
 
 
+def test_columns_by_title(write):
+    path = write("Satz;Wort;Art;Etikett\n1;Ada;N;B-PER\n2;singt;V;O\n")
+    options = {
+        "word_column": "wort",
+        "sentence_column": "Satz",
+        "columns": {"pos": "Art"},
+    }
+    X, y = read_conll(path, **options)
+    assert (X[1], y) == ([{"word": "singt", "pos": "V"}], [["B-PER"], ["O"]])
+
+
+def test_tokens_that_resemble_comments(write):
+    assert read_conll(write("#newdoc\tO\na\tO\n"))[0] == [["#newdoc", "a"]]
+    assert read_conll(write("# SYM\na DT\n"), comments=False)[0] == [["#", "a"]]
+
+
+def test_conll_2012(write):
+    line = "nw/a/00 0 {} {} NNP * - - - - {} {}-\n"
+    spans = zip(["the", "New", "York", "Times"], ["*", "(ORG*", "*", "*)"], strict=True)
+    text = "".join(line.format(t, *pair, "(ARG0) * ") for t, pair in enumerate(spans))
+    text += "\n" + line.format(0, "Ada", "(PERSON)", "")
+    expected = (
+        [["the", "New", "York", "Times"], ["Ada"]],
+        [["O", "B-ORG", "I-ORG", "I-ORG"], ["B-PERSON"]],
+    )
+    marked = f"#begin document (nw/a/00); part 000\n{text}#end document\n"
+    assert read_conll(write(marked)) == expected
+    assert read_conll(write(marked * 2), return_groups=True)[2].tolist() == [0, 0, 1, 1]
+    with pytest.raises(ValueError, match="label_column="):
+        read_conll(write(text))
+    assert read_conll(write(text), label_column=10) == expected
+    assert read_conll(write(marked), label_column=-1)[1] == [["-"] * 4, ["-"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("a.tsv", ["'=SUM(A1)", "'@ada", "'-", "-5", '""""', "''=x"]),
+        ("a.txt", ["'=SUM(A1)", "@ada", "-", "-5", '"', "'=x"]),
+    ],
+)
+def test_formulas_stay_text(tmp_path, name, cells):
+    X, y = [["=SUM(A1)", "@ada", "-", "-5", '"', "'=x"]], [["O"] * 6]
+    write_conll(tmp_path / name, X, y)
+    assert (tmp_path / name).read_text().split()[::2] == cells
+    assert read_conll(tmp_path / name) == (X, y)
+
+
 cells = st.text(st.characters(codec="utf-8"), min_size=1, max_size=4) | st.sampled_from(
     [
         "#",
@@ -101,28 +171,33 @@ cells = st.text(st.characters(codec="utf-8"), min_size=1, max_size=4) | st.sampl
         "1",
         "\ufeffa",
         "#newdoc",
+        "=a(",
+        "'-",
+        "-",
+        "a/b",
     ]
 )
 
 
-@example([[("WORD", "label"), ("0", "0")]])
+@example([[("WORD", "label"), ("0", "0")]], "a.txt")
 @settings(max_examples=400)
 @given(
     st.lists(
         st.lists(st.tuples(cells, cells), min_size=1, max_size=3),
         min_size=1,
         max_size=3,
-    )
+    ),
+    st.sampled_from(["a.txt", "a.tsv"]),
 )
-def test_what_is_written_reads_back_or_is_refused(tmp_path_factory, rows):
-    path = tmp_path_factory.mktemp("written") / "file"
+def test_what_is_written_reads_back_or_is_refused(tmp_path_factory, rows, name):
+    path = tmp_path_factory.mktemp("written") / name
     X, y = ([[pair[i] for pair in row] for row in rows] for i in (0, 1))
     try:
         write_conll(path, X, y)
     except ValueError:
         assert not path.exists()
     else:
-        assert read_conll(path, label_column=-1) == (X, y)
+        assert read_conll(path, word_column=0, label_column=-1) == (X, y)
 
 
 def test_writing_columns_and_gaps(tmp_path):

@@ -45,7 +45,7 @@ class Blocks:
     def note(self, line: str) -> None:
         """Take a comment, which may announce a new document."""
         if self.documents and _NEW_DOCUMENT.match(line):
-            self._document = self.documents[-1] + 1
+            self.is_open, self._document = False, self.documents[-1] + 1
 
     def follow(self, unit: Literal["sentence", "document"], cell: str) -> None:
         """Take a cell of a column that is filled in each row of a unit, or in its first."""

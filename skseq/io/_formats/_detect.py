@@ -9,7 +9,8 @@ from ..._utils import TextFile
 from ._cells import NUMBER, are_phrases, are_tags, share
 from ._delimited import split_line
 from ._signatures import evident_format
-from ._titles import ID, LABEL, SENTENCE, TEXT, count_titles
+from ._spreadsheets import is_spreadsheet
+from ._titles import ID, LABEL, SENTENCE, TEXT, Titles, count_titles
 from ._token_lines import TokenLines, is_document_start
 
 _SUFFIXES = {
@@ -27,12 +28,17 @@ def certain_format(file: TextFile) -> str | None:
     return _SUFFIXES.get(file.suffix) or evident_format(file)
 
 
+def _count_titles(file: TextFile, *roles: Titles) -> int:
+    """In the first line, under the delimiter that gives the most."""
+    line = next(filter(str.strip, file.head(100)), "")[:10_000]
+    return max(count_titles(split_line(line, mark), *roles) for mark in "\t,;")
+
+
 def holds_table(file: TextFile) -> bool:
     """Whether a file of any name has columns: by two titles, or by a tab in each line."""
-    lines = list(filter(str.strip, file.head(100)))
-    rows = (split_line(line[:10_000], mark) for line in lines[:1] for mark in "\t,;")
-    has_titles = any(count_titles(row, TEXT, LABEL, ID) > 1 for row in rows)
-    return has_titles or share(lambda line: "\t" in line.strip(), lines) > 0.9
+    lines = list(filter(None, map(str.strip, file.head(100))))
+    has_tabs = share(lambda line: "\t" in line, lines) > 0.9
+    return has_tabs or _count_titles(file, TEXT, LABEL, ID) > 1
 
 
 def holds_tokens(
@@ -62,6 +68,9 @@ def holds_tokens(
         columns[1:] and share(words.__contains__, columns[-1]) > 0.5
     ):
         return True
+    is_table = is_spreadsheet(file.name) or lines.width > 1
+    if is_table and _count_titles(file, TEXT[:1]):
+        return False
     if n_sentences == 1 or n_sentences == len(filled):
         return False
     if lines.width == 1:
@@ -72,6 +81,4 @@ def holds_tokens(
     if lines.delimiter is None and labels is not None:
         return None if len(filled) > 3 else False
     is_numbered = lines.width == 2 and share(NUMBER.fullmatch, columns[0]) == 1
-    if n_sentences > 2 and not is_numbered:
-        return True
-    return False if count_titles(filled[0] + lines.titles, TEXT) else None
+    return True if n_sentences > 2 and not is_numbered else None

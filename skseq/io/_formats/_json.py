@@ -1,5 +1,6 @@
 """Labelled samples in JSON: spans, tags or classes."""
 
+import re
 import reprlib
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
@@ -20,6 +21,8 @@ _FIELD_KEYS = {
     "end": ["end", "end_offset", "end_idx"],
     "label": ["label", "labels", "type", "entity_type", "entity"],
 }
+#: Two offsets, which tables and scripts also write as 3.0 or "3".
+_WHOLE = re.compile(r"-?\d{1,15}(\.0)? -?\d{1,15}(\.0)?")
 _NOT_ACCEPTED = "reject", "ignore"
 
 
@@ -196,10 +199,12 @@ def _spans(
                 continue
             *fields, quoted = _span_fields(record.where, span, span_keys)
         match fields:
-            case [int(start), int(end), str() | [str(), *_] as labels, *_] if labels:
+            case [start, end, str() | [str(), *_] as labels, *_] if (
+                labels and _WHOLE.fullmatch(f"{start} {end}")
+            ):
                 for label in [labels] if isinstance(labels, str) else labels:
                     label = spellings.check(str(label), record.where)
-                    yield GivenSpan(start, end, label, quoted)
+                    yield GivenSpan(int(float(start)), int(float(end)), label, quoted)
             case _:
                 raise ValueError(
                     f"{record.where}: a span is {reprlib.repr(span)}, but must be two "

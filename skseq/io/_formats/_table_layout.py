@@ -1,6 +1,7 @@
 """What a table's first rows show: its delimiter, its titles, and the roles of two columns."""
 
 import csv
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -9,18 +10,23 @@ from ._cells import IDENTIFIER, NUMBER, PHRASE, are_phrases, are_repeated, share
 from ._delimited import split_line
 from ._titles import ID, LABEL, TEXT, Column, count_titles
 
+#: A line that sets a table apart from its heading.
+_ABOVE_TITLES = re.compile(r"\s*$|#|sep=")
+
 
 def find_titles(file: TextFile, marks: str, *given: Column) -> tuple[int, str | None]:
     """The number of lines above a row with usual or given titles, and its delimiter."""
-    lines = [(i, line) for i, line in enumerate(file.head(100)) if line.strip()]
+    head = file.head(100)
+    lines = [(i, line) for i, line in enumerate(head) if line.strip()]
     lone, shapes = None, set[tuple[str, int]]()
     for i, line in lines[:11]:
         for mark in marks:
             cells = list(filter(str.strip, split_line(line[:10_000], mark)))
             count = count_titles(cells, TEXT, LABEL, ID, *given)
             # One title could be a cell like any other, unless no such row precedes it.
-            is_first = (mark, len(cells)) not in shapes and not lone
-            is_first &= i == lines[0][0] or not isinstance(given[0], int)
+            is_first = (mark, len(cells)) not in shapes
+            is_first |= len(cells) == 1 and bool(_ABOVE_TITLES.match(head[i - 1]))
+            is_first &= not lone and (i == lines[0][0] or not isinstance(given[0], int))
             if count > 1 or (count and is_first and cells[1:]):
                 return i, mark
             if count and is_first:

@@ -65,7 +65,9 @@ class TokenLines:
         self.delimiter = check_delimiter(delimiter) or self._find_delimiter()
         # Where nothing is escaped, "'-" is a token like any other.
         self._is_escaped = is_spreadsheet(file.name) and not any(
-            FORMULA.match(line) and line[0] != "'" for line in self.head
+            FORMULA.match(cell) and cell[0] != "'"
+            for line in self.head
+            for cell in line.split(self.delimiter)
         )
         self.quoting = self.delimiter not in (None, "\t") or is_quoted(self.head)
         self.start, self.titles = self._find_titles(header)
