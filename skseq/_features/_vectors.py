@@ -150,7 +150,8 @@ def _text_entries(path: Path) -> Iterator[tuple[str, str]]:
         if not isinstance(error.__cause__, UnicodeError):
             raise
         raise ValueError(
-            f"{path} is not UTF-8 text. A binary word2vec file must end in .bin."
+            f"{path} is not UTF-8 text. A binary word2vec file must end in .bin, and a gzip "
+            "file in .gz."
         ) from error
     header = _HEADER.fullmatch(head[0]) if head else None
     # A word may hold spaces, so the size is that of most lines, and counts from the right.
@@ -165,8 +166,8 @@ def _text_entries(path: Path) -> Iterator[tuple[str, str]]:
         is_longer = len(parts) > 1 and sizes[line.count(" ")] > max(sizes[size], 1)
         if not parts or not size or is_longer:
             raise ValueError(
-                f"{file.at(number)}: expected a word and {size} numbers, as the first lines "
-                "imply, with spaces between them."
+                f"{file.at(number)}: expected a word and {size or 'its'} numbers, as the first "
+                "lines imply, with spaces between them."
             )
         count += 1
         # word2vec cuts long words at a byte limit, also within a character.

@@ -20,6 +20,8 @@ type SourceFile = StrPath | IO[Any] | TextFile
 _CHUNK = 2**21
 #: "\r\r\n" is what the csv module writes on Windows without ``newline=""``.
 _LINE = re.compile(r"[^\r\n]*(?:\r?\r?\n|\r)|.+")
+#: Where files were concatenated.
+_INNER_BOM = re.compile(r"(?m)^\ufeff(?=\S)")
 
 
 def _name_of(file: Any) -> str:
@@ -110,7 +112,7 @@ class TextFile:
         except UnicodeError as error:
             raise ValueError(
                 f"{self} is not {self.encoding} text ({getattr(error, 'reason', error)}). "
-                "Pass its encoding, such as encoding='gbk', 'cp1252' or 'utf-16'."
+                "Pass its encoding, such as encoding='gbk', 'cp1252' or 'utf-16', or unpack it."
             ) from error
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(
@@ -140,6 +142,8 @@ class TextFile:
 
 
 def _with_newlines(text: str) -> str:
+    if "\ufeff" in text:
+        text = _INNER_BOM.sub("", text)
     if "\r" not in text:
         return text
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

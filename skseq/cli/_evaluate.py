@@ -22,6 +22,7 @@ def evaluate(options: Namespace) -> None:
     task, last = task_of(model), innermost(model)
     reading = reader_options(options)
     corpus = read_corpus(options.file, task, options.format, reading).for_task(task)
+    print(corpus.summary(), file=sys.stderr)
     X, y = corpus.X, corpus.y
     style: dict[str, Any] = {"digits": 4, "output_dict": options.json}
     if task == "segmenter":

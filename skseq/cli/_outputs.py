@@ -16,33 +16,37 @@ def token_lines(
     tags: list[list[str]],
     columns: list[Strings],
     for_spreadsheet: bool,
+    delimiter: str | None,
 ) -> bytes:
     """A line for each token and its tag, and an empty one after each sentence."""
     columns = [*(columns or [sentences.column(WORD)]), Strings.pack(*tags)]
-    cells = _escaped(Strings.concatenate(columns), for_spreadsheet)
+    cells = _escaped(Strings.concatenate(columns), for_spreadsheet, delimiter)
     n, width = sentences.n_tokens, len(columns)
-    # Each row indexes the strings below: cells with tabs between them, and a newline.
+    # Each row indexes the strings below: cells with delimiters between them, and a newline.
     parts = np.zeros((n, 2 * width), np.int64)
     parts[:, ::2] = 2 + np.arange(n * width).reshape(width, n).T
     parts[:, -1] = 1
     indices = np.insert(parts.ravel(), 2 * width * sentences.offsets[1:], 1)
-    strings = Strings.concatenate([Strings.pack(["\t", "\n"]), cells])
+    strings = Strings.concatenate([Strings.pack([delimiter or "\t", "\n"]), cells])
     return strings.join(indices[None]).data[:-1].tobytes()
 
 
-def _escaped(cells: Strings, for_spreadsheet: bool) -> Strings:
+def _escaped(cells: Strings, for_spreadsheet: bool, delimiter: str | None) -> Strings:
     """`table_cell` of each, called only for those that it might change."""
     starts_oddly = np.zeros(256, bool)
     starts_oddly[list(b"=+-@'")] = True
     data = cells.data
-    marks = np.flatnonzero((data - np.uint8(1) < ord("\r")) | (data == ord('"')))
+    is_mark = (data - np.uint8(1) < ord("\r")) | (data == ord('"'))
+    marks = np.flatnonzero(
+        is_mark | (data == delimiter.encode()[0]) if delimiter else is_mark
+    )
     odd = np.union1d(
         np.flatnonzero(starts_oddly[data[cells.offsets[:-1]]]),
         np.searchsorted(cells.offsets, marks, side="right") - 1,
     )
     distinct, ids = cells.take(odd).distinct()
     before = distinct.unpack()
-    after = [table_cell(cell, for_spreadsheet) for cell in before]
+    after = [table_cell(cell, for_spreadsheet, delimiter) for cell in before]
     if after == before:
         return cells
     order = np.arange(len(cells))

@@ -1,5 +1,6 @@
 """``skseq predict``: a batch of input at a time, so that memory stays constant."""
 
+import codecs
 import gc
 import sys
 from argparse import Namespace
@@ -52,9 +53,14 @@ def _formatted(
     keep, for_spreadsheet = options.keep_columns, is_spreadsheet(options.output)
     titles = source.titles if keep else []
     delimiter = None
-    if keep and source.shape == "table":
+    if keep and (
+        source.shape == "table" or (source.shape == "tokens" and for_spreadsheet)
+    ):
         by_suffix = {".tsv": "\t", ".csv": source.delimiter.replace("\t", ",")}
         delimiter = by_suffix.get(suffix_of(options.output), source.delimiter)
+
+        if for_spreadsheet and source.needs_bom and task != "extractor":
+            yield codecs.BOM_UTF8
 
     def title_line(names: Any) -> bytes:
         added = [[unused(name, titles)] for name in names]
@@ -67,7 +73,7 @@ def _formatted(
         if task == "tagger" and (not keep or source.shape == "tokens"):
             yield b"" if number else title_line(["prediction"])
             yield token_lines(
-                *tag(model, samples), given if keep else [], for_spreadsheet
+                *tag(model, samples), given if keep else [], for_spreadsheet, delimiter
             )
             continue
         found = answers(model, task, samples, options.top_k)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from .._data import Text, split_texts
@@ -33,6 +34,8 @@ class Input:
     batches: Iterable[Batch]
     titles: list[str] = field(default_factory=list)
     delimiter: str = "\t"
+    #: Whether it seems to come from Excel, which needs a byte-order mark to read UTF-8.
+    needs_bom: bool = False
 
 
 def open_input(
@@ -58,18 +61,28 @@ def open_input(
             f"This model reads whole texts, but {file} is {name}. Give a text on each line."
         )
     if keep and name not in ("conll", "csv", "jsonl"):
-        raise ValueError(f"{file} is read as {name}, which has no columns to keep.")
+        raise ValueError(
+            f"{file} is read as {name}, of which --keep-columns keeps no columns."
+        )
     match name:
         case "conll":
             tokens = formats.TokenTable(file, False, **options)
             batches = (Batch(*pair) for pair in formats.stream_conll(tokens, keep))
-            return Input("tokens", batches, tokens.titles)
+            return Input(
+                "tokens",
+                batches,
+                tokens.titles,
+                tokens.lines.delimiter or "\t",
+                _needs_bom(file),
+            )
         case "conllu":
             return Input("tokens", map(Batch, formats.stream_conllu(file, **options)))
         case "csv":
-            table = formats.Table(file, False, **options)
+            table = _open_table(file, options, given)
             rows = ((row[table.text], row) for _, row in table.rows())
-            return Input("table", _batches(rows), table.titles, table.delimiter)
+            return Input(
+                "table", _batches(rows), table.titles, table.delimiter, _needs_bom(file)
+            )
         case "jsonl":
             key, records = options.get("text_key"), formats.stream_records(file)
             pairs = ((r.sample(key, labels is not None)[1], r.given) for r in records)
@@ -78,10 +91,28 @@ def open_input(
             tagged = formats.stream_tagged(file, **options)
             return Input("lines", _batches((words, None) for words, _ in tagged))
         case "brat":
-            return Input(
-                "lines", [Batch(formats.read_brat(path, encoding=file.encoding)[0])]
-            )
+            if not (paths := sorted(Path(path).glob("*.txt"))):
+                raise ValueError(f"{path} is no folder with .txt files.")
+            texts = ("".join(TextFile(p, file.encoding).exact_chunks()) for p in paths)
+            return Input("lines", _batches((text, None) for text in texts))
     return Input("lines", _lines(file, name, labels is not None))
+
+
+def _open_table(
+    file: TextFile, options: dict[str, Any], given: str | None
+) -> formats.Table:
+    try:
+        return formats.Table(file, False, **options)
+    except ValueError as error:
+        if given or options or formats.is_spreadsheet(file.name):
+            raise
+        raise ValueError(
+            f"{error} To take each line whole, pass --format text."
+        ) from error
+
+
+def _needs_bom(file: TextFile) -> bool:
+    return file.has_bom or file.encoding.lower().replace("-", "") != "utf8"
 
 
 def _choose_format(

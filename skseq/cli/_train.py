@@ -157,7 +157,7 @@ def _check_output(output: str | None, inputs: list[Any]) -> Path:
             f"Cannot write {path}: it must be a file in a folder that exists and is writable."
         )
     if path.exists() and any(
-        path.samefile(str(name)) for name in inputs if name is not None
+        path.samefile(str(name)) for name in inputs if name not in (None, "-")
     ):
         raise ValueError(f"{path} is the data. Save the model to another file.")
     return path

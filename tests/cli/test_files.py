@@ -90,7 +90,20 @@ def test_a_tagger_tags_each_word(predict, name, text, expected):
         ("tagger", "你好\n北京\n\n上海\n", "", "--format"),
         ("tagger", "Ada NNP\nsings VBZ\n\nBob NNP\ntoo RB\n", "", "--format conll"),
         ("classifier", "a film\tgood\n", "", "--read text_column="),
-        ("classifier", "a film\n", "--keep-columns", "no columns to keep"),
+        ("classifier", "a film\n", "--keep-columns", "keeps no columns"),
+        ("classifier", "id,feedback\n1,hi\n2,free prize\n", "", "--format text"),
+        (
+            "classifier",
+            "工单号,用户反馈\nA1,很好吃\n",
+            "--read text_column=1",
+            "header=True",
+        ),
+        (
+            "classifier",
+            "Customer feedback\nhi\n",
+            "--read text_column=0",
+            "header=True",
+        ),
         ("tagger", "a film\n", "--top-k 2", "needs a classifier"),
     ],
 )
@@ -137,7 +150,9 @@ def test_no_character_of_plain_text_is_dropped(predict, lines, gap):
 
 
 def test_an_empty_line_in_a_lone_column_is_a_text(predict):
-    assert predict("classifier", "a.csv", "text\na\n\nb, c\n\n").count("\n") == 3
+    counts = {"a\nb, c\n\n": 2, "a\n\nb, c\n": 3, "a\n\nb\n\n": 4}  # polars' nulls
+    for rows, count in counts.items():
+        assert predict("classifier", "a.csv", f"text\n{rows}").count("\n") == count
 
 
 def test_top_k_and_kept_columns(predict, models):
@@ -161,6 +176,20 @@ def test_top_k_and_kept_columns(predict, models):
     assert list(json.loads(output)) == ["ID", "text", "prediction", "probability"]
     output = predict("tagger", "a.txt", "the DT O\n", "--keep-columns")
     assert output == "the\tDT\tO\tO\n\n"
+
+
+def test_kept_tables_open_in_a_spreadsheet_and_read_back(predict):
+    once = predict(
+        "classifier", "a.csv", "\ufefftext\n-hi\n", "--keep-columns", "o.csv"
+    )
+    twice = predict("classifier", "b.csv", once, "--keep-columns", "o.csv")
+    assert once.startswith("\ufefftext,prediction,probability\n'-hi,")
+    text, *answers = twice.splitlines()[1].split(",")
+    assert (text, answers[:2]) == ("'-hi", answers[2:])
+    output = predict(
+        "tagger", "a.csv", 'sent_id,word\n1,","\n', "--keep-columns", "o.csv"
+    )
+    assert output.startswith('sent_id,word,prediction\n1,",",')
 
 
 def test_tokens_stay_text_in_a_spreadsheet(predict):

@@ -39,7 +39,8 @@ EXPECTED = [["Ada", "#1"], ["#", "北京"]], [["B-PER", "O"], ["O", "B-LOC"]]
         "My corpus\n\ntag;word\nB-PER;Ada\nO;#1\n;\nO;#\nB-LOC;北京\n",
         "#\tsource\n1\tAda\tB-PER\n3\t#1\tO\n\n1\t#\tO\n2\t北京\tB-LOC\n",
         "sentence_id\tword\ttag\n7\tAda\tB-PER\n\n7\t#1\tO\n8\t#\tO\n8\t北京\tB-LOC\n",
-        "Sentence #,Word,Tag,POS\nSentence: 1,Ada,B-PER,N\n,#1,O\nSentence: 2,#,O,X\n,北京,B-LOC,N\n",
+        "Sentence #,Word,Tag,POS\nSentence: 1,Ada,B-PER,N\n,#1,O\n"
+        "Sentence: 2,#,O,X\n,北京,B-LOC,N\n",
         ",doc_id,sent_id,token,label\n0,a,0,Ada,B-PER\n"
         "1,a,0,#1,O\n2,b,0,#,O\n3,b,0,北京,B-LOC\n",
     ],
@@ -66,6 +67,19 @@ def test_files_as_people_save_them(write, text):
         ("# my note\na x DT\n", {}, "comments=True"),
         ("a fine film\tgood\nvery dull\tbad\n", {}, "read_csv"),
         ("送得太慢了\t0\n一点不好吃\t0\n", {}, "read_csv"),
+        (
+            "text,labels\nAda sings,B-PER O\n",
+            {"word_column": 0},
+            "whole sentence's tags",
+        ),
+        ("form\tgold\n" + "a\tDT\n" * 3, {}, "header=True"),
+        ("sent_id,word,tag\n1,a,O\n2,b,O\n1,c,O\n", {}, "lie apart"),
+        pytest.param(
+            "".join(f"w{n} NN l{n}\n" for n in map(chr, range(0x4E00, 0x4E40))),
+            {},
+            "as many values",
+            id="lemmas",
+        ),
         ("word\ttag\na\t\n", {}, "line 2"),
         (CLEAN, {"columns": 1}, "must map names"),
         (CLEAN, {"label_column": 3}, "columns 0 to 2"),
@@ -121,7 +135,9 @@ def test_columns_by_title(write):
     assert (X[1], y) == ([{"word": "singt", "pos": "V"}], [["B-PER"], ["O"]])
 
 
-def test_tokens_that_resemble_comments(write):
+def test_odd_tokens(write):
+    assert read_conll(write("北 B-LOC\n  O\n"))[0] == [["北", " "]]
+    assert read_conll(write("\ufeffAda B-PER\n\n" * 2))[0] == [["Ada"]] * 2
     assert read_conll(write("#newdoc\tO\na\tO\n"))[0] == [["#newdoc", "a"]]
     assert read_conll(write("# SYM\na DT\n"), comments=False)[0] == [["#", "a"]]
 
@@ -138,9 +154,8 @@ def test_conll_2012(write):
     marked = f"#begin document (nw/a/00); part 000\n{text}#end document\n"
     assert read_conll(write(marked)) == expected
     assert read_conll(write(marked * 2), return_groups=True)[2].tolist() == [0, 0, 1, 1]
-    with pytest.raises(ValueError, match="label_column="):
-        read_conll(write(text))
-    assert read_conll(write(text), label_column=10) == expected
+    assert read_conll(write(text)) == expected
+    assert read_conll(write(line.format(0, "Hi", "*", ""))) == ([["Hi"]], [["O"]])
     assert read_conll(write(marked), label_column=-1)[1] == [["-"] * 4, ["-"]]
 
 

@@ -117,6 +117,35 @@ def test_label_studio():
     assert read_tasks(task(result(broken), text="A\na"))[1] == [[(0, 3, "PER")]]
 
 
+def test_label_studios_flat_export_and_controls():
+    flat = [
+        {"id": 1, "text": "Ada sings", "label": [ADA], "annotator": 1},
+        {"id": 1, "text": "Ada sings", "annotator": 2},
+        {"id": 2, "text": "Bob sings"},
+    ]
+    with pytest.raises(ValueError, match="annotator="):
+        read(flat)
+    assert read(flat, annotator=1) == (["Ada sings"], [[(0, 3, "PER")]])
+    choices = [
+        {"from_name": name, "value": {"choices": [name[0]]}}
+        for name in ("Mood", "queue")
+    ]
+    tasks = [task({"result": choices}), task(result(ADA, last_action="rejected"))]
+    with pytest.raises(ValueError, match="'mood', 'queue'.*label_key="):
+        read(tasks, text_key="body")
+    assert read(tasks, text_key="body", label_key="Mood")[1] == ["M"]
+
+
+def test_prodigys_yes_or_no():
+    records = [
+        {"text": "a", "label": "DOC", "answer": a}
+        for a in ("accept", "reject", "ignore")
+    ]
+    with pytest.raises(ValueError, match="label_key='answer'"):
+        read(*records)
+    assert read(*records, label_key="answer")[1] == ["accept", "reject"]
+
+
 def test_tokens_and_labelled_texts():
     record = {
         "tokens": ["Ada", "sings"],
@@ -129,6 +158,9 @@ def test_tokens_and_labelled_texts():
     assert read({"text": "a", "label": 0}, {"text": "b", "label": 0})[1] == [0, 0]
     assert read({"text": "a", "label": ["good"]}) == (["a"], ["good"])
     assert read({"text": "a", "accept": ["good"], "spans": []})[1] == ["good"]
+    assert read({"text": "a", "cats": {"x": 0.0, "y": 1.0}})[1] == ["y"]
+    assert read({"text": None, "label": 1.0}) == ([""], [1])
+    assert read({"text": "👍\\ud83d \ud83d", "label": 1})[0] == ["👍\\ud83d \ufffd"]
     both = {"text": "Ada", "intent": "call", "entities": [ADA]}
     assert read(both, label_key="intent")[1] == ["call"]
 
@@ -181,6 +213,11 @@ def test_one_clear_span_settles_how_a_file_counts():
         ('{"text": "ab", "label": [[0, 1, "PER"], [1, 2, "per"]]}', "Spell them alike"),
         ("[", "line 2 is not JSON"),
         ('{"text": "a", "label": "x"}\n\n{"text": ', "line 4 is not JSON"),
+        ('{"text": "Ada Byron", "label": [[1, 4, "X"]]}\n' * 5, "cuts a word"),
+        (
+            '{"text": "a", "label": "x"}\n{"text": "b", "label": []}',
+            r"has \[\] under 'label'",
+        ),
         ("3", "line 2 is 3, but must be an object"),
         ('{"text": "a", "mood": "x"}', "no key 'label'.*'mood'"),
         ('{"text": "a", "label": "x"}\n{"text": "b"}', "line 3 has no key 'label'"),

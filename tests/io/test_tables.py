@@ -64,6 +64,8 @@ def test_stray_quotation_marks_join_no_rows(write):
         ("x\ta b\nx\tc d\n", {}, {"a b": "x", "c d": "x"}),
         ("送得太慢了\t0\n一点不好吃\t0\n", {}, {"送得太慢了": "0", "一点不好吃": "0"}),
         ("text,label\na,\xe9t\xe9\nb,e\u0301te\u0301\n", {}, {"a": "été", "b": "été"}),
+        ("\ufefftext,label\na,x\n\ufefftext,label\nb,y\n", {}, {"a": "x", "b": "y"}),
+        ("text|label\nhi, there|a\nbye|b\n", {}, {"hi, there": "a", "bye": "b"}),
         ("title,content,label\na,b,x\n", {}, {"b": "x"}),
         ("text,label\na,x\ntext,label\nb,y\n", {}, {"a": "x", "b": "y"}),
         ('text, label\n"a, b", "x"\n', {}, {"a, b": "x"}),
@@ -140,6 +142,11 @@ def test_unquoted_rows_never_merge(texts):
     ("text", "options", "message"),
     [
         ("", {}, "no texts"),
+        (
+            "Title,Complaint,label\nMr,my bill is wrong,x\n",
+            {},
+            "longer texts in 'Complaint'",
+        ),
         ("id,text\n1,a b\n2,c d\n", {}, "Pass label_column="),
         ("user,text\nu1,a b\nu2,c d\n", {}, "Pass label_column="),
         ("file,label\n1.txt,x\n2.txt,x\n", {}, "Pass text_column="),
@@ -167,6 +174,11 @@ def test_unquoted_rows_never_merge(texts):
 def test_bad_tables(write, text, options, message):
     with pytest.raises(ValueError, match=message):
         read_csv(write(text), **options)
+
+
+def test_labels_with_underscores_are_no_tags(write):
+    path = write("text,label\n" + "你好,say_hi\n" * 9 + "hi there,say_hi\n")
+    assert read_csv(path)[1] == ["say_hi"] * 10
 
 
 def test_real_tables(corpus):

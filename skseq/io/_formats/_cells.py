@@ -9,7 +9,8 @@ from ...spans._tags import infer_scheme, split_tag
 
 #: A number or a name with one, as in "12", "3-4" or "Sentence: 7".
 IDENTIFIER = re.compile(r"[ -/:-~]*\d[ -~]*")
-NUMBER = re.compile(r"\s*[-+]?\d+(\.\d*)?\s*")
+#: CoNLL-2012 writes a span as "(ORG*", "*", "*)", and one of one token as "(ORG)".
+BRACKETS = re.compile(r"(?:\(([^*()]+)|(?=\*))\*?(\))?")
 #: More than a token: two words, or four Chinese characters.
 PHRASE = re.compile(r"\S\s+\S|(?:[\u3400-\u9fff].*?){4}")
 

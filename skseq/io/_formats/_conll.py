@@ -9,12 +9,10 @@ import numpy as np
 from ..._data import Columns, Sentences, Strings
 from ..._utils import Array, SourceFile, TextFile, checked, gc_paused, offsets_of
 from ._blocks import Blocks, whole_sentences
+from ._cells import BRACKETS
 from ._titles import Column
 from ._token_lines import is_document_start
 from ._token_table import TokenTable
-
-#: CoNLL-2012 writes a span as "(ORG*", "*", "*)", and one of one token as "(ORG)".
-_BRACKETS = re.compile(r"(?:\(([^*()]+)|(?=\*))\*?(\))?")
 
 
 @gc_paused()
@@ -89,17 +87,15 @@ def read_conll(
     X, y, *groups = blocks.corpus(
         table.word, table.label, table.extra, unlabelled, return_groups
     )
-    if _BRACKETS.fullmatch(y[0][0] or ""):
+    if BRACKETS.fullmatch(y[0][0] or ""):
         y = _tags_of_brackets(y)
     return X, y, *groups
 
 
 def _tags_of_brackets(y: list[list[Any]]) -> list[list[Any]]:
     """IOB2 tags, if all labels are brackets; otherwise the labels as they are."""
-    parts = {cell: _BRACKETS.fullmatch(cell or "") for row in y for cell in row}
-    if not all(parts.values()) or not any(
-        match and match[1] for match in parts.values()
-    ):
+    parts = {cell: BRACKETS.fullmatch(cell or "") for row in y for cell in row}
+    if not all(parts.values()):
         return y
     converted = []
     for row in y:

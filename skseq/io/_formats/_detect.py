@@ -1,22 +1,24 @@
 """Which reader a file needs, where its user has not said."""
 
+import re
 from collections.abc import Collection
 from itertools import groupby
 from pathlib import Path
 
 from ..._data import split_texts
 from ..._utils import TextFile
-from ._cells import NUMBER, are_phrases, are_tags, share
+from ._cells import IDENTIFIER, are_phrases, are_tags, share
 from ._delimited import split_line
 from ._signatures import evident_format
-from ._spreadsheets import is_spreadsheet
+from ._spreadsheets import QUOTED, is_spreadsheet
+from ._table_layout import MARKS
 from ._titles import ID, LABEL, SENTENCE, TEXT, Titles, count_titles
 from ._token_lines import TokenLines, is_document_start
 
 _SUFFIXES = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".conll", ".iob", ".iob2", ".bio", ".bmes"], "conll"),
-    ".conllu": "conllu",
+    **dict.fromkeys([".conllu", ".conllx"], "conllu"),
     ".ann": "brat",
 }
 
@@ -31,14 +33,17 @@ def certain_format(file: TextFile) -> str | None:
 def _count_titles(file: TextFile, *roles: Titles) -> int:
     """In the first line, under the delimiter that gives the most."""
     line = next(filter(str.strip, file.head(100)), "")[:10_000]
-    return max(count_titles(split_line(line, mark), *roles) for mark in "\t,;")
+    return max(count_titles(split_line(line, mark), *roles) for mark in MARKS)
 
 
 def holds_table(file: TextFile) -> bool:
-    """Whether a file of any name has columns: by two titles, or by a tab in each line."""
+    """Whether a file of any name has columns: by its titles, or by the marks in each line."""
     lines = list(filter(None, map(str.strip, file.head(100))))
-    has_tabs = share(lambda line: "\t" in line, lines) > 0.9
-    return has_tabs or _count_titles(file, TEXT, LABEL, ID) > 1
+    n_titles = _count_titles(file, TEXT, LABEL, ID)
+    # In prose, a space follows a comma, and lines differ in their number of them.
+    widths = {len(re.findall(r"[,;](?! )", QUOTED.sub("", line))) for line in lines}
+    is_even = len(widths) == 1 and 0 not in widths and len(lines) + n_titles > 2
+    return n_titles > 1 or is_even or share(lambda line: "\t" in line, lines) > 0.9
 
 
 def holds_tokens(
@@ -80,5 +85,5 @@ def holds_tokens(
         return True if whole > (0.75 if len(filled) < 50 else 0.3) else None
     if lines.delimiter is None and labels is not None:
         return None if len(filled) > 3 else False
-    is_numbered = lines.width == 2 and share(NUMBER.fullmatch, columns[0]) == 1
+    is_numbered = lines.width == 2 and share(IDENTIFIER.fullmatch, columns[0]) == 1
     return True if n_sentences > 2 and not is_numbered else None

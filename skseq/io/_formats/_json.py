@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from ..._utils import SourceFile, TextFile, checked, gc_paused
-from ._label_studio import is_task, task_answer
+from ._label_studio import is_task, merge_flat, task_answer
 from ._offsets import Annotated, GivenSpan, Unit, locate_spans
 from ._records import Record, lookup, lower_keys, stream_records
 from ._spellings import Spellings
@@ -14,15 +14,17 @@ from ._spellings import Spellings
 #: The usual keys, the preferred ones first.
 _SPAN_KEYS = "spans", "entities", "label", "labels", "annotations"
 _TAG_KEYS = "ner_tags", "tags", "labels", "label", "ner", "upos", "pos_tags"
-_CLASS_KEYS = "label", "labels", "accept", "choices", "category", "intent", "sentiment"
+_CLASS_KEYS = "label", "labels", "accept", "cats", "category", "intent", "sentiment"
 #: Those within a span.
 _FIELD_KEYS = {
-    "start": ["start", "start_offset", "start_idx", "begin"],
-    "end": ["end", "end_offset", "end_idx"],
+    "start": ["start", "start_offset", "begin"],
+    "end": ["end", "end_offset"],
     "label": ["label", "labels", "type", "entity_type", "entity"],
 }
 #: Two offsets, which tables and scripts also write as 3.0 or "3".
 _WHOLE = re.compile(r"-?\d{1,15}(\.0)? -?\d{1,15}(\.0)?")
+_SWITCHES = {"0", "1", "0.0", "1.0", "False", "True"}
+_CMEEE_KEYS = "start_idx", "end_idx", "type"
 _NOT_ACCEPTED = "reject", "ignore"
 
 
@@ -63,7 +65,8 @@ def read_jsonl(
         The keys of a span's start, end and label, if they are not the usual ones. A span may
         also be a list, ``[start, end, label]``.
     inclusive_end : bool, default=None
-        Whether a span's end is its last character, and not the one after that.
+        Whether a span's end is its last character. By default it is the one after that,
+        unless the texts that the spans quote show otherwise.
     offsets : {"characters", "utf-16"}, default=None
         In UTF-16, as doccano counts, an emoji is two.
     crlf_length : {1, 2}, default=None
@@ -92,9 +95,10 @@ def read_jsonl(
             f"span_keys must name a span's start, end and label; got {span_keys!r}."
         )
     file = TextFile.of(path, encoding)
-    if not (records := list(_accepted(file, annotator))):
+    records, class_keys, n_rejected = _accepted(file, annotator, label_key == "answer")
+    if not records:
         raise ValueError(f"{file} has no record that is annotated and accepted.")
-    kind, keys = _find_labels(records, text_key, label_key)
+    kind, keys = _find_labels(records, text_key, label_key, class_keys)
     X = [record.sample(text_key, kind == "tags")[1] for record in records]
     found = records[0].sample(text_key, kind == "tags")[0]
     file.layout = f"samples under {found!r}, {kind} under {keys[0]!r}"
@@ -102,7 +106,13 @@ def read_jsonl(
     if kind == "tags":
         return X, [_tags(r, x, keys[0]) for r, x in zip(records, X, strict=True)]
     if kind == "labels":
-        return X, [_label(record, keys[0], spellings) for record in records]
+        y = [_label(record, keys[0], spellings) for record in records]
+        if n_rejected and len(set(y)) == 1:
+            raise ValueError(
+                f"{file} has the one label {y[0]!r}, which each record accepts or rejects. To "
+                "learn that, pass label_key='answer'."
+            )
+        return X, y
     samples = [
         Annotated(record.where, text, list(_spans(record, keys, span_keys, spellings)))
         for record, text in zip(records, X, strict=True)
@@ -116,24 +126,41 @@ def read_jsonl(
     return X, locate_spans(samples, offsets, crlf_length, inclusive_end)
 
 
-def _accepted(file: TextFile, annotator: Any) -> Iterator[Record]:
+def _accepted(
+    file: TextFile, annotator: Any, keep_rejected: bool
+) -> tuple[list[Record], Sequence[str], int]:
+    """The records to learn from, the keys that may hold their class, and how many are rejected."""
+    records, controls, n_rejected = [], dict[str, None](), 0
     for record in stream_records(file):
         if is_task(record):
             if answer := task_answer(record, annotator):
                 # Labels among a task's data came in with it, and nobody has checked them.
-                record.fields |= dict.fromkeys(_SPAN_KEYS + _CLASS_KEYS) | answer
-                yield record
-        elif record.fields.get("answer") not in _NOT_ACCEPTED:
-            yield record
+                for key in _SPAN_KEYS + _CLASS_KEYS:
+                    record.fields.pop(key, None)
+                record.fields |= answer
+                controls |= dict.fromkeys(answer)
+                records.append(record)
+        elif (answer := record.fields.get("answer")) == "reject" and not keep_rejected:
+            n_rejected += 1
+        elif answer != "ignore":
+            records.append(record)
+    if controls:
+        return records, [key for key in controls if key != "spans"], n_rejected
+    return merge_flat(records, annotator), _CLASS_KEYS, n_rejected
 
 
 def _holds_spans(value: Any) -> bool:
-    first = value[0] if isinstance(value, list) and value else None
-    return isinstance(first, list | dict) or (isinstance(value, dict) and bool(value))
+    items = value.values() if isinstance(value, dict) else value
+    return isinstance(value, list | dict) and isinstance(
+        next(iter(items), None), list | dict
+    )
 
 
 def _find_labels(
-    records: list[Record], text_key: str | None, label_key: str | None
+    records: list[Record],
+    text_key: str | None,
+    label_key: str | None,
+    class_keys: Sequence[str],
 ) -> tuple[str, list[str]]:
     """Whether y is "tags", "spans" or "labels", and the keys that hold it."""
 
@@ -149,7 +176,11 @@ def _find_labels(
         return "tags", keys
     if keys := holding(_SPAN_KEYS, _holds_spans):
         return "spans", keys
-    if keys := holding(_CLASS_KEYS, lambda value: value not in (None, [], {})):
+    if keys := holding(class_keys, lambda value: value not in (None, [], {})):
+        if keys[1:] and keys[0] not in ("label", "labels", "accept"):
+            raise ValueError(
+                f"{records[0].where} may have its label under any of {keys}. Pass label_key=."
+            )
         return "labels", keys
     if keys := holding(_SPAN_KEYS, lambda value: value is not None):
         return "spans", keys
@@ -171,17 +202,17 @@ def _tags(record: Record, tokens: Any, key: str) -> list[Any]:
 
 
 def _label(record: Record, key: str, spellings: Spellings) -> str | int:
-    match lookup(record.fields, key):
+    value = lookup(record.fields, key)
+    if isinstance(value, dict) and set(map(repr, value.values())) <= _SWITCHES:
+        value = [name for name, is_on in value.items() if is_on]  # spaCy's "cats"
+    match value:
         case str(label) | [str(label)] if label.strip():
             return spellings.check(label, record.where)
         case int(number) | [int(number)]:
             return number
-        case None | [] | str():
-            raise record.missing(key, "a label", "label_key")
-        case value:
-            raise ValueError(
-                f"{record.where} has {reprlib.repr(value)} under {key!r}, but needs one label."
-            )
+        case float(real) if real.is_integer():
+            return int(real)
+    raise record.missing(key, "one label", "label_key")
 
 
 def _spans(
@@ -230,12 +261,15 @@ def _span_fields(
 ) -> list[Any]:
     """Its start, end and label, and the text that it quotes."""
     fields = []
+    if not given and span.keys() >= {*_CMEEE_KEYS, "entity"}:
+        given = _CMEEE_KEYS
     for i, (name, usual) in enumerate(_FIELD_KEYS.items()):
         key = given[i] if given else next((key for key in usual if key in span), name)
         if (value := lookup(span, key)) is None:
             raise ValueError(
                 f"{where}: a span has no key {key!r}. Its keys are {list(span)}; to name "
-                "those of its start, end and label, pass span_keys=."
+                "those of its start, end and label, pass span_keys=, and inclusive_end=True "
+                "if the end is its last character."
             )
         fields.append(value)
     # "entity" is the text where another key is the label, as in CMeEE.

@@ -101,6 +101,8 @@ def locate_spans(
     y = readings[furthest] if are_quoted else _choose(samples, whole)
     if inclusive_end is None and not are_quoted:
         _refuse_short_ends(samples, y)
+    if offsets is None and not are_quoted:
+        _refuse_cut_words(samples, y)
     return y
 
 
@@ -132,6 +134,11 @@ def _cuts_word(text: str, position: int) -> bool:
     return position > 0 and bool(_WITHIN_WORD.match(text, position - 1))
 
 
+def _count_odd_edges(text: str, start: int, end: int) -> int:
+    """White space at a span's end is not odd: a double click selects it."""
+    return text[start].isspace() + _cuts_word(text, start) + _cuts_word(text, end)
+
+
 def _choose(
     samples: list[Annotated], readings: dict[_Counting, list[list[Triple]]]
 ) -> list[list[Triple]]:
@@ -143,13 +150,12 @@ def _choose(
         for spans in zip(*rows, strict=True)
         if len(set(spans)) > 1
     ]
-    # White space at a span's end is no evidence: a double click selects it.
-    n_odd = dict.fromkeys(readings, 0)
-    for (_, text, _), spans in disputed:
-        for counting, (a, b, _) in spans.items():
-            n_odd[counting] += (
-                text[a].isspace() + _cuts_word(text, a) + _cuts_word(text, b)
-            )
+    n_odd = {
+        counting: sum(
+            _count_odd_edges(s.text, *spans[counting][:2]) for s, spans in disputed
+        )
+        for counting in readings
+    }
     best = min(n_odd, key=n_odd.__getitem__)
     for rival in readings:
         if n_odd[rival] <= 3 * n_odd[best] and readings[rival] != readings[best]:
@@ -178,4 +184,18 @@ def _refuse_short_ends(samples: list[Annotated], y: list[list[Triple]]) -> None:
             f"{short[0][0]}: the span {short[0][1]!r} ends one character before its word does, "
             "as most do here. Pass inclusive_end=True if that character belongs to it, and "
             "otherwise inclusive_end=False."
+        )
+
+
+def _refuse_cut_words(samples: list[Annotated], y: list[list[Triple]]) -> None:
+    cut = [
+        (where, text[start:end])
+        for (where, text, _), spans in zip(samples, y, strict=True)
+        for start, end, _ in spans
+        if _count_odd_edges(text, start, end)
+    ]
+    if len(cut) > max(4, 0.6 * sum(map(len, y))):
+        raise ValueError(
+            f"{cut[0][0]}: the span {cut[0][1]!r} cuts a word, as most do here. Offsets must "
+            "count characters from 0, and not tokens. If they do, pass offsets='characters'."
         )

@@ -1,6 +1,7 @@
 """The objects of a JSON or JSON Lines file, and their keys."""
 
 import json
+import re
 import reprlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from ..._utils import TextFile
 
 TEXT_KEYS = "text", "data", "sentence", "content", "utterance", "query", "review"
 TOKEN_KEYS = "tokens", "words"
+#: What stays, and else half of an emoji, which no file can hold once it is decoded.
+_SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.I)
 
 
 def lower_keys(fields: dict[str, Any]) -> dict[str, Any]:
@@ -36,17 +39,25 @@ class Record:
     fields: dict[str, Any]
 
     def sample(self, text_key: str | None, prefer_tokens: bool) -> tuple[str, Any]:
-        """The key and the value of the text or the list of tokens."""
+        """The key and the value of the text or the list of tokens. A null text is empty."""
         usual = TOKEN_KEYS + TEXT_KEYS if prefer_tokens else TEXT_KEYS + TOKEN_KEYS
         for key in [text_key] if text_key else usual:
             value = lookup(self.fields, key)
             are_tokens = isinstance(value, list) and set(map(type, value)) <= {str}
             if isinstance(value, str) or are_tokens:
                 return key, value
-        raise self.missing(text_key or "text", "a text or a list of tokens", "text_key")
+        if self.fields.get((key := text_key or "text").lower(), "") is None:
+            return key, ""
+        raise self.missing(key, "a text or a list of tokens", "text_key")
 
     def missing(self, key: str, what: str, option: str) -> ValueError:
-        """The error for a key that the object lacks."""
+        """The error for a key that the object lacks, or that has another value."""
+        if key.lower() in self.fields:
+            value = self.fields[key.lower()]
+            advice = ' With pandas, write orient="records".' * isinstance(value, dict)
+            return ValueError(
+                f"{self.where} has {reprlib.repr(value)} under {key!r}, but needs {what}.{advice}"
+            )
         return ValueError(
             f"{self.where} has no key {key!r} with {what}. Its keys are "
             f"{list(self.fields)[:20]}; to use one of them, pass {option}=."
@@ -72,6 +83,8 @@ def stream_records(file: TextFile) -> Iterator[Record]:
 
 
 def _parse(file: TextFile, number: int, text: str) -> Any:
+    if "\\ud" in text or "\\uD" in text:
+        text = _SURROGATES.sub(lambda match: match[1] or "\ufffd", text)
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:

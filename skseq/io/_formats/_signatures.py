@@ -4,6 +4,7 @@ import re
 
 from ..._utils import TextFile
 from ._cells import share
+from ._titles import LABEL, TEXT, count_titles
 
 FASTTEXT_PREFIX = "__label__"
 #: A word and its tag, for each mark that may separate them.
@@ -18,10 +19,10 @@ _READERS = {
 
 def tag_separator(file: TextFile) -> str | None:
     """The mark in lines such as ``Ann/NNP sang/VBD``, if nearly every word has one."""
-    lines = [line.split() for line in file.head(100)]
+    lines = [line.split() for line in file.head(100) if line.strip()]
     items = [item for line in lines for item in line]
     marks = (m for m, tagged in _TAGGED.items() if share(tagged.fullmatch, items) > 0.7)
-    return next(marks, None) if any(line[1:] for line in lines) else None
+    return next(marks, None) if share(lambda line: line[1:], lines) >= 0.5 else None
 
 
 def evident_format(file: TextFile) -> str | None:
@@ -31,10 +32,13 @@ def evident_format(file: TextFile) -> str | None:
         return "jsonl"
     if share(re.compile(rf"(?<!\S){FASTTEXT_PREFIX}").search, lines) > 0.9:
         return "fasttext"
-    return "tagged" if tag_separator(file) else None
+    has_titles = lines and count_titles(re.split("[\t,;|]", lines[0]), TEXT, LABEL) > 1
+    return "tagged" if tag_separator(file) and not has_titles else None
 
 
 def refuse_other_formats(file: TextFile) -> None:
     """For the readers of plain columns and words, which could misread these."""
     if name := evident_format(file):
         raise ValueError(f"{file} holds {_READERS[name]}. Use read_{name}.")
+    if file.head(1)[0].startswith("#FORMAT=WebAnno"):
+        raise ValueError(f"{file} is in WebAnno's own format. Export it as CoNLL 2002.")

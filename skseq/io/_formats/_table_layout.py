@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ..._utils import TextFile
-from ._cells import IDENTIFIER, NUMBER, PHRASE, are_phrases, are_repeated, share
+from ._cells import IDENTIFIER, PHRASE, are_phrases, are_repeated, share
 from ._delimited import split_line
 from ._titles import ID, LABEL, TEXT, Column, count_titles
 
+MARKS = "\t,;|"
+#: Short enough for a title: three words or eight Chinese characters.
+_NAME = re.compile(r"[A-Za-z_#]*([ -][A-Za-z_#]+){0,2}|[^\W\d]{1,8}")
 #: A line that sets a table apart from its heading.
 _ABOVE_TITLES = re.compile(r"\s*$|#|sep=")
 
@@ -30,7 +33,7 @@ def find_titles(file: TextFile, marks: str, *given: Column) -> tuple[int, str | 
             if count > 1 or (count and is_first and cells[1:]):
                 return i, mark
             if count and is_first:
-                lone = i, "\t" if file.suffix == ".tsv" else marks[-2:][0]
+                lone = i, "," if "," in marks and file.suffix != ".tsv" else marks[0]
             shapes.add((mark, len(cells)))
     return lone or (0, None)
 
@@ -45,14 +48,12 @@ def find_delimiter(file: TextFile, marks: str) -> str | None:
             widths = list(map(len, csv.reader(lines, delimiter=mark)))
             scores[mark] = (widths[0] > 1) * widths.count(widths[0]) / len(widths)
     best = [m for m, score in scores.items() if 0.6 < score == max(scores.values())]
-    if best == [",", ";"]:
-        raise ValueError(
-            f"{file} has commas and semicolons in each row. Pass delimiter=."
-        )
+    if best[1:] and best[0] != "\t":
+        raise ValueError(f"{file} has each of {best} in its rows. Pass delimiter=.")
     return best[0] if best else None
 
 
-def has_titles(columns: Sequence[Sequence[str]]) -> bool | None:
+def has_titles(columns: Sequence[Sequence[str]], labelled: bool) -> bool | None:
     """Whether the first cells are titles; None if they may be either."""
     first = [column[0].strip() for column in columns]
     count = count_titles(first, TEXT, LABEL, ID)
@@ -61,21 +62,30 @@ def has_titles(columns: Sequence[Sequence[str]]) -> bool | None:
         return True
     if any(column[0].strip() and column[0] in column[1:] for column in columns):
         return False
-    if count:
-        return (
-            True
-            if count_titles(first, LABEL[:2]) or not share(PHRASE.search, first)
-            else None
-        )
+    if count and (count_titles(first, LABEL[:2]) or not share(PHRASE.search, first)):
+        return True
+    could_be = count or (not labelled and all(map(_NAME.fullmatch, first)))
     return (
-        None if any(_stands_out(column[0], column[1:]) for column in columns) else False
+        None if could_be or any(_stands_out(*column) for column in columns) else False
     )
 
 
-def _stands_out(cell: str, others: Sequence[str]) -> bool:
-    among_numbers = share(NUMBER.fullmatch, others) == 1 and not NUMBER.fullmatch(cell)
+def _stands_out(cell: str, *others: str) -> bool:
+    among_ids = share(IDENTIFIER.fullmatch, others) == 1 and _NAME.fullmatch(cell)
     among_phrases = are_phrases(others) and not PHRASE.search(cell)
-    return among_numbers or among_phrases or are_repeated(others)
+    return bool(among_ids) or among_phrases or are_repeated(others)
+
+
+def longer_texts(columns: Sequence[Sequence[str]], text: int) -> list[int]:
+    """The columns that hold far longer texts than this one."""
+    sizes = [sum(map(len, cells)) for cells in columns]
+    return [
+        j
+        for j, cells in enumerate(columns)
+        if sizes[j] > 2 * sizes[text]
+        and are_phrases(cells)
+        and share(IDENTIFIER.fullmatch, cells) < 0.9
+    ]
 
 
 def text_and_label(

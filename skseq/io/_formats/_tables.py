@@ -8,7 +8,15 @@ from ._cells import are_phrases, span_types
 from ._delimited import check_delimiter, read_rows
 from ._signatures import refuse_other_formats
 from ._spellings import Spellings
-from ._table_layout import find_delimiter, find_titles, has_titles, text_and_label
+from ._spreadsheets import is_spreadsheet, unescape
+from ._table_layout import (
+    MARKS,
+    find_delimiter,
+    find_titles,
+    has_titles,
+    longer_texts,
+    text_and_label,
+)
 from ._titles import ID, LABEL, TEXT, Column, count_titles, describe, find_column
 
 #: The rows that show what each column holds.
@@ -43,7 +51,7 @@ def read_csv(
     header : bool, default=None
         Whether the first row holds titles.
     delimiter : str, default=None
-        By default a tab, a comma or a semicolon.
+        By default a tab, a comma, a semicolon or a bar.
     quoting : bool, default=None
         Whether quotation marks enclose cells. By default they do, unless they stand
         elsewhere in a tab-separated file.
@@ -64,10 +72,12 @@ def read_csv(
     assert table.label is not None
     X, y, spellings = [], [], Spellings()
     for number, row in table.rows():
-        if row[table.label].strip() and row != table.titles:
+        if [row[0].removeprefix("\ufeff"), *row[1:]] == table.titles:
+            continue  # as where files were concatenated
+        if row[table.label].strip():
             X.append(row[table.text])
             y.append(spellings.check(row[table.label], file.at(number)))
-        elif _is_filled(row) and row != table.titles:
+        elif _is_filled(row):
             raise ValueError(
                 f"{file.at(number)}: the label is empty. Fill it in, or delete the row."
             )
@@ -92,10 +102,10 @@ class Table:
         quoting: bool | None = None,
     ) -> None:
         given = text_column, label_column if labelled else None
+        marks = check_delimiter(delimiter) or MARKS
+        start, mark = (0, None) if header is False else find_titles(file, marks, *given)
         if given == (None, None):
             refuse_other_formats(file)
-        marks = check_delimiter(delimiter) or "\t,;"
-        start, mark = (0, None) if header is False else find_titles(file, marks, *given)
         if not (mark := mark or find_delimiter(file, marks)) and labelled:
             raise _no_columns_error(file)
         self.file, self.delimiter = file, mark or ","
@@ -107,7 +117,9 @@ class Table:
         filled = [row for _, row in sample if _is_filled(row)]
         columns = list(zip_longest(first, *filled, fillvalue=""))[: len(first)]
         if header is None:
-            header = any(isinstance(name, str) for name in given) or has_titles(columns)
+            header = any(isinstance(name, str) for name in given) or has_titles(
+                columns, labelled
+            )
         while header and not first[-1].strip():
             first.pop()
         self.titles, self.width = first if header else [], len(first)
@@ -131,7 +143,7 @@ class Table:
         if labelled and width == 1:
             raise _no_columns_error(file)
         text = find_column(file, "text_column", text_column, titles, width, TEXT)
-        if labelled:
+        if labelled or (text is None and width == 2):
             label = find_column(
                 file, "label_column", label_column, titles, width, LABEL
             )
@@ -139,12 +151,22 @@ class Table:
             raise ValueError(
                 "text_column is the label column, which would give y away."
             )
+        cells = [column[bool(titles) :] for column in columns[:width]]
+        if (
+            text is not None
+            and text_column is None
+            and not count_titles(titles, TEXT[:1])
+        ):
+            for other in set(longer_texts(cells, text)) - {label}:
+                raise ValueError(
+                    f"{file} has the column {titles[text]!r}, but longer texts in "
+                    f"{titles[other]!r}. Pass text_column= with the one that you mean."
+                )
         if text is not None and (label is not None or not labelled):
             return text, label
-        if labelled and width == 2 and not count_titles(titles, ID):
-            cells = [column[bool(titles) :] for column in columns]
-            if pair := text_and_label(cells, text, label):
-                return pair
+        is_pair = width == 2 and not count_titles(titles, ID)
+        if is_pair and (pair := text_and_label(cells, text, label)):
+            return pair[0], pair[1] if labelled else None
         found = {"text": text, "label": label if labelled else 0}
         missing = " and ".join(f"{k}_column=" for k, v in found.items() if v is None)
         raise ValueError(
@@ -155,18 +177,24 @@ class Table:
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number, and as many cells as the table has columns."""
-        return self._lone_cells() if self.width == 1 else self._whole_rows()
+        rows = self._lone_cells() if self.width == 1 else self._whole_rows()
+        if "prediction" not in self.titles:
+            return rows
+        # The command line wrote this table, and escaped its formulas.
+        is_wide = is_spreadsheet(self.file.name)
+        return ((n, [unescape(cell, is_wide) for cell in row]) for n, row in rows)
 
     def _lone_cells(self) -> Iterator[tuple[int, list[str]]]:
         """A lone column needs no quotes, and an empty line between its texts is one too."""
-        gaps = []
+        gaps, has_empty_texts = [], False
         for number, row in self._rows:
             if not row:
                 gaps.append((number, [""]))
                 continue
             yield from gaps
             yield number, [self.delimiter.join(row if any(row[1:]) else row[:1])]
-            gaps = []
+            gaps, has_empty_texts = [], has_empty_texts or bool(gaps)
+        yield from gaps if has_empty_texts else []
 
     def _whole_rows(self) -> Iterator[tuple[int, list[str]]]:
         width, needed = self.width, max(self.text, self.label or 0)

@@ -117,6 +117,8 @@ class TokenLines:
         if self.delimiter is None:
             # Only ASCII blanks separate: an ideographic or no-break space can be a token.
             row = list(filter(None, line.replace("\t", " ").split(" ")))
+            if line.startswith("  ") and len(row) == 1 and split_tag(row[0]):
+                row.insert(0, " ")  # a space among characters
         elif self.quoting:
             row = split_line(line, self.delimiter)
         else:

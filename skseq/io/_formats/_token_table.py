@@ -7,7 +7,15 @@ from itertools import pairwise
 
 from ..._utils import TextFile
 from ._blocks import Blocks
-from ._cells import IDENTIFIER, are_phrases, are_tags, share, span_types
+from ._cells import (
+    BRACKETS,
+    IDENTIFIER,
+    are_phrases,
+    are_repeated,
+    are_tags,
+    share,
+    span_types,
+)
 from ._signatures import refuse_other_formats
 from ._titles import (
     DOCUMENT,
@@ -24,6 +32,8 @@ from ._token_lines import TokenLines, is_document_start
 
 #: Chunks, which stand beside the entities in CoNLL-2003.
 _PHRASE_TYPES = {"NP", "VP", "PP"}
+#: Two tags in one cell.
+_TAGS = re.compile(r"""(?<![^\s'"])(O|[BI]-\w+)['",]*\s+['"]?(O\b|[BI]-)""")
 #: The columns of the words and the entities.
 _CONLL_2012 = 3, 10
 
@@ -71,15 +81,16 @@ class TokenTable:
         self.extra = {name: self._find(name, j) or 0 for name, j in extra.items()}
         word = self._find("word_column", word_column, WORD)
         label = self._find("label_column", label_column, TAG) if labelled else None
-        if file.head(1)[0].startswith("#begin document") and self.width > 11:
+        if self.width > 11 and all(
+            map(BRACKETS.fullmatch, self._column(_CONLL_2012[1]))
+        ):
             word = _CONLL_2012[0] if word is None else word
             label = _CONLL_2012[1] if label is None and labelled else label
         if word is None or word_column is None:
             word = self._find_words(word, labelled)
         self.word = word
         self.label = self._find_labels(header) if labelled and label is None else label
-        if word_column is None:
-            self._refuse_texts()
+        self._check_units(word_column is None)
         for name, j in {"word_column": self.word, **self.extra}.items():
             if self.label is not None and (j - self.label) % self.width == 0:
                 raise ValueError(
@@ -113,7 +124,8 @@ class TokenTable:
                 continue
             if self.width == 10 and titled is None:
                 raise ValueError(
-                    f"{self.file} looks like CoNLL-U. Use read_conllu, or pass word_column=."
+                    f"{self.file} looks like CoNLL-U. Use read_conllu, or pass word_column= "
+                    "and label_column=."
                 )
             sentences = ([row[j] for row in rows] for rows in self._head)
             if numeric < 1 or not all(map(_rise_or_stay, sentences)):
@@ -135,6 +147,9 @@ class TokenTable:
         is_odd = count_titles([first], TAG) or (
             are_tags(others) and not are_tags([first])
         )
+        is_odd = is_odd or (
+            count_titles(self._head[0][0], WORD[:1]) and are_repeated(others)
+        )
         if is_odd and first not in others and not self.titles and header is None:
             raise ValueError(
                 f"The first row of {self.file}, {self._head[0][0]}, may hold titles or a "
@@ -151,16 +166,35 @@ class TokenTable:
                     f"Column {j} of {self.file} holds span tags. Pass label_column={j}{words} "
                     "for those, or label_column=-1 for the last column."
                 )
+        if len(set(labels)) > max(50, len(set(self._column(self.word))) / 2):
+            raise ValueError(
+                f"The last column of {self.file} has about as many values as there are words, "
+                f"such as {first!r}. Pass label_column=, with -1 if these are the labels."
+            )
         return last
 
-    def _refuse_texts(self) -> None:
-        has_tags = self.label is not None and are_tags(self._column(self.label))
-        if are_phrases(self._column(self.word)) and not has_tags:
+    def _check_units(self, is_word_column_open: bool) -> None:
+        """Refuse rows that are no tokens, and sentences that are in pieces."""
+        words = self._column(self.word)
+        labels = [] if self.label is None else self._column(self.label)
+        if share(_TAGS.search, labels) > 0.5:
             raise ValueError(
-                f"{self.file} has a text on each line, such as "
-                f"{self._head[0][0][self.word][:60]!r}, and not a token. Use read_csv or, if "
-                f"these are tokens, pass word_column={self.word}."
+                f"{self.file} has a whole sentence's tags in one cell, as in {labels[0][:60]!r}. "
+                "Write a token on each line, or JSON Lines with lists of tokens and tags."
             )
+        if is_word_column_open and are_phrases(words) and not are_tags(labels):
+            raise ValueError(
+                f"{self.file} has a text on each line, such as {words[0][:60]!r}, and not a "
+                "token. For a classifier, use read_csv. If these are tokens, pass "
+                f"word_column={self.word}."
+            )
+        if self.sentence is not None and self.document is None:
+            ids = [rows[0][self.sentence] for rows in self._head]
+            if len(set(ids)) < len(ids) and len(words) < 2 * len(ids):
+                raise ValueError(
+                    f"The rows of a sentence lie apart in {self.file}. Sort them by sentence, "
+                    "with the tokens in their order."
+                )
 
     def parse(self, lines: list[str], first: int, blocks: Blocks) -> None:
         """Add these lines, numbered from `first`, to the blocks."""

@@ -105,7 +105,7 @@ def _lines(
                 "empty cells."
             )
         is_marker = is_document_start(line) or METADATA.match(line) or line[:2] == "# "
-        if is_marker or (line[0] == "\ufeff" and row == rows[0]):
+        if is_marker or (line[0] == "\ufeff" and (row[0][1:] or row == rows[0])):
             raise ValueError(
                 f"{sentences.locate(rows.index(row))} would read back as a marker: {line!r}."
             )
