@@ -215,6 +215,9 @@ def tagging(data: Data, folder: Path) -> Iterator[Job]:
             )
             yield ""
 
+    def tagged(d: Data) -> Iterator[str]:
+        return (" ".join(map("{}|{}".format, *pair)) for pair in zip(*d, strict=True))
+
     def records(d: Data) -> Iterator[str]:
         return (
             json.dumps({"text": t, "label": s})
@@ -234,6 +237,11 @@ def tagging(data: Data, folder: Path) -> Iterator[Job]:
     yield (
         "read_segmented",
         lambda d: partial(io.read_segmented, write(map(" ".join, d[0]), "words")),
+    )
+    yield "read_tagged", lambda d: partial(io.read_tagged, write(tagged(d), "tagged"))
+    yield (
+        "write_jsonl",
+        lambda d: partial(io.write_jsonl, folder / "out", *as_strings(d)),
     )
     yield from of_command("crf", columns, folder)
 

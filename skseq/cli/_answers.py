@@ -2,12 +2,22 @@
 
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from .._data import Sentences, split_ragged, split_texts
 from .._meta import as_input_for, innermost
 from ..classifiers import BaseClassifier
-from ..io._formats import span_objects
+
+
+class _Span(msgspec.Struct, gc=False):
+    """As `write_jsonl` writes a span, and faster to build than a dict."""
+
+    start: int
+    end: int
+    label: str
+    probability: float
+    text: str
 
 
 def tag(model: Any, samples: Any) -> tuple[Sentences, list[list[str]]]:
@@ -26,7 +36,13 @@ def answers(model: Any, task: str, samples: Any, top_k: int) -> dict[str, Any]:
     if task == "segmenter":
         return {"words": model.predict(samples)}
     if task == "extractor":
-        return {"spans": list(map(span_objects, samples, model.predict(samples)))}
+        rows = zip(samples, model.predict(samples), strict=True)
+        return {
+            "spans": [
+                [_Span(a, b, t, p, text[a:b]) for a, b, t, p in row]
+                for text, row in rows
+            ]
+        }
     sentences, tags = tag(model, samples)
     return {"tokens": split_ragged(sentences.tokens(), sentences.offsets), "tags": tags}
 

@@ -73,7 +73,9 @@ class Corpus:
         if shares := Counter(labels).most_common():
             listed = [f"{label}: {count:,}" for label, count in shares]
             listed[5:-1] = ["..."] if len(listed) > 7 else listed[5:-1]
-            counts.append(f"{len(shares):,} labels ({', '.join(listed)})")
+            counts.append(
+                f"{len(shares):,} label{'s' * (len(shares) > 1)} ({', '.join(listed)})"
+            )
         short = reprlib.Repr(maxlist=8, maxstring=80).repr
         return "\n  ".join(
             [

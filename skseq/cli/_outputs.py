@@ -20,14 +20,14 @@ def token_lines(
 ) -> bytes:
     """A line for each token and its tag, and an empty one after each sentence."""
     columns = [*(columns or [sentences.column(WORD)]), Strings.pack(*tags)]
-    cells = _escaped(Strings.concatenate(columns), for_spreadsheet, delimiter)
+    columns = [_escaped(cells, for_spreadsheet, delimiter) for cells in columns]
     n, width = sentences.n_tokens, len(columns)
     # Each row indexes the strings below: cells with delimiters between them, and a newline.
     parts = np.zeros((n, 2 * width), np.int64)
     parts[:, ::2] = 2 + np.arange(n * width).reshape(width, n).T
     parts[:, -1] = 1
     indices = np.insert(parts.ravel(), 2 * width * sentences.offsets[1:], 1)
-    strings = Strings.concatenate([Strings.pack([delimiter or "\t", "\n"]), cells])
+    strings = Strings.concatenate([Strings.pack([delimiter or "\t", "\n"]), *columns])
     return strings.join(indices[None]).data[:-1].tobytes()
 
 
@@ -76,19 +76,14 @@ def table_lines(
     return "\n".join([*lines, ""]).encode("utf-8", "replace")
 
 
-def json_lines(given: Iterable[dict[str, Any]], answers: dict[str, Any]) -> bytes:
-    """Each given object, with the answers added."""
-    rows = zip(given, zip(*answers.values(), strict=True), strict=True)
-    return msgspec.json.Encoder().encode_lines(
-        [
-            record
-            | {
-                unused(name, record): value
-                for name, value in zip(answers, row, strict=True)
-            }
-            for record, row in rows
-        ]
-    )
+def json_lines(records: list[dict[str, Any]], answers: dict[str, Any]) -> bytes:
+    """Add the answers to the records, and encode those."""
+    taken = set().union(*records)
+    for name, values in answers.items():
+        key = unused(name, taken)
+        for record, value in zip(records, values, strict=True):
+            record[key] = value
+    return msgspec.json.Encoder().encode_lines(records)
 
 
 def unused(name: str, taken: Collection[str]) -> str:

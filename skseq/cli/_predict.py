@@ -80,8 +80,10 @@ def _formatted(
         if keep and source.shape == "records":
             yield json_lines(given, found)
         elif task == "extractor":
-            rows = given if keep else [[]] * len(samples)
-            yield json_lines(map(_record, samples, rows, [titles] * len(rows)), found)
+            records = [{"text": text} for text in samples]
+            for record, row in zip(records, given if keep else [], strict=False):
+                _add_cells(record, row, titles)
+            yield json_lines(records, found)
         else:
             yield b"" if number else title_line(found)
             yield table_lines(
@@ -89,11 +91,9 @@ def _formatted(
             )
 
 
-def _record(text: str, row: list[str], titles: list[str]) -> dict[str, Any]:
-    """A text and its row's cells, under their titles or else their numbers."""
-    record = {"text": text}
+def _add_cells(record: dict[str, str], row: list[str], titles: list[str]) -> None:
+    """Put a row's cells beside its text, under their titles or else their numbers."""
     for j, cell in enumerate(row):
         title = titles[j] if titles else str(j)
-        if (title, cell) != ("text", text):
+        if (title, cell) != ("text", record["text"]):
             record[f"{title}_{j}" if title in record else title] = cell
-    return record

@@ -19,4 +19,4 @@ from ._spreadsheets import is_spreadsheet, table_cell
 from ._tables import Table, read_csv
 from ._token_table import TokenTable
 from ._write_conll import write_conll
-from ._write_json import span_objects, write_jsonl
+from ._write_json import write_jsonl

@@ -164,8 +164,10 @@ def _find_labels(
 ) -> tuple[str, list[str]]:
     """Whether y is "tags", "spans" or "labels", and the keys that hold it."""
 
+    present = set().union(*(record.fields for record in records))
+
     def holding(usual: Sequence[str], test: Any) -> list[str]:
-        keys = [label_key] if label_key else usual
+        keys = [label_key] if label_key else [key for key in usual if key in present]
         return [k for k in keys if any(test(lookup(r.fields, k)) for r in records)]
 
     def holds_tags(value: Any) -> bool:
@@ -222,7 +224,7 @@ def _spans(
     spellings: Spellings,
 ) -> Iterator[GivenSpan]:
     value: Any = next(filter(None, (lookup(record.fields, key) for key in keys)), [])
-    for span in _flatten(value):
+    for span in value if isinstance(value, list) else _flatten(value):
         fields, quoted = span, None
         if isinstance(span, dict):
             span = lower_keys(span)
@@ -230,6 +232,10 @@ def _spans(
                 continue
             *fields, quoted = _span_fields(record.where, span, span_keys)
         match fields:
+            case [int(start), int(end), str(label)] if label:
+                yield GivenSpan(
+                    start, end, spellings.check(label, record.where), quoted
+                )
             case [start, end, str() | [str(), *_] as labels, *_] if (
                 labels and _WHOLE.fullmatch(f"{start} {end}")
             ):
@@ -244,7 +250,7 @@ def _spans(
 
 
 def _flatten(value: Any) -> list[Any]:
-    """A list of spans, also from CLUENER's ``{label: {text: [[start, end]]}}``."""
+    """A list of spans from a lone one, or from CLUENER's ``{label: {text: [[start, end]]}}``."""
     try:
         return [
             {"start": start, "end": end, "label": label, "text": text}
@@ -253,7 +259,7 @@ def _flatten(value: Any) -> list[Any]:
             for start, end in bounds
         ]
     except (AttributeError, TypeError, ValueError):
-        return value if isinstance(value, list) else [value]
+        return [value]
 
 
 def _span_fields(

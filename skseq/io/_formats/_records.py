@@ -122,8 +122,8 @@ def _records(file: TextFile, where: str, value: Any) -> Iterator[Record]:
 
 def _wrapped(value: dict[str, Any]) -> list[Any] | None:
     """The list of samples in an object such as ``{"version": 1, "data": [...]}``."""
-    for key in "data", "examples", "annotations":
-        match value.get(key):
+    for key in value.keys() & {"data", "examples", "annotations"}:
+        match value[key]:
             case [dict() | [str(), dict()], *_] if not any(
                 isinstance(other, dict) or name.lower() in TEXT_KEYS + TOKEN_KEYS
                 for name, other in value.items()

@@ -1,7 +1,6 @@
 """Writing samples and their labels as JSON."""
 
 import json
-from collections.abc import Sequence
 from typing import IO, Any, Literal
 
 from ..._data import list_rows
@@ -73,24 +72,24 @@ def _plain(value: Any) -> Any:
     return value.tolist()
 
 
-def span_objects(text: str, spans: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
-    """Prodigy's shape. Each span quotes its text, so its offsets can be read in one way only."""
-    return [
-        {"start": span[0], "end": span[1], "label": span[2]}
-        | ({"probability": span[3]} if span[3:] else {})
-        | {"text": text[span[0] : span[1]]}
-        for span in spans
-    ]
-
-
 def _checked(text: str, answer: Any, i: int) -> Any:
+    """A label, or spans in Prodigy's shape. They quote their text, so their offsets are clear."""
     if not isinstance(answer, list | tuple):
         return answer
-    spans = [
-        (*check_span(span, f"y[{i}][{k}]", len(text)), *span[3:4])
-        for k, span in enumerate(answer)
-    ]
-    return span_objects(text, spans)
+    spans = []
+    for k, span in enumerate(answer):
+        start, end, label = check_span(span, f"y[{i}][{k}]", len(text))
+        score = {"probability": span[3]} if len(span) > 3 else {}
+        spans.append(
+            {
+                "start": start,
+                "end": end,
+                "label": label,
+                **score,
+                "text": text[start:end],
+            }
+        )
+    return spans
 
 
 def _tokens(tokens: list[Any], answer: Any, i: int) -> dict[str, Any]:
