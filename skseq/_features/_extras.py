@@ -4,16 +4,19 @@
 ``{"k": "v"}``             ``k:v`` = 1
 ``{"k": 2.5}``, or a bool  ``k`` = that number
 ``{"k": ["a", "b"]}``      ``k:a`` = 1 and ``k:b`` = 1
+``{"k": [0.5, 2]}``        ``k:0`` = 0.5 and ``k:1`` = 2
 ``{"k": {...}}``           its attributes, after ``k:``
 ``["a", "b"]``             ``a`` = 1 and ``b`` = 1
 =========================  ==========================
+
+CRFsuite itself has no vectors of numbers.
 
 Visiting each key from Python takes longer than all the rest of tagging. So msgspec
 writes the tokens as MessagePack in one call, and a kernel reads that.
 """
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -25,9 +28,11 @@ from .._utils import Array, inline_kernel, kernel
 #: Squares of larger values, summed over a corpus, could overflow float32.
 MAX_VALUE = 1e15
 
-_TEXT, _NUMBER, _MAP, _ARRAY, _OTHER = range(5)
+_TEXT, _NUMBER, _MAP, _ARRAY, _VECTOR, _OTHER = range(6)
 _MAX_DEPTH = 16
-_DONE, _FULL = -1, -2
+#: The digits of a vector's index, and a NUL.
+_MAX_INDEX_SIZE = 11
+_DONE, _DONE_WITH_VECTORS, _FULL = -1, -2, -3
 
 
 class Extras(NamedTuple):
@@ -56,7 +61,9 @@ def read_extras(tokens: list[Any], sentences: Sentences) -> Extras:
         values = np.empty(capacity // 4, np.float32)
         stack = np.empty((_MAX_DEPTH, 3), np.int64)
         outcome = _parse(data, prefix, stack, names, ends, values, starts)
-    if outcome != _DONE:
+    if outcome == _DONE_WITH_VECTORS and _has_set_of_numbers(tokens):
+        outcome = next(t for t, x in enumerate(tokens) if _has_set_of_numbers([x]))
+    if outcome >= 0:
         location = sentences.locate(outcome)
         raise _error_for(tokens[outcome], location) or TypeError(
             f"{location} is not made of features."
@@ -66,12 +73,29 @@ def read_extras(tokens: list[Any], sentences: Sentences) -> Extras:
     return Extras(attributes, values[:count], starts)
 
 
+def _has_set_of_numbers(values: list[Any]) -> bool:
+    """Such a set has no order, yet in MessagePack it looks like a vector."""
+    types = set(map(type, values))
+    sets = {cls for cls in types if issubclass(cls, Set)}
+    firsts = (next(iter(value), "") for value in values if type(value) in sets)
+    if sets and not all(isinstance(first, str | bytes) for first in firsts):
+        return True
+    mappings = {cls for cls in types if issubclass(cls, Mapping)}
+    return bool(mappings) and _has_set_of_numbers(
+        [item for value in values if type(value) in mappings for item in value.values()]
+    )
+
+
 def _plain(value: Any, depth: int = 0) -> Any:
     """The same value in types that MessagePack has; None if it is no feature."""
     if depth > _MAX_DEPTH:
         return None
     if isinstance(value, str):
         return value.encode("utf-8", "surrogatepass")
+    if isinstance(value, np.ndarray) and value.ndim == 1:
+        if value.dtype.kind in "biuf":
+            return tuple(value.astype(float, copy=False).tolist())
+        return _plain(value.tolist(), depth) if value.dtype.kind in "OTU" else None
     if isinstance(value, int):  # clipped, or float() could overflow
         return float(max(min(value, 10**300), -(10**300)))
     if isinstance(value, float | np.integer | np.floating | np.bool_):
@@ -112,9 +136,18 @@ def _error_for(token: Any, location: str, depth: int = 0) -> Exception | None:
     items = plain if isinstance(plain, tuple) and depth < _MAX_DEPTH else [plain]
     if all(isinstance(item, bytes) for item in items):
         return None
+    types = set(map(type, items))
+    if depth and types == {float} and not isinstance(token, Set):
+        errors = (_error_for(x, f"{location}[{i}]") for i, x in enumerate(items))
+        return next(filter(None, errors), None)
+    if depth and types == {bytes, float}:
+        return TypeError(
+            f"{location} is {reprlib.repr(token)}, which mixes strings and numbers. Give the "
+            "strings and the numbers a key each."
+        )
     return TypeError(
         f"{location} is {reprlib.repr(token)}; a feature must be a string, a number, a list of "
-        "strings or a mapping of those. Give each number of a vector its own key."
+        "strings, a key's list or 1-D array of numbers, or a mapping of those."
     )
 
 
@@ -162,6 +195,17 @@ def _copy(source: Array, start: int, size: int, target: Array, at: int) -> int:
     return at + size
 
 
+@inline_kernel
+def _write_digits(number: int, target: Array, at: int) -> int:
+    stop, power = at + 1, 10
+    while power <= number:
+        stop, power = stop + 1, power * 10
+    for i in range(stop - 1, at - 1, -1):
+        target[np.uint64(i)] = ord("0") + number % 10
+        number //= 10
+    return stop
+
+
 @kernel
 def _parse(
     data: Array,
@@ -172,12 +216,13 @@ def _parse(
     values: Array,
     starts: Array,
 ) -> int:
-    """Return _DONE, _FULL, or the index of a token that is not made of features.
+    """Return _DONE, _DONE_WITH_VECTORS, _FULL, or a token that is not made of features.
 
     `stack` holds each open container's type, items left and length of prefix.
     """
     i = _header(data, 0)[3]
     count = ends[0] = starts[0] = 0
+    outcome, index = _DONE, 0
     for t in range(len(starts) - 1):
         item_type, size, value, i = _header(data, i)
         if item_type != _MAP and item_type != _ARRAY:
@@ -190,15 +235,21 @@ def _parse(
                 continue
             stack[depth, 1] -= 1
             start, prefix_size = ends[count], stack[depth, 2]
-            longest_name = prefix_size + len(data) - i
+            longest_name = prefix_size + len(data) - i + _MAX_INDEX_SIZE
             if count == len(values) or start + longest_name >= len(names):
                 return _FULL
             item_type, size, value, i = _header(data, i)
-            if item_type != _TEXT:
-                return t
             at = _copy(prefix, 0, prefix_size, names, start)
-            at = _copy(data, i, size, names, at)
-            i += size
+            if stack[depth, 0] == _VECTOR:
+                if item_type != _NUMBER or not abs(value) <= MAX_VALUE:
+                    return t
+                at = _write_digits(index, names, at)
+                index += 1
+            elif item_type == _TEXT:
+                at = _copy(data, i, size, names, at)
+                i += size
+            else:
+                return t
             if stack[depth, 0] == _MAP:
                 item_type, size, value, i = _header(data, i)
                 names[at] = ord(":")
@@ -206,6 +257,8 @@ def _parse(
                     at = _copy(data, i, size, names, at + 1)
                     i += size
                 elif _MAP <= item_type <= _ARRAY and depth + 1 < _MAX_DEPTH:
+                    if item_type == _ARRAY and size and _header(data, i)[0] == _NUMBER:
+                        item_type, outcome, index = _VECTOR, _DONE_WITH_VECTORS, 0
                     depth += 1
                     stack[depth, 0], stack[depth, 1] = item_type, size
                     stack[depth, 2] = _copy(names, start, at + 1 - start, prefix, 0)
@@ -217,4 +270,4 @@ def _parse(
             count += 1
             ends[count] = at + 1
         starts[t + 1] = count
-    return _DONE
+    return outcome

@@ -1,7 +1,10 @@
 """The templates' features, made visible."""
 
-from collections.abc import Sequence
+import reprlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +14,8 @@ from .._data import HashIndex, Sentences, check_sentences, ragged, split_ragged
 from .._features import BIAS, Templates, resolve_templates
 from .._utils import Array, gc_paused, inherit_docs, split_by_size
 from ._base import BaseTokenTransformer
+
+_SCALARS = {str, bool, int, float}
 
 
 @inherit_docs()
@@ -24,7 +29,8 @@ class TokenFeatures(BaseTokenTransformer):
     Parameters
     ----------
     templates : "auto" or list of str
-        The feature templates; see :doc:`/features`. A token's extra keys are passed through.
+        The feature templates; see :doc:`/features`. A token's extra keys are passed through,
+        except that a vector ``v`` becomes the keys ``v:0``, ``v:1`` and so on.
 
     Attributes
     ----------
@@ -71,10 +77,43 @@ class TokenFeatures(BaseTokenTransformer):
                 for row in _values(templates, part).tolist()
             ]
             if not part.has_only(templates.consumed):
-                for row, token in zip(made, part.mappings(), strict=True):
-                    row.update(templates.unconsumed(token))
+                for t, token in enumerate(part.mappings()):
+                    made[t].update(
+                        _expand_vectors(templates.unconsumed(token), part, t)
+                    )
             features += made
         return ragged(split_ragged(features, sentences.offsets))
+
+
+def _expand_vectors(
+    features: Mapping[Any, Any], sentences: Sentences, token: int
+) -> Mapping[Any, Any]:
+    """With a key for each number of a vector, since CRFsuite takes no vectors."""
+    if _SCALARS.issuperset(map(type, features.values())):
+        return features
+    expanded: dict[Any, Any] = {}
+    for key, value in features.items():
+        items = value.tolist() if isinstance(value, np.ndarray) else value
+        types = set(map(type, items)) if isinstance(items, list | tuple) else set()
+        are_numbers = {issubclass(cls, Real | np.bool_) for cls in types}
+        if are_numbers == {True}:
+            expanded.update(zip(_vector_keys(key, len(items)), items, strict=True))
+        elif True in are_numbers:
+            raise TypeError(
+                f"{sentences.locate(token)} has {key!r}: {reprlib.repr(value)}, which mixes "
+                "numbers and other values. Give them a key each."
+            )
+        elif isinstance(value, Mapping):
+            expanded[key] = _expand_vectors(value, sentences, token)
+        else:
+            expanded[key] = value
+    return expanded
+
+
+@lru_cache(maxsize=64)
+def _vector_keys(key: str | bytes, size: int) -> list[str]:
+    name = key.decode() if isinstance(key, bytes) else key
+    return [f"{name}:{i}" for i in range(size)]
 
 
 def _values(templates: Templates, sentences: Sentences) -> Array:
