@@ -34,17 +34,15 @@ from ..spans._tags import (
 
 
 class FlatSpans(NamedTuple):
-    """Labelled spans, in order. The samples lie end to end, as in `Comparison.offsets`."""
+    """Labelled spans, sorted by start. The samples lie end to end, as in `Comparison.offsets`."""
 
     starts: Array
     stops: Array
     class_ids: Array
 
-    def overlapped_by(self, others: "FlatSpans") -> Array:
-        """For each of the `others`, one of these that it overlaps, or -1."""
-        reach = np.maximum.accumulate(self.stops)
-        first = np.searchsorted(reach, others.starts, side="right")
-        return np.where(np.append(self.starts, np.inf)[first] < others.stops, first, -1)
+    def take(self, ids: Array) -> "FlatSpans":
+        """The spans at these indices."""
+        return FlatSpans(*(field[ids] for field in self))
 
 
 class Comparison(NamedTuple):
@@ -62,24 +60,6 @@ class Comparison(NamedTuple):
     def samples(self, spans: FlatSpans) -> Array:
         """The sample that each span lies in."""
         return np.searchsorted(self.offsets, spans.starts, side="right") - 1
-
-    def exact_matches(self, *, same_class: bool) -> Array:
-        """For each predicted span, the true one with its bounds, and perhaps its class; or -1."""
-        n_fields = 3 if same_class else 2
-        keys = np.hstack([side[:n_fields] for side in (self.true, self.predicted)])
-        order, n = np.lexsort(keys), len(self.true.starts)
-        is_first = np.diff(keys[:, order], prepend=-1).any(axis=0)
-        firsts = np.empty(len(order), int)
-        firsts[order] = order[is_first][is_first.cumsum() - 1]
-        return np.where(firsts[n:] < n, firsts[n:], -1)
-
-    def best_matches(self) -> Array:
-        """For each predicted span, an exact match, or else a true span that it overlaps, or -1."""
-        found = self.true.overlapped_by(self.predicted)
-        for same_class in False, True:
-            exact = self.exact_matches(same_class=same_class)
-            found = np.where(exact < 0, found, exact)
-        return found
 
 
 def check_span_lists(y_true: list[Any], y_pred: list[Any]) -> tuple[Any, Any]:
@@ -116,9 +96,9 @@ def compare(
     *,
     spans_only: bool = False,
 ) -> Comparison:
-    """Read both sides, at any level. With `spans_only`, tokens' labels must mark spans."""
+    """Read both sides, at any level. With `spans_only`, they must be spans or their tags."""
     scheme = check_scheme(scheme, also=("auto",) if spans_only else ("auto", None))
-    if not are_sequences(y_true):
+    if not spans_only and not are_sequences(y_true):
         level, offsets, sides = _texts(y_true, y_pred)
     elif are_spans(
         y_true := list_rows(y_true, "y_true"), y_pred := list_rows(y_pred, "y_pred")

@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._meta import are_sequences
 from .._utils import Array
 from ..spans._tags import LabelNames, Triple
 from ._comparison import Comparison, FlatSpans, compare
+from ._matching import closest_matches, unmatched
 
 
 class SpanError(NamedTuple):
@@ -21,33 +23,30 @@ class SpanError(NamedTuple):
 def _compare_spans(
     y_true: Any, y_pred: Any, label_names: LabelNames, scheme: str
 ) -> Comparison:
-    both = compare(y_true, y_pred, label_names, scheme, spans_only=True)
-    if both.level == "texts":
+    if not are_sequences(y_true):
         raise ValueError(
             "y_true marks no spans: it has one label for each text. Use scikit-learn's "
             "confusion_matrix."
         )
-    return both
+    return compare(y_true, y_pred, label_names, scheme, spans_only=True)
 
 
 def _mistakes(both: Comparison) -> dict[str, tuple[Array, Array]]:
     """For each category, the indices of the true and the predicted spans; -1 is none."""
-    best, ids = both.best_matches(), np.arange(len(both.predicted.starts))
-    right = both.exact_matches(same_class=True) >= 0
-    same_bounds = both.exact_matches(same_class=False) >= 0
-    # A true span that is no prediction's best match may still overlap one.
-    unmatched = np.setdiff1d(np.arange(len(both.true.starts)), best)
-    cover = both.predicted.overlapped_by(both.true)[unmatched]
-    shifted = ~same_bounds & (best >= 0)
-    return {
-        "right": (best[right], ids[right]),
-        "wrong type": (best[same_bounds & ~right], ids[same_bounds & ~right]),
-        "wrong boundary": (
-            np.append(best[shifted], unmatched[cover >= 0]),
-            np.append(ids[shifted], cover[cover >= 0]),
-        ),
-        "missed": (unmatched[cover < 0], cover[cover < 0]),
-        "spurious": (best[best < 0], ids[best < 0]),
+    matches = closest_matches(both)
+    missed, spurious = unmatched(both, matches)
+    predicted = np.flatnonzero(matches >= 0)
+    true = matches[predicted]
+    equal = np.equal(both.true.take(true), both.predicted.take(predicted))
+    same_bounds, right = equal[:2].all(axis=0), equal.all(axis=0)
+    paired = {
+        "right": right,
+        "wrong type": same_bounds & ~right,
+        "wrong boundary": ~same_bounds,
+    }
+    return {name: (true[flags], predicted[flags]) for name, flags in paired.items()} | {
+        "missed": (missed, np.full_like(missed, -1)),
+        "spurious": (np.full_like(spurious, -1), spurious),
     }
 
 
@@ -56,9 +55,10 @@ def span_errors(
 ) -> dict[str, list[SpanError]]:
     """The mistakes, by category.
 
-    "wrong type" has the right bounds. "wrong boundary" overlaps a true span, whatever its
-    type; a span that is split in two, or two that are joined, count twice. "missed" and
-    "spurious" spans overlap none on the other side.
+    True and predicted spans are paired one to one, exact matches first. Then spans with the same
+    bounds pair as "wrong type". Then spans that overlap pair as "wrong boundary": those of one
+    type first, and by their intersection over union. The rest are "missed" or "spurious". So a
+    span that is split in two gives one wrong boundary and one spurious span.
 
     Parameters
     ----------

@@ -9,6 +9,7 @@ import numpy as np
 from .._utils import NonNegativeFloat, check_value, checked
 from ..spans._tags import LabelNames, SpanCounts
 from ._comparison import compare
+from ._matching import exact_matches, shared_matches
 
 
 @checked
@@ -24,7 +25,8 @@ def reweighted_score(
     """The score to expect where the classes, or the span types, come in these shares.
 
     Each true text, token or span is weighted by its class's share in `mix` over its share in
-    `y_true`. A prediction has the weight of what it overlaps; a spurious span keeps its own.
+    `y_true`. A prediction has the weight of its match in :func:`span_errors`, or else of the
+    closest true span that it overlaps. One that overlaps none has the weight 1.
 
     Parameters
     ----------
@@ -67,8 +69,8 @@ def reweighted_score(
 
     true_ids, predicted_ids = both.true.class_ids, both.predicted.class_ids
     weights = (shares / shares.sum() * counts.sum() / counts.clip(1))[true_ids]
-    predicted = np.append(weights, 1)[both.best_matches()]
-    is_right = both.exact_matches(same_class=True) >= 0
+    predicted = np.append(weights, 1)[shared_matches(both)]
+    is_right = exact_matches(both) >= 0
     totals = SpanCounts(
         both.classes,
         np.bincount(true_ids, weights, len(counts)),

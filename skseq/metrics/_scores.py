@@ -17,7 +17,15 @@ from ..spans._tags import (
     resolve_scheme,
     token_accuracy,
 )
-from ._comparison import check_label_types, check_span_lists, span_tags
+from ._comparison import (
+    Comparison,
+    FlatSpans,
+    check_label_types,
+    check_span_lists,
+    compare,
+    span_tags,
+)
+from ._matching import maximum_matches
 
 
 def _check_pair(
@@ -29,17 +37,31 @@ def _check_pair(
     return true, predicted, check_sample_weight(sample_weight, len(true.offsets) - 1)
 
 
+def _count_overlaps(both: Comparison, weights: Array) -> SpanCounts:
+    def total(spans: FlatSpans) -> Array:
+        sums = np.bincount(
+            spans.class_ids, weights[both.samples(spans)], len(both.classes)
+        )
+        return sums.astype(float)  # without spans, they are integers
+
+    matched = both.predicted.take(maximum_matches(both) >= 0)
+    return SpanCounts(both.classes, *map(total, (both.true, both.predicted, matched)))
+
+
 @checked
 def _count(
     y_true: Any,
     y_pred: Any,
-    mode: Literal["conlleval", "strict"] = "conlleval",
+    mode: Literal["conlleval", "strict", "overlap"] = "conlleval",
     scheme: str = "auto",
     label_names: LabelNames = None,
     sample_weight: Any = None,
 ) -> SpanCounts:
     scheme = check_scheme(scheme, also=("auto",))
     y_true, y_pred = list_rows(y_true, "y_true"), list_rows(y_pred, "y_pred")
+    if mode == "overlap":
+        both = compare(y_true, y_pred, label_names, scheme, spans_only=True)
+        return _count_overlaps(both, check_sample_weight(sample_weight, len(y_true)))
     if are_spans(y_true, y_pred):
         spans = check_span_lists(y_true, y_pred)
         return count_matches(*spans, check_sample_weight(sample_weight, len(y_true)))
@@ -67,26 +89,29 @@ def span_precision_recall_f1_support(
     y_pred: Any,
     *,
     average: Literal["micro", "macro", "weighted"] | None = "micro",
-    mode: Literal["conlleval", "strict"] = "conlleval",
+    mode: Literal["conlleval", "strict", "overlap"] = "conlleval",
     scheme: str = "auto",
     label_names: LabelNames = None,
     sample_weight: Any = None,
 ) -> tuple[Any, Any, Any, Any]:
-    """Compare spans: one is right if its start, end and type all are.
+    """Compare spans: by default, one is right if its start, end and type all are.
 
     A ratio with nothing to divide by is 0.
 
     Parameters
     ----------
-    y_true, y_pred : list of lists of labels
+    y_true, y_pred : list of lists of labels, or of spans
         Span tags, or types without a prefix beside "O", which are read as IO. Labels that mark
-        no spans, such as parts of speech, are refused.
+        no spans, such as parts of speech, are refused. Spans are ``(start, end, label)``, and
+        may nest or cross.
     average : {"micro", "macro", "weighted"} or None, default="micro"
         Pool all spans; take the mean over types; or weight that mean by support.
         None gives arrays, with one entry for each type in sorted order.
-    mode : {"conlleval", "strict"}, default="conlleval"
+    mode : {"conlleval", "strict", "overlap"}, default="conlleval"
         How to read an illegal sequence such as ``O I-PER`` in IOB2: conlleval starts
-        a span there, and strict mode counts none.
+        a span there, and strict mode counts none. "overlap" reads tags as conlleval does, and
+        also credits a span that shares a token or a character with a true one of its type.
+        Spans match one to one: exact matches first, then as many others as possible.
     scheme : str, default="auto"
         The scheme for strict mode; by default that of `y_true`. "IO" also admits types without
         a prefix where neither side has an "O".
@@ -155,6 +180,8 @@ def span_f1_score(
     1.0
     >>> span_f1_score([["B-PER", "O"]], [["I-PER", "O"]], mode="strict")
     0.0
+    >>> span_f1_score([[(0, 8, "LOC")]], [[(4, 8, "LOC")]], mode="overlap")
+    1.0
     """
     options["sample_weight"] = sample_weight
     return span_precision_recall_f1_support(y_true, y_pred, **options)[2]

@@ -12,6 +12,7 @@ from .._meta import any_in_sample, sample_words, sentence_words
 from .._utils import Array, Probability, checked, draw_seed
 from ..spans._tags import LabelNames
 from ._comparison import Comparison, FlatSpans, compare
+from ._matching import exact_matches
 from ._overlap import text_overlap
 
 _RESAMPLES = 2000
@@ -129,7 +130,7 @@ def slice_scores(
     custom = [(str(by), _by_sample(both, values, by)) for by, values in groups.items()]
 
     rng = np.random.default_rng(draw_seed(random_state))
-    right = both.exact_matches(same_class=True) >= 0
+    right = exact_matches(both) >= 0
     return Slices(
         Slice(by, *row)
         for by, slicing in [*slicings.items(), *custom]

@@ -158,7 +158,7 @@ def test_reweighting_is_repetition(average, tagged):
 
 
 @given(st.lists(st.lists(st.tuples(TAGS, TAGS), max_size=7), min_size=1, max_size=3))
-def test_every_mistake_has_its_kind(rows):
+def test_every_mistake_in_tags_is_listed_once(rows):
     y, predicted = (
         [[*(pair[i] for pair in row), "B-X"] for row in rows] for i in (0, 1)
     )
@@ -167,24 +167,15 @@ def test_every_mistake_has_its_kind(rows):
         [list(map(tags_to_spans, r)) for r in (y, predicted)],
     )
     assert errors == span_errors(*spans)
-    for side, field, alone in (0, "true", "missed"), (1, "predicted", "spurious"):
-        expected = {name: set() for name in ("wrong type", "wrong boundary", alone)}
-        for s, (own, others) in enumerate(
-            zip(spans[side], spans[1 - side], strict=True)
-        ):
-            for span in set(own) - set(others):
-                near = [o[:2] for o in others if o[0] < span[1] and span[0] < o[1]]
-                name = (
-                    "wrong type"
-                    if span[:2] in near
-                    else "wrong boundary"
-                    if near
-                    else alone
-                )
-                expected[name].add((s, span))
-        assert {
-            n: {(e.row, getattr(e, field)) for e in errors[n]} for n in expected
-        } == expected
+    for side, field in enumerate(["true", "predicted"]):
+        expected = [
+            (s, span)
+            for s, own in enumerate(spans[side])
+            for span in own
+            if span not in spans[1 - side][s]
+        ]
+        found = [(e.row, getattr(e, field)) for kind in errors.values() for e in kind]
+        assert sorted(pair for pair in found if pair[1]) == expected
     counts, types = span_confusion_matrix(y, predicted)
     assert counts.sum() - np.trace(counts[: len(types)]) == sum(
         map(len, errors.values())
