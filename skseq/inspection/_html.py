@@ -1,9 +1,11 @@
 """Tagged text for a notebook."""
 
 import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._data import (
     WORD,
@@ -24,12 +26,28 @@ from ..spans._tags import (
     parse_for_scoring,
 )
 
-#: A span's start, stop and label, and perhaps its probability.
-_Mark = tuple[int, int, str, float | None]
 #: Hues that are easy to tell apart, and are pale enough for black text.
 _HUES = 210, 48, 135, 330, 265, 20, 180, 85
 _MARK_STYLE = "color:#111;padding:.15em .3em;margin:0 1px;border-radius:.3em"
 _NOTE_STYLE = "margin-left:.4em;font-weight:600"
+
+
+class _Mark(NamedTuple):
+    """A span to show."""
+
+    start: int
+    stop: int
+    label: str
+    probability: float | None = None
+
+
+class _Edge(NamedTuple):
+    """Where a mark opens or closes. At a cut, it goes on after another mark has closed."""
+
+    position: int
+    mark: _Mark
+    opens: bool
+    is_cut: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +79,8 @@ def highlight(X: Any, y: Any, *, label_names: LabelNames = None) -> Highlighted:
     X : list of sentences, or of strings
     y : list of lists of labels, or of spans
         From ``predict`` or ``predict_spans``, or the true ones. Spans in strings count
-        characters. A span that starts within an earlier one is cut short.
+        characters. Nested spans are shown nested. Of two that cross, the later is shown in
+        parts, which "…" links in plain text; its label follows the last part.
     label_names : mapping or list, default=None
         The tag that each integer or custom label stands for.
 
@@ -69,24 +88,28 @@ def highlight(X: Any, y: Any, *, label_names: LabelNames = None) -> Highlighted:
     --------
     >>> highlight([["Ada", "likes", "New", "York"]], [["B-PER", "O", "B-LOC", "I-LOC"]])
     [Ada PER] likes [New York LOC]
+    >>> highlight(["Bank of China"], [[(0, 13, "ORG"), (8, 13, "LOC")]])
+    [Bank of [China LOC] ORG]
     """
     samples, rows = list_rows(X, "X"), list_rows(y, "y")
     if len(samples) != len(rows) or (rows and not are_sequences(rows)):
         raise ValueError("y needs a list of labels or of spans for each sample of X.")
+    parts: Sequence[Sequence[str]]
     if all(isinstance(sample, str) for sample in samples):
-        parts = [[(c, "") for c in text] for text in check_strings(samples)]
+        parts = check_strings(samples)
         marks = _from_spans(rows, parts)
     else:
         sentences = check_sentences(samples)
         sentences.require({WORD}, "highlight shows")
         words = split_ragged(sentences.column(WORD).unpack(), sentences.offsets)
-        parts = list(map(_spaced, words))
         if are_spans(rows) or not any(len(row) for row in rows if row is not None):
-            marks = _from_spans(rows, parts)
+            marks = _from_spans(rows, words)
         else:
             marks = _from_tags(rows, sentences.offsets, label_names)
+        parts = list(map(_spaced, words))
+        marks = [[_Mark(2 * a, 2 * b - 1, k, p) for a, b, k, p in row] for row in marks]
 
-    labels = sorted({mark[2] for row in marks for mark in row})
+    labels = sorted({mark.label for row in marks for mark in row})
     hues = {label: _HUES[i % 8] + 13 * (i // 8) for i, label in enumerate(labels)}
     lines = [_render(*pair, hues) for pair in zip(parts, marks, strict=True)]
     style = "line-height:2;white-space:pre-wrap"
@@ -98,21 +121,28 @@ def highlight(X: Any, y: Any, *, label_names: LabelNames = None) -> Highlighted:
     return Highlighted(html, "\n".join(text for _, text in lines))
 
 
-def _spaced(tokens: list[str]) -> list[tuple[str, str]]:
-    """Each token and the gap after it. Chinese characters need none."""
+def _spaced(tokens: list[str]) -> list[str]:
+    """Each token, then the gap after it. Chinese characters need none."""
     wide = [len(t) == 1 and unicodedata.east_asian_width(t) in "WF" for t in tokens]
-    return [
-        (token, "" if t + 1 == len(tokens) or (wide[t] and wide[t + 1]) else " ")
-        for t, token in enumerate(tokens)
-    ]
+    parts = []
+    for t, token in enumerate(tokens):
+        parts += [
+            token,
+            "" if t + 1 == len(tokens) or (wide[t] and wide[t + 1]) else " ",
+        ]
+    return parts
 
 
-def _from_spans(rows: list[Any], parts: list[Any]) -> list[list[_Mark]]:
-    marks: list[list[_Mark]] = [[] for _ in rows]
+def _from_spans(rows: list[Any], samples: Sequence[Any]) -> list[list[_Mark]]:
+    marks = []
     for s, row in enumerate(rows):
-        for k, span in enumerate([] if row is None else row):
-            triple = check_span(span, f"y[{s}][{k}]", len(parts[s]))
-            marks[s].append((*triple, getattr(span, "probability", None)))
+        distinct = {
+            check_span(span, f"y[{s}][{k}]", len(samples[s])): getattr(
+                span, "probability", None
+            )
+            for k, span in enumerate([] if row is None else row)
+        }
+        marks.append([_Mark(*triple, p) for triple, p in distinct.items()])
     return marks
 
 
@@ -133,27 +163,57 @@ def _from_tags(
     marks: list[list[_Mark]] = [[] for _ in rows]
     for start, stop, label in spans:
         s = offsets.searchsorted(start, side="right") - 1
-        marks[s].append((start - offsets[s], stop - offsets[s], label, None))
+        marks[s].append(_Mark(start - offsets[s], stop - offsets[s], label))
     return marks
 
 
+def _edges(marks: list[_Mark]) -> Iterator[_Edge]:
+    """Properly nested edges: of two that cross, the later is cut where the earlier ends."""
+    waiting = sorted(marks, key=lambda m: (m.start, -m.stop, m.label), reverse=True)
+    ending = Counter(mark.stop for mark in marks)
+    stack: list[_Mark] = []
+    for position in sorted({*ending, *(mark.start for mark in marks)}):
+        cut = []
+        while ending[position]:
+            mark = stack.pop()
+            if is_cut := mark.stop > position:
+                cut.append(mark)
+            else:
+                ending[position] -= 1
+            yield _Edge(position, mark, opens=False, is_cut=is_cut)
+        for mark in reversed(cut):
+            stack.append(mark)
+            yield _Edge(position, mark, opens=True, is_cut=True)
+        while waiting and waiting[-1].start == position:
+            stack.append(waiting.pop())
+            yield _Edge(position, stack[-1], opens=True, is_cut=False)
+
+
+def _markup(edge: _Edge, hue: int) -> tuple[str, str]:
+    """One edge, as HTML and as plain text."""
+    *_, label, probability = edge.mark
+    if edge.opens:
+        # The border sets a span off from an outer one of its own colour.
+        colours = f"background:hsl({hue},85%,85%);border:1px solid hsl({hue},55%,60%)"
+        tag = f'<mark title="{escape(label)}" style="{colours};{_MARK_STYLE}">'
+        return tag, "[…" if edge.is_cut else "["
+    if edge.is_cut:
+        return "</mark>", "…]"
+    note = label if probability is None else f"{label} {probability:.2f}".strip()
+    if not note:
+        return "</mark>", "]"
+    return f'<small style="{_NOTE_STYLE}">{escape(note)}</small></mark>', f" {note}]"
+
+
 def _render(
-    parts: list[tuple[str, str]], marks: list[_Mark], hues: dict[str, int]
+    parts: Sequence[str], marks: list[_Mark], hues: dict[str, int]
 ) -> tuple[str, str]:
-    """One sample, as HTML and as plain text."""
+    """One sample, as HTML and as plain text. The marks index `parts`."""
     html, text, done = [], [], 0
-    for start, stop, label, probability in sorted(marks, key=lambda m: (m[0], -m[1])):
-        if stop <= done:
-            continue
-        before = "".join(map("".join, parts[done:start]))
-        last, gap = parts[stop - 1]
-        inside = "".join(map("".join, parts[max(start, done) : stop - 1])) + last
-        note = label if probability is None else f"{label} {probability:.2f}".strip()
-        style = f"background:hsl({hues[label]},85%,85%);{_MARK_STYLE}"
-        small = f'<small style="{_NOTE_STYLE}">{escape(note)}</small>' if note else ""
-        mark = f'<mark style="{style}">{escape(inside)}{small}</mark>'
-        html.append(escape(before) + mark + gap)
-        text.append(f"{before}[{inside}{' ' * bool(note)}{note}]{gap}")
-        done = stop
-    rest = "".join(map("".join, parts[done:]))
+    for edge in _edges(marks):
+        before, done = "".join(parts[done : edge.position]), edge.position
+        tag, bracket = _markup(edge, hues[edge.mark.label])
+        html.append(escape(before) + tag)
+        text.append(before + bracket)
+    rest = "".join(parts[done:])
     return "".join(html) + escape(rest), "".join(text) + rest

@@ -164,7 +164,7 @@ def test_labels_are_drawn_as_they_are():
         (
             ["Ada  Lee!"],
             [[(5, 9, "X"), (0, 8, "PER"), (1, 2, "Y")]],
-            "[Ada  Lee PER][! X]",
+            "[A[d Y]a  [Lee…] PER][…! X]",
         ),
         ([["no", "spans"]], [[]], "no spans"),
     ],
