@@ -1,4 +1,4 @@
-"""Cross-validation for tagged sentences."""
+"""Cross-validation for tagged sentences, and for texts with spans."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
-from ._data import check_labels, list_rows, ragged
+from ._data import list_rows, ragged
 from ._meta import fit_folds
 from ._utils import Array, Range, check_parameters
 from .spans._tags import LabelNames, rarest_types
@@ -21,8 +21,9 @@ class StratifiedSequenceKFold(BaseCrossValidator):
     """K folds that spread the sentences of each rare type evenly.
 
     A sentence's stratum is the rarest span type in it or, if the labels mark no spans,
-    its rarest label. Use ``GroupKFold`` instead when sentences come from documents that
-    repeat their names.
+    its rarest label. `y` may also hold each raw text's ``(start, end, label)`` spans. Samples
+    without spans are one stratum. Use ``GroupKFold`` instead when sentences come from documents
+    that repeat their names.
 
     Parameters
     ----------
@@ -57,7 +58,7 @@ class StratifiedSequenceKFold(BaseCrossValidator):
         check_parameters(self)
         if self.random_state is not None and not self.shuffle:
             raise ValueError("random_state has no effect unless shuffle=True.")
-        strata, _ = rarest_types(check_labels(y), self.label_names)
+        strata, _ = rarest_types(y, self.label_names)
         n = len(strata)
         if self.n_splits > n:
             raise ValueError(f"Cannot make {self.n_splits} folds of {n} sentences.")

@@ -3,11 +3,18 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    ShuffleSplit,
+    cross_val_score,
+)
 from sklearn.pipeline import make_pipeline
 
 from skseq.model_selection import StratifiedSequenceKFold, cross_val_marginals
 from skseq.taggers import HMMTagger
+from skseq.text import SpanExtractor
 
 
 @pytest.mark.parametrize("options", [{}, {"shuffle": True, "random_state": 0}])
@@ -56,3 +63,17 @@ def test_marginals_are_out_of_fold_and_aligned(train):
     )
     with pytest.raises(ValueError, match="exactly one test fold"):
         cross_val_marginals(HMMTagger(), X, y, cv=ShuffleSplit(2, random_state=0))
+
+
+def test_texts_are_stratified_by_their_rarest_span():
+    nested = [(0, 7, "ORG"), (4, 7, "RARE")]
+    y = [[]] * 9 + [nested] * 3 + [[(0, 7, "ORG")]] * 6
+    X = ["so what"] * 9 + ["The Sun"] * 3 + ["Red Inc"] * 6
+    cv = StratifiedSequenceKFold(3, shuffle=True, random_state=0)
+    for _, test in cv.split(X, y):
+        assert sorted(len(y[s]) for s in test) == [0, 0, 0, 1, 1, 2]
+    y[9:12] = [nested[1:]] * 3
+    search = GridSearchCV(
+        SpanExtractor(), {"threshold": [0, 1]}, cv=cv, error_score="raise"
+    )
+    assert search.fit(X, y).best_score_ == 1

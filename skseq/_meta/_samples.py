@@ -26,29 +26,36 @@ from ..spans._tags import LabelNames, rarest_types
 
 
 def are_sequences(y: Any) -> bool:
-    """Whether `y` has a list of labels for each sample, and not one label."""
+    """Whether `y` has a list of labels or of spans for each sample, and not one label."""
     rows = y.to_numpy() if hasattr(y, "columns") else y
     is_column = getattr(rows, "ndim", 1) == 2 and rows.shape[1] == 1
     first = next((row for row in rows if row is not None), "")
     return not is_column and (isinstance(first, list | tuple) or bool(np.ndim(first)))
 
 
+def _filled(y: Any) -> list[Any]:
+    return [[] if row is None else row for row in y]
+
+
 def given_labels(y: Any) -> Labels:
     """The labels of sentences. A row that is None counts as empty."""
-    return check_labels([[] if row is None else row for row in y])
+    return check_labels(_filled(y))
 
 
 def strata_of(y: Any, label_names: LabelNames = None) -> Array:
-    """Each text's class, or each sentence's rarest type."""
+    """Each text's class, or the rarest type among each sample's tags or spans."""
     if are_sequences(y):
-        strata, names = rarest_types(given_labels(y), label_names)
+        strata, names = rarest_types(_filled(y), label_names)
         return np.array(names[: strata.max() + 1])[strata]
     classes, labels = check_classes(y, len(y))
     return classes[labels]
 
 
 def lineage_of(X: Any, y: Any) -> Lineage:
-    """Which samples an augmenter has copied from which, whatever `X` holds."""
+    """Which samples an augmenter has copied from which, whatever `X` holds.
+
+    The marks are on the rows of `y` if those are lists of labels or of spans, and else on `X`.
+    """
     rows = y if are_sequences(y) else X
     if len(getattr(rows, "shape", ())) == 2:
         is_column = rows.shape[1] == 1 and not sparse.issparse(rows)

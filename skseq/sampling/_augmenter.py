@@ -19,9 +19,13 @@ from .._utils import (
 )
 from ..base import SharesParameters
 from ..spans._tags import LabelNames
-from ._base import Sampler
+from ._base import Sampler, has_span_lists
 from ._editable import EditableSentences, EditableTexts
+from ._editable_spans import EditableSpans
 from ._edits import Site, draw_edits, synonym_sites
+
+#: The tokens of a raw text that count as one sentence, for the default number of copies.
+_SENTENCE_LENGTH = 25
 
 
 @inherit_docs()
@@ -35,15 +39,19 @@ class Augmenter(SharesParameters, Sampler):
     gets synonyms alone. A new token has the other keys of the one that it replaces, so put this
     step before any that add columns.
 
-    Each text, or list of labels, that comes out remembers its original. So a neural model that
-    holds samples out takes only originals, and keeps their copies out of training meanwhile.
+    Raw texts with lists of ``(start, end, label)`` are changed as sentences are, and keep their
+    line breaks and other white space. A mention is swapped together with the spans nested in it.
+    One that crosses another span, splits a token or holds a line break is not swapped.
+
+    Each text, or list of labels or spans, that comes out remembers its original. So a neural model
+    that holds samples out takes only originals, and keeps their copies out of training meanwhile.
     For that, the column of a table comes back with pandas' dtype "category" or polars' ``Object``.
 
     Parameters
     ----------
     n_copies
         The number of copies of each sample. By default enough for about 10,000 copies in all,
-        from 1 to 20.
+        from 1 to 20. A long text with spans counts as one sample for every 25 tokens.
     synonyms : mapping, path, gensim KeyedVectors or None
         From a word or a phrase to its replacements, as in ``{"big": ["large", "huge"]}``. With
         word vectors, the nearest words are used; those include opposites.
@@ -71,6 +79,9 @@ class Augmenter(SharesParameters, Sampler):
     >>> X, y = augmenter.fit_resample([["in", "Oslo"]], [["O", "B-LOC"]])
     >>> X[1], y[1]
     (['in', 'New', 'York'], ['O', 'B-LOC', 'I-LOC'])
+    >>> X, y = augmenter.fit_resample(["in Oslo"], [[(3, 7, "LOC")]])
+    >>> X[1], y[1]
+    ('in New York', [(3, 11, 'LOC')])
     """
 
     n_copies: NonNegativeInt | None = None
@@ -98,11 +109,15 @@ class Augmenter(SharesParameters, Sampler):
             raise ValueError(
                 "Augmenter takes one column of texts. In a pair, a changed word changes the label."
             )
-        data: Any = (
-            EditableSentences(X, y, self.label_names)
-            if is_tagged
-            else EditableTexts(X, y)
-        )
+        data: Any
+        size = len(y)
+        if has_span_lists(X, y):
+            data = EditableSpans(X, y)
+            size = max(size, data.words.n_tokens // _SENTENCE_LENGTH)
+        elif is_tagged:
+            data = EditableSentences(X, y, self.label_names)
+        else:
+            data = EditableTexts(X, y)
         sites = data.swaps(dictionaries or {}, self.swap_rate)
         if self.synonyms is not None:
             by_sample = synonym_sites(data.words, self.synonyms, self.synonym_rate)
@@ -114,7 +129,7 @@ class Augmenter(SharesParameters, Sampler):
         rng = np.random.default_rng(draw_seed(self.random_state))
         samples, labels = list(data.samples), list(data.labels)
         origins = list(range(len(sites)))
-        default = int(np.clip(10_000 // max(len(sites), 1), 1, 20))
+        default = int(np.clip(10_000 // max(size, 1), 1, 20))
         for _ in range(default if self.n_copies is None else self.n_copies):
             for s, found in enumerate(sites):
                 edited = (edits := draw_edits(found, rng)) and data.apply(s, edits)

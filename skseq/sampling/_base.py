@@ -6,9 +6,16 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import _safe_indexing, check_consistent_length
 
+from .._data import list_rows
 from .._meta import are_pairs, are_sequences, given_labels, require_probabilities
 from .._utils import Array, check_parameters
-from ..spans._tags import LabelNames, fitting_scheme, likely_names, name_labels
+from ..spans._tags import (
+    LabelNames,
+    are_spans,
+    fitting_scheme,
+    likely_names,
+    name_labels,
+)
 
 
 class Sampler(BaseEstimator, ABC):
@@ -52,6 +59,24 @@ class RowSampler(Sampler):
             raise ValueError("X and y are empty. Give at least one labelled sample.")
         self.sample_indices_ = rows = self._choose(X, y)
         return _safe_indexing(X, rows), _safe_indexing(y, rows)
+
+
+def has_span_lists(X: Any, y: Any) -> bool:
+    """Whether `y` has a list of ``(start, end, label)`` for each sample."""
+    if not are_sequences(y):
+        return False
+    rows = list_rows(y, "y")
+    are_empty = all(isinstance(row, list | tuple) and not row for row in rows)
+    return any(isinstance(x, str) for x in X) if are_empty else are_spans(rows)
+
+
+def refuse_span_lists(sampler: Sampler, X: Any, y: Any) -> None:
+    """For samplers that need the probability of each given label."""
+    if has_span_lists(X, y):
+        raise ValueError(
+            f"{type(sampler).__name__} takes sentences with tags or texts with classes, but y "
+            "holds lists of (start, end, label). SequenceSampler and Augmenter take those."
+        )
 
 
 def make_estimator(estimator: Any, X: Any, y: Any, label_names: LabelNames) -> Any:

@@ -19,7 +19,7 @@ from .._meta import (
 )
 from .._utils import Array, Range, draw_seed, inherit_docs
 from ..spans._tags import LabelNames
-from ._base import RowSampler, make_estimator
+from ._base import RowSampler, make_estimator, refuse_span_lists
 
 #: A class's error rate is smoothed with this many samples at the mean rate.
 _SMOOTHING = 2
@@ -74,6 +74,7 @@ class DifficultySampler(RowSampler):
     random_state: Any = None
 
     def _choose(self, X: Any, y: Any) -> Array:
+        refuse_span_lists(self, X, y)
         classes, strata, counts = np.unique(
             strata_of(y, self.label_names), return_inverse=True, return_counts=True
         )

@@ -21,7 +21,7 @@ from .._data import (
 )
 from ..spans import spans_to_tags, tags_to_spans
 from ..spans._tags import OUTSIDE, LabelNames, likely_names, name_labels, resolve_scheme
-from ._edits import Edits, Site, dictionary_sites, list_entries
+from ._edits import Edits, Site, dictionary_sites, mention_options
 
 
 def _tokens(option: Any, by_character: bool) -> list[Any]:
@@ -110,14 +110,7 @@ class EditableSentences:
         for tokens, row, spans in zip(self.samples, words, self._spans, strict=True):
             for start, stop, span_type in spans or ():
                 found[span_type][tuple(row[start:stop])] = tokens[start:stop]
-        options = {name: list(mentions.values()) for name, mentions in found.items()}
-        for name, entries in list_entries(dictionaries).items():
-            # A fold may lack a type, but a key that differs only in case is a mistake.
-            if name not in options and name.casefold() in map(str.casefold, options):
-                raise ValueError(
-                    f"mentions has the key {name!r}; the types are {sorted(found)}."
-                )
-            options.get(name, []).extend(entries)
+        options = mention_options(found, dictionaries)
         return [
             [Site(a, b, options[name], probability) for a, b, name in spans or ()]
             for spans in self._spans

@@ -19,7 +19,7 @@ _N_NEIGHBOURS, _N_VECTORS, _MIN_COSINE = 10, 100_000, 0.5
 class Site(NamedTuple):
     """Tokens ``start:stop`` become one of the `options`, with this probability.
 
-    An option is a string, or a list of tokens.
+    An option is a string, a list of tokens, or a mention of the data.
     """
 
     start: int
@@ -60,6 +60,21 @@ def list_entries(dictionaries: Mapping[str, Collection[Any]]) -> dict[str, list[
         for name, entries in dictionaries.items()
     }
     return {name: sorted(filter(str.strip, found)) for name, found in texts.items()}
+
+
+def mention_options(
+    found: Mapping[str, Mapping[Any, Any]], dictionaries: Mapping[str, Collection[Any]]
+) -> dict[str, list[Any]]:
+    """For each type in the data: the values `found` for it, then its dictionary's entries."""
+    options = {name: list(mentions.values()) for name, mentions in found.items()}
+    for name, entries in list_entries(dictionaries).items():
+        # A fold may lack a type, but a key that differs only in case is a mistake.
+        if name not in options and name.casefold() in map(str.casefold, options):
+            raise ValueError(
+                f"mentions has the key {name!r}; the types are {sorted(found)}."
+            )
+        options.get(name, []).extend(entries)
+    return options
 
 
 def synonym_sites(

@@ -12,7 +12,7 @@ from .._features import count_terms
 from .._meta import any_in_sample, sample_words, score_labels, strata_of
 from .._utils import Array, PositiveInt, Range, draw_seed, inherit_docs
 from ..spans._tags import LabelNames
-from ._base import RowSampler, make_estimator
+from ._base import RowSampler, make_estimator, refuse_span_lists
 
 #: The share of the data that has been seen after each round.
 _ROUNDS = 0.1, 0.2, 0.4, 0.7, 1.0, 1.0
@@ -63,6 +63,7 @@ class RedundancySampler(RowSampler):
     random_state: Any = None
 
     def _choose(self, X: Any, y: Any) -> Array:
+        refuse_span_lists(self, X, y)
         strata = np.unique(strata_of(y, self.label_names), return_inverse=True)[1]
         terms = count_terms(sample_words(X))
         model = make_estimator(self.estimator, X, y, self.label_names)

@@ -18,8 +18,9 @@ class SequenceSampler(RowSampler):
     """Run a random sampler on sentences with tags, or on a plain list of texts.
 
     A text's class is its label. A sentence's class is its rarest span type, or "O" if it
-    has none; without a scheme, its rarest label. Those are the keys for a
-    `sampling_strategy`. Balancing sentences does little to balance tokens.
+    has none; without a scheme, its rarest label. A raw text with a list of spans counts as a
+    sentence. The classes are the keys for a `sampling_strategy`.
+    Balancing sentences does little to balance tokens.
 
     Parameters
     ----------
