@@ -1,5 +1,6 @@
 """Texts as users give them, checked and split into tokens."""
 
+import re
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
@@ -122,12 +123,15 @@ def check_strings(X: Any, name: str = "X") -> list[str]:
 
 def check_tokenizer(tokenizer: Any) -> None:
     """Require something that `split_texts` can use."""
-    if tokenizer not in (None, "jieba") and not (
-        callable(tokenizer) or hasattr(tokenizer, "predict")
+    if not (
+        tokenizer in (None, "char", "jieba")
+        or (isinstance(tokenizer, re.Pattern) and isinstance(tokenizer.pattern, str))
+        or callable(tokenizer)
+        or hasattr(tokenizer, "predict")
     ):
         raise ValueError(
-            f"tokenizer must be None, 'jieba', a fitted WordSegmenter or a function; got "
-            f"{tokenizer!r}."
+            "tokenizer must be None, 'char', 'jieba', a pattern of str from re.compile, a "
+            f"fitted WordSegmenter or a function; got {tokenizer!r}."
         )
 
 
@@ -135,11 +139,13 @@ def split_texts(texts: Sequence[Text], tokenizer: Any = None) -> Sentences:
     """The tokens of each text. Those that come as lists stay as they are."""
     strings = [text for text in texts if isinstance(text, str)]
     split: Iterator[list[str]]
-    if tokenizer is None:
-        words, offsets, _ = tokenize(Strings.pack(strings))
+    if tokenizer in (None, "char"):
+        words, offsets, _ = locate_tokens(strings, tokenizer)
         if len(strings) == len(texts):
             return Sentences(words, offsets)
         split = iter(split_ragged(words.unpack(), offsets))
+    elif isinstance(tokenizer, re.Pattern):
+        split = ([match[0] for match in _matches(tokenizer, text)] for text in strings)
     else:
         split = map(_without_spaces, _apply(tokenizer, strings))
     rows = [next(split) if isinstance(text, str) else text for text in texts]
@@ -148,21 +154,34 @@ def split_texts(texts: Sequence[Text], tokenizer: Any = None) -> Sentences:
 
 def locate_tokens(texts: list[str], tokenizer: Any = None) -> Tokens:
     """The tokens of each text, with their character offsets."""
-    if tokenizer is None:
-        return tokenize(Strings.pack(texts))
-    rows, spans = list(map(_without_spaces, _apply(tokenizer, texts))), []
-    for text, row in zip(texts, rows, strict=True):
-        row[:], end = map(str.strip, row), 0
-        for token in row:
-            if (start := text.find(token, end)) < 0:
-                raise ValueError(
-                    f"tokenizer gave {token!r}, which is not next in {reprlib.repr(text)}. For "
-                    "offsets, it must give pieces of the text, unchanged and in order."
-                )
-            spans.append((start, end := start + len(token)))
-    offsets = offsets_of([len(row) for row in rows])
-    bounds = np.array(spans, np.int64).reshape(-1, 2)
-    return Tokens(Strings.pack(*rows), offsets, bounds)
+    if tokenizer in (None, "char"):
+        return tokenize(Strings.pack(texts), runs=tokenizer is None)
+    if isinstance(tokenizer, re.Pattern):
+        spans = [[match.span() for match in _matches(tokenizer, t)] for t in texts]
+    else:
+        split = map(_without_spaces, _apply(tokenizer, texts))
+        spans = list(map(_find_tokens, texts, split, strict=True))
+    words = [text[a:b] for text, row in zip(texts, spans, strict=True) for a, b in row]
+    bounds = np.array([span for row in spans for span in row], np.int64).reshape(-1, 2)
+    return Tokens(Strings.pack(words), offsets_of([len(row) for row in spans]), bounds)
+
+
+def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """Those that are not empty."""
+    return filter(re.Match.group, pattern.finditer(text))
+
+
+def _find_tokens(text: str, tokens: list[str]) -> list[tuple[int, int]]:
+    """The offsets of tokens that came without any."""
+    spans, end = [], 0
+    for token in map(str.strip, tokens):
+        if (start := text.find(token, end)) < 0:
+            raise ValueError(
+                f"tokenizer gave {token!r}, which is not next in {reprlib.repr(text)}. For "
+                "offsets, it must give pieces of the text, unchanged and in order."
+            )
+        spans.append((start, end := start + len(token)))
+    return spans
 
 
 def _apply(tokenizer: Any, strings: list[str]) -> Iterable[Any]:

@@ -21,9 +21,10 @@ class TextParameters(SharesParameters, RemembersColumns):
 
     Parameters
     ----------
-    tokenizer : "jieba", fitted WordSegmenter, function or None
+    tokenizer : "char", "jieba", re.Pattern, fitted WordSegmenter, function or None
         Splits a string into tokens. With None, runs of letters and digits stay whole,
-        while punctuation and each Chinese character stand alone.
+        while punctuation and each Chinese character stand alone. With "char", every
+        character stands alone. With a compiled pattern, each non-empty match is a token.
 
     Attributes
     ----------

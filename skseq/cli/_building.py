@@ -1,6 +1,7 @@
 """From the tables of a configuration to estimators."""
 
 import inspect
+import re
 from importlib import import_module
 from typing import Any
 
@@ -35,8 +36,8 @@ _MODULES = [
 def build(value: Any, for_texts: bool) -> Any:
     """A parameter's value.
 
-    A table with a "type" is an estimator, and one with only "file" is that file's lines.
-    TOML has no null, so "None" stands for it.
+    A table with a "type" is an estimator, one with only "file" is that file's lines, and one
+    with only "pattern" is a compiled pattern. TOML has no null, so "None" stands for it.
     """
     if isinstance(value, list):
         return [build(item, for_texts) for item in value]
@@ -46,6 +47,8 @@ def build(value: Any, for_texts: bool) -> Any:
         return [
             line.strip() for line in TextFile(value["file"]).lines() if line.strip()
         ]
+    if value.keys() == {"pattern"} and isinstance(value["pattern"], str):
+        return _compile(value["pattern"])
     parts = {k: build(item, for_texts) for k, item in value.items() if k != "type"}
     if "type" not in value:
         return parts
@@ -66,6 +69,13 @@ def serves_both_tasks(value: Any) -> bool:
         aliases = _ALIASES.get(str(value.get("type")).lower(), (None, None))
         return bool(aliases[1]) or serves_both_tasks(list(value.values()))
     return isinstance(value, list) and any(map(serves_both_tasks, value))
+
+
+def _compile(source: str) -> re.Pattern[str]:
+    try:
+        return re.compile(source)
+    except (re.PatternError, OverflowError) as error:
+        raise ValueError(f"The pattern {source!r} is not valid: {error}.") from error
 
 
 def _join(name: str, parts: dict[str, Any]) -> Any:

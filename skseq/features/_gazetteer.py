@@ -28,12 +28,9 @@ from ..base import SharesParameters
 from ..spans import spans_to_tags
 from ..spans._tags import OUTSIDE
 from ._base import BaseTokenTransformer
-from ._matching import find_keys
+from ._matching import find_keys, sort_runs
+from ._patterns import SPACED_WORD, find_patterns
 
-#: Runs of letters and digits in the scripts that put spaces between words.
-_SPACED_WORD = re.compile(
-    r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\U0010ffff]+"
-)
 #: A start and a stop among all tokens, and the dictionaries that have those tokens.
 _Match = tuple[int, int, tuple[str, ...]]
 
@@ -49,13 +46,17 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
     matches ``["AT", "&", "T"]``, and ``"中国银行"`` matches words or characters.
     Full-width and half-width forms are equal.
 
+    A compiled pattern matches up to 64 tokens if it matches all of their text, written either
+    with a space between all tokens or with spaces only between words: ``"# 12 kg"`` or
+    ``"#12 kg"``. It sees the tokens as they are, and uses its own flags.
+
     Parameters
     ----------
     dictionaries : mapping from str to collections of entries, or one such collection
-        An entry is a string or a list of tokens. One that is in several dictionaries
-        gets all their names, joined by "+". Clones share the dictionaries.
+        An entry is a string, a list of tokens or a compiled pattern. A match in several
+        dictionaries gets all their names, joined by "+". Clones share the dictionaries.
     lowercase
-        Ignore letter case.
+        Ignore letter case, except in patterns.
     column : str
         The new key of each token. The default templates read every column whose name starts
         with "gazetteer".
@@ -97,6 +98,7 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
             )
         check_parameters(self)
         given, lines = self.dictionaries, set()
+        patterns: dict[str, list[re.Pattern[str]]] = {}
         named = given if isinstance(given, Mapping) else {"entry": given}
         for name, entries in named.items():
             if not isinstance(name, str) or not name or name != " ".join(name.split()):
@@ -113,12 +115,16 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
                     f"The dictionary {name!r} is a table. Pass one of its columns."
                 )
             for entry in entries:
+                if isinstance(entry, re.Pattern) and isinstance(entry.pattern, str):
+                    patterns.setdefault(name, []).append(entry)
+                    continue
                 words = self._fold(_entry_text(entry, name)).split()
                 key, spaced = "".join(words), " ".join(words)
                 if key:
                     lines.add(f"{key}\t{spaced if len(words) > 1 else ''}\t{name}")
         self.index_ = Strings.pack(sorted(lines))
         self.names_ = sorted(named)
+        self._patterns_ = patterns
         return self
 
     def _is_consistent(self) -> bool:
@@ -129,6 +135,7 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
             all(map(lt, lines, lines[1:]))
             and set(map(methodcaller("count", "\t"), lines)) <= {2}
             and {line.rpartition("\t")[2] for line in lines} <= set(self.names_)
+            and self._patterns_.keys() <= set(self.names_)
         )
 
     @gc_paused()
@@ -175,8 +182,16 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
         folded = Strings.pack(["".join(self._fold(word).split()) for word in spelled])
         runs = find_keys(self.index_, folded, word_ids, sentences.offsets)
         words, look_up, done = ragged(spelled)[word_ids].tolist(), cache(self._names), 0
+        if by_pattern := find_patterns(self._patterns_, words, sentences.offsets):
+            # These runs have no entries. The sort is stable, so one that has comes first.
+            runs = sort_runs(np.vstack([runs, [(*run, 0, 0) for run in by_pattern]]))
         for start, stop, low, high in zip(*runs.T.tolist(), strict=True):
-            if start >= done and (names := look_up(low, high, *words[start:stop])):
+            if start < done:
+                continue
+            names = look_up(low, high, *words[start:stop])
+            if by_pattern:
+                names = tuple(sorted({*names, *by_pattern.get((start, stop), ())}))
+            if names:
                 done = stop
                 yield start, stop, names
 
@@ -188,10 +203,10 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
         """The dictionaries that have these words, among the entries with their key."""
         # Spaces are ignored, but "no table" is not "notable" unless split by character.
         are_characters = max(map(len, words)) == 1
-        parts, names = _SPACED_WORD.findall(self._fold(" ".join(words))), set()
+        parts, names = SPACED_WORD.findall(self._fold(" ".join(words))), set()
         for line in self.index_[low:high].unpack():
             key, spaced, name = line.split("\t")
-            if are_characters or parts == _SPACED_WORD.findall(spaced or key):
+            if are_characters or parts == SPACED_WORD.findall(spaced or key):
                 names.add(name)
         return tuple(sorted(names))
 
@@ -206,6 +221,6 @@ def _entry_text(entry: Any, name: str) -> str:
     if isinstance(entry, list | tuple) and all(isinstance(t, str) for t in entry):
         return " ".join(entry)
     raise TypeError(
-        f"The dictionary {name!r} holds {reprlib.repr(entry)}; an entry must be a string or a "
-        "list of tokens."
+        f"The dictionary {name!r} holds {reprlib.repr(entry)}; an entry must be a string, a "
+        "list of tokens or a compiled pattern of str."
     )

@@ -27,7 +27,12 @@ def find_keys(
     while count > len(found):
         found = np.empty((count, 4), np.int64)
         count = _extend(*arrays, first_ranges, word_ids, offsets, found)
-    return found[np.lexsort((-found[:count, 1], found[:count, 0]))]
+    return sort_runs(found[:count])
+
+
+def sort_runs(runs: Array) -> Array:
+    """Rows that begin with a start and a stop, in order of start and with the longest first."""
+    return runs[np.lexsort((-runs[:, 1], runs[:, 0]))]
 
 
 @inline_kernel

@@ -1,12 +1,15 @@
 """Finding known words in runs of characters."""
 
-from collections.abc import Iterator
+import reprlib
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
-from .._data import WORD, HashIndex, Sentences, Strings
+from .._data import WORD, HashIndex, Sentences, Strings, check_strings, tokenize
 from .._utils import Array, Record
 
 
@@ -79,3 +82,42 @@ class Lexicon(Record):
             name: self._values.take(row)
             for name, row in zip(names, longest, strict=True)
         }
+
+
+def check_words(words: Any, name: str) -> Strings:
+    """The distinct words of the parameter with this name, sorted."""
+    listed = check_strings(_entries(words, name), name)
+    return Strings.pack(sorted({*" ".join(listed).replace("\ufeff", "").split()}))
+
+
+def lexicon_of(words: Strings) -> tuple[Lexicon, Array]:
+    """The lexicon of these words, and each one's index in it."""
+    distinct, word_ids = words.distinct()
+    lengths = np.unique(np.diff(tokenize(distinct, runs=False).offsets))
+    return Lexicon(distinct.hashes()[0], lengths.tolist()), word_ids
+
+
+def dictionary_lexicon(dictionary: Any) -> Lexicon:
+    """The lexicon of what a `dictionary` parameter holds now. Callers share it."""
+    entries = _entries(dictionary, "dictionary")
+    with suppress(TypeError):  # the rows of a column are not hashable
+        return _cached_lexicon(entries)
+    return _cached_lexicon(tuple(check_strings(entries, "dictionary")))
+
+
+@lru_cache(maxsize=16)
+def _cached_lexicon(entries: tuple[Any, ...]) -> Lexicon:
+    return lexicon_of(check_words(entries, "dictionary"))[0]
+
+
+def _entries(words: Any, name: str) -> tuple[Any, ...]:
+    if words is None:
+        return ()
+    if isinstance(words, str | bytes) or not isinstance(words, Collection):
+        raise TypeError(
+            f"{name} must be a list of words; got {reprlib.repr(words)}. Read a file into "
+            "a list first."
+        )
+    if hasattr(words, "columns"):
+        return tuple(check_strings(words, name))
+    return tuple(words.tolist() if hasattr(words, "tolist") else words)

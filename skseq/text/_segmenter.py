@@ -1,6 +1,5 @@
 """Splitting text that has no spaces into words."""
 
-import reprlib
 import zlib
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
@@ -28,7 +27,7 @@ from .._utils import Array, inherit_docs, offsets_of
 from ..base import SharesParameters
 from ..spans._tags import word_spans
 from ._inner import ends_in_tagger, span_f1, starts_warm, tagger_to_fit, text_blocks
-from ._lexicon import Lexicon
+from ._lexicon import Lexicon, check_words, dictionary_lexicon, lexicon_of
 from ._runs import AlphanumericRuns
 
 #: Lexicon features are computed out of fold, so the tagger also trains on unknown words.
@@ -76,6 +75,7 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         By default :class:`~skseq.taggers.CRFTagger`. A clone is fitted.
     dictionary : list of str or None
         Your own terms, which always come out whole. From left to right, the longest wins.
+        They can change without a refit.
     lexicon : bool or list of str
         Give the tagger features that mark matches of the training words, and of this list.
         Unlike the `dictionary`, they are only evidence, so a large general list is safe.
@@ -136,7 +136,7 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         tagger, data = tagger_to_fit(self), _Segmented.read(X, "X")
         if not len(data.words):
             raise ValueError("X has no word to learn from.")
-        dictionary = _lexicon_of(_check_words(self.dictionary, "dictionary"))[0]
+        dictionary_lexicon(self.dictionary)  # only to validate it
         continues = starts_warm(self, tagger)
         lexicon, folds = self._learn_lexicon(data, continues)
         options = {} if sample_weight is None else {"sample_weight": sample_weight}
@@ -149,7 +149,6 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         )
         self.tagger_ = fit_wrapped(tagger, sentences, data.tags(), options)
         self._lexicon_: Lexicon | None = lexicon
-        self._dictionary_ = dictionary
         if not continues:
             self._runs_: AlphanumericRuns | None = AlphanumericRuns.learn(
                 data.characters
@@ -157,6 +156,7 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         return self
 
     def _is_consistent(self) -> bool:
+        dictionary_lexicon(self.dictionary)  # raises for anything but words
         return ends_in_tagger(self.tagger_, lambda t: {*t.classes_} <= {*"BMES"})
 
     def _learn_lexicon(
@@ -166,8 +166,8 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         is_flag = isinstance(self.lexicon, bool | np.bool_ | None)
         if is_flag and not self.lexicon:
             return None, None
-        given = _check_words(None if is_flag else self.lexicon, "lexicon")
-        lexicon, word_ids = _lexicon_of(Strings.concatenate([data.words, given]))
+        given = check_words(None if is_flag else self.lexicon, "lexicon")
+        lexicon, word_ids = lexicon_of(Strings.concatenate([data.words, given]))
         text, offsets = data.characters.column(WORD), data.characters.offsets
         # A sentence's fold is its hash, so that copies of it fall in the same fold.
         chunks = np.split(text.data, text.offsets[offsets[1:-1]])
@@ -198,15 +198,16 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         """
         check_is_fitted(self, "tagger_")
         blocks = map(Strings.pack, text_blocks(check_strings(X), _BLOCK))
-        return ragged(chain.from_iterable(map(self._segment, blocks)))
+        dictionary = dictionary_lexicon(self.dictionary)
+        return ragged(chain.from_iterable(self._segment(b, dictionary) for b in blocks))
 
-    def _segment(self, texts: Strings) -> list[list[str]]:
+    def _segment(self, texts: Strings, dictionary: Lexicon) -> list[list[str]]:
         tokens = tokenize(texts, runs=False)
         sentences = _with_features(
             Sentences(tokens.words, tokens.offsets), self._lexicon_
         )
         tagger, X = unwrap(self.tagger_, as_input_for(self.tagger_, sentences))
-        forced = self._forced_ends(texts, tokens)
+        forced = _forced_ends(dictionary, texts, tokens)
         constraints = None
         if (forced >= 0).any() and {*"BMES"} <= {*tagger.classes_}:
             choices = ragged([{"B", "M"}, {"E", "S"}, None])[forced]
@@ -223,28 +224,6 @@ class WordSegmenter(SharesParameters, BaseEstimator):
         sizes = np.diff(tokens.words.offsets) - ~ends
         words = Strings(tokens.words.data[kept], np.append(0, sizes.cumsum()[ends]))
         return split_ragged(words.unpack(), offsets_of(ends)[tokens.offsets])
-
-    def _forced_ends(self, texts: Strings, tokens: Tokens) -> Array:
-        """For each character, 1 if the dictionary ends a word there, 0 if it forbids it, or -1."""
-        forced = np.full(len(tokens.words), -1, np.int8)
-        if not self._dictionary_.lengths:
-            return forced
-        # A term must neither cross white space nor cut a run of letters.
-        gaps, runs = offsets_of(_before_gaps(tokens)), tokenize(texts).words
-        bounds = [s.offsets - np.arange(len(s) + 1) for s in (tokens.words, runs)]
-        is_edge, longest = np.isin(bounds[0], bounds[1]), np.zeros(len(forced), int)
-        characters = Sentences(tokens.words, tokens.offsets)
-        for length, starts, _ in self._dictionary_.find(characters):
-            has_no_gap = gaps[starts] == gaps[starts + length - 1]
-            whole = is_edge[starts] & is_edge[starts + length] & has_no_gap
-            longest[starts[whole]] = length
-        stop = 0
-        for start in np.flatnonzero(longest).tolist():
-            if start >= stop:
-                stop = start + longest[start]
-                forced[start:stop] = 0
-                forced[[start - 1, stop - 1]] = 1
-        return forced
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Word F1, when each sentence's words are run together and split again.
@@ -277,6 +256,29 @@ def _refuse_labels(y: Any) -> None:
         )
 
 
+def _forced_ends(dictionary: Lexicon, texts: Strings, tokens: Tokens) -> Array:
+    """For each character, 1 if the dictionary ends a word there, 0 if it forbids it, or -1."""
+    forced = np.full(len(tokens.words), -1, np.int8)
+    if not dictionary.lengths:
+        return forced
+    # A term must neither cross white space nor cut a run of letters.
+    gaps, runs = offsets_of(_before_gaps(tokens)), tokenize(texts).words
+    bounds = [s.offsets - np.arange(len(s) + 1) for s in (tokens.words, runs)]
+    is_edge, longest = np.isin(bounds[0], bounds[1]), np.zeros(len(forced), int)
+    characters = Sentences(tokens.words, tokens.offsets)
+    for length, starts, _ in dictionary.find(characters):
+        has_no_gap = gaps[starts] == gaps[starts + length - 1]
+        whole = is_edge[starts] & is_edge[starts + length] & has_no_gap
+        longest[starts[whole]] = length
+    stop = 0
+    for start in np.flatnonzero(longest).tolist():
+        if start >= stop:
+            stop = start + longest[start]
+            forced[start:stop] = 0
+            forced[[start - 1, stop - 1]] = 1
+    return forced
+
+
 def _before_gaps(tokens: Tokens) -> Array:
     """Whether white space, or the text's end, follows each token."""
     gaps = tokens.spans[:, 1] != np.roll(tokens.spans[:, 0], -1)
@@ -290,21 +292,3 @@ def _with_features(
     if lexicon is None:
         return characters
     return Columns.of(characters, lexicon.features(characters, folds))
-
-
-def _check_words(words: Any, name: str) -> Strings:
-    words = [] if words is None else words
-    if isinstance(words, str | bytes) or not isinstance(words, Collection):
-        raise TypeError(
-            f"{name} must be a list of words; got {reprlib.repr(words)}. Read a file into "
-            "a list first."
-        )
-    listed = check_strings(words if hasattr(words, "columns") else list(words), name)
-    return Strings.pack(sorted({*" ".join(listed).replace("\ufeff", "").split()}))
-
-
-def _lexicon_of(words: Strings) -> tuple[Lexicon, Array]:
-    """The lexicon of these words, and each one's index in it."""
-    distinct, word_ids = words.distinct()
-    lengths = np.unique(np.diff(tokenize(distinct, runs=False).offsets))
-    return Lexicon(distinct.hashes()[0], lengths.tolist()), word_ids

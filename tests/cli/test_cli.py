@@ -335,3 +335,16 @@ model.steps = [{ type = "TfidfVectorizer" }, { type = "DecisionTreeClassifier" }
 def test_an_export_cannot_be_continued(run):
     line = "train train.txt --continue-from m.onnx -o m"
     assert "cannot be trained" in run(line, fails=True)
+
+
+def test_a_pattern_in_a_configuration(run):
+    config = """
+output = "m"
+data.train = "texts.csv"
+model = { type = "retrieval", tokenizer = { pattern = '%s' } }
+"""
+    Path("a.toml").write_text(config % r"(?i)\w+", "utf-8")
+    run("train a.toml")
+    assert skseq.load("m").tokenizer.pattern == r"(?i)\w+"
+    Path("a.toml").write_text(config % "(", "utf-8")
+    assert "The pattern '(' is not valid" in run("train a.toml", fails=True)

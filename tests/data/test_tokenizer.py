@@ -1,12 +1,14 @@
 """Splitting texts into tokens."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 
-from skseq._data import Strings, split_ragged, split_texts, tokenize
+from skseq._data import Strings, locate_tokens, split_ragged, split_texts, tokenize
 from skseq.classifiers import RetrievalClassifier
 
 
@@ -53,3 +55,27 @@ def test_other_tokenizers():
     for tokenizer in "spacy", str.lower:
         with pytest.raises((TypeError, ValueError), match="tokenizer must"):
             RetrievalClassifier(tokenizer=tokenizer).fit(["a"], [1])
+
+
+def test_by_character():
+    text = "ae\u0301 12北"
+    assert split([text, ["as is"]], "char") == [["a", "e\u0301", *"12北"], ["as is"]]
+    spans = locate_tokens([text], "char").spans
+    assert spans.tolist() == [[0, 1], [1, 3], [4, 5], [5, 6], [6, 7]]
+
+
+@pytest.mark.parametrize("source", [r"(a)(b)?", r"\w*", r"(?<=b)a", r" ?\w+| "])
+@given(st.lists(st.text("ab 北\0"), max_size=3))
+def test_a_patterns_matches_are_the_tokens(source, texts):
+    pattern = re.compile(source)
+    found = [[m for m in pattern.finditer(t) if m.end() > m.start()] for t in texts]
+    expected = [[m[0] for m in row] for row in found]
+    words, offsets, spans = locate_tokens(texts, pattern)
+    assert split(texts, pattern) == split_ragged(words.unpack(), offsets) == expected
+    assert spans.tolist() == [list(m.span()) for row in found for m in row]
+
+
+@pytest.mark.parametrize("tokenizer", [r"\w+", re.compile(rb"\w+")])
+def test_a_pattern_must_be_compiled_from_str(tokenizer):
+    with pytest.raises(ValueError, match=r"re\.compile"):
+        RetrievalClassifier(tokenizer=tokenizer).fit(["a"], [1])

@@ -1,6 +1,7 @@
 """Gazetteer."""
 
-from itertools import product
+import re
+from itertools import pairwise, product
 
 import pandas as pd
 import pytest
@@ -116,3 +117,60 @@ def test_a_gazetteer_finds_names_that_training_never_saw():
         == 1
         > CRFTagger().fit(X[:40], y[:40]).score(X[40:], y[40:])
     )
+
+
+@pytest.mark.parametrize(
+    ("source", "tokens", "expected"),
+    [
+        (r"#\d{6}", "# 123456 #123456 #1234567", [(0, 2), (2, 3)]),
+        (r"\d+ ?mg", "5 mg or 5mg 5 mgs 5 MG", [(0, 2), (3, 4)]),
+        (r"(?i)^\d+ mg$", "a 5 MG b", [(1, 3)]),
+        (r"\d\.\d mg", "2 . 5 mg", [(0, 4)]),
+        (r"Dr\. [A-Z]\w+", "see Dr. Who now", [(1, 3)]),
+        (r"\d{6}", "123 456", []),
+        (r"\d+年\d+月", "在 2024 年 5月 和 2 4 年 5 月", [(1, 4), (5, 10)]),
+        (r"a|a-b", "a - b", [(0, 3)]),
+        (r"x*", "a", []),
+        (r"x+", "x " * 70, [(0, 64), (64, 70)]),
+    ],
+)
+def test_patterns(source, tokens, expected):
+    found = matches([re.compile(source)], tokens.split())
+    assert [span[:2] for span in found] == expected
+
+
+@pytest.mark.parametrize(
+    "source",
+    [r"a+ ?b", r"^a-?b$", r"\ba+\b", r"(a$|b-)", r"a(?!-)", r"[ab-]++", r"\\$|a\b ?b"],
+)
+@given(st.lists(st.lists(st.sampled_from(["a", "b", "ab", "-", "\\"]), max_size=6)))
+def test_patterns_match_as_a_search_of_all_runs_does(source, sentences):
+    def is_match(run):
+        tight = run[0]
+        for left, right in pairwise(run):
+            is_spaced = (left + right).isalpha() and len(left + right) > 2
+            tight += " " * is_spaced + right
+        return re.fullmatch(source, tight) or re.fullmatch(source, " ".join(run))
+
+    marked = Gazetteer([re.compile(source)]).fit_transform(sentences)
+    for tokens, row in zip(sentences, marked, strict=True):
+        expected, done = [], 0
+        for a, b in product(range(len(tokens)), range(len(tokens), 0, -1)):
+            if done <= a < b and is_match(tokens[a:b]):
+                expected.append((a, done := b, "entry"))
+        assert tags_to_spans([token["gazetteer"] for token in row]) == expected
+
+
+def test_the_longest_of_strings_and_patterns_wins():
+    dictionaries = {"a": ["5 mg", "7 mg daily", "9"], "b": [re.compile(r"\d ?mg")]}
+    text = "5 mg 7 mg daily 9 mg"
+    assert matches(dictionaries, text.split()) == [
+        (0, 2, "a+b"),
+        (2, 5, "a"),
+        (5, 7, "b"),
+    ]
+    assert matches(dictionaries, ["", "8", " ", "mg", ""]) == [(1, 4, "b")]
+    counts = Gazetteer(dictionaries, output="counts").fit_transform([text, "", "3mg"])
+    assert counts.tolist() == [[2, 2], [0, 0], [0, 1]]
+    with pytest.raises(TypeError, match="pattern of str"):
+        Gazetteer([re.compile(b"a")]).fit()

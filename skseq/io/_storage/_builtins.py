@@ -5,6 +5,7 @@ array, and may call it or read past its end.
 """
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -20,6 +21,8 @@ from ._types import Count, array, satisfying
 
 #: The limit on the product of an empty array's other axes.
 _MAX_EMPTY_EXTENT = 2**24
+#: The flags that affect what a pattern matches. ``re.DEBUG`` would print as a file loads.
+_PATTERN_FLAGS = int(re.A | re.I | re.M | re.S | re.U | re.X)
 
 
 class Builtin(NamedTuple):
@@ -132,6 +135,12 @@ def _build_distribution(name: str, args: list[Any], keywords: dict[str, Any]) ->
     return family(*args, **keywords)
 
 
+def _build_pattern(source: str, flags: int) -> re.Pattern[str]:
+    if flags & ~_PATTERN_FLAGS:
+        raise ValueError("a pattern has unknown flags")
+    return re.compile(source, flags)
+
+
 _ARRAY, _LIST, _DICT = _exactly(np.ndarray), _exactly(list), _exactly(dict)
 _CALLABLE = satisfying("function", callable)
 _NUMBERS = Literal[
@@ -191,6 +200,12 @@ BUILTINS = {
         _build_sparse,
     ),
     "path": Builtin(_is(PurePath), lambda path: [str(path)], [str], Path),
+    "pattern": Builtin(
+        lambda value: isinstance(value, re.Pattern) and isinstance(value.pattern, str),
+        lambda pattern: [pattern.pattern, pattern.flags & _PATTERN_FLAGS],
+        [str, int],
+        _build_pattern,
+    ),
     "slice": Builtin(
         _is(slice),
         lambda bounds: [bounds.start, bounds.stop, bounds.step],

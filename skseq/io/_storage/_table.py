@@ -9,7 +9,8 @@ code. So:
   a function to the entry's `upgrades`. That raises its version.
 """
 
-from collections.abc import Callable, Hashable
+import re
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
@@ -108,6 +109,11 @@ def _adding(**values: Any) -> Callable[[Fields], Fields]:
     return lambda fields: fields | values
 
 
+def _dropping(key: str) -> Callable[[Fields], Fields]:
+    """An upgrade that removes a field."""
+    return lambda fields: {name: fields[name] for name in fields if name != key}
+
+
 def _scale_offsets(fields: Fields) -> Fields:
     """Version 1 of a blend added a multiple of its offsets after the temperature."""
     inverse = conform(fields["inverse_temperature"], Scale, "a blend")
@@ -151,10 +157,9 @@ def _are_classes(value: Any) -> bool:
 
 def _is_tokenizer(value: Any) -> bool:
     if isinstance(value, str):
-        return value == "jieba"
-    return callable(value) or any(
-        hasattr(type(value), name) for name in ("fit", "predict")
-    )
+        return value in ("char", "jieba")
+    is_estimator = any(hasattr(type(value), name) for name in ("fit", "predict"))
+    return is_estimator or callable(value) or isinstance(value, re.Pattern)
 
 
 _STRINGS = record("strings")
@@ -445,6 +450,8 @@ _LABEL_COUNTS = Attribute("_label_counts_", dict[Any, Number] | None)
 _THREADS = Annotated[int, Meta(ge=1, le=2**15)] | bool | None
 _CLASS_WEIGHT = Annotated[float, Meta(gt=0, le=float_info.max)]
 _TOKENIZER = satisfying("tokenizer", _is_tokenizer) | None
+_PATTERN = satisfying("pattern", lambda value: isinstance(value, re.Pattern))
+_WORDS = satisfying("list of words", lambda value: isinstance(value, Collection))
 
 _COLUMN = satisfying("column", lambda value: isinstance(value, Hashable))
 
@@ -566,16 +573,18 @@ MODELS: dict[str, Model] = {
         fields={
             "tagger": Attribute("tagger_", _ESTIMATOR),
             "lexicon": Attribute("_lexicon_", record("lexicon") | None),
-            "dictionary": Attribute("_dictionary_", record("lexicon")),
             "runs": Attribute("_runs_", record("runs") | None),
         },
-        upgrades=(_adding(runs=None),),
+        upgrades=(_adding(runs=None), _dropping("dictionary")),
+        parameters={"dictionary": _WORDS | None},
     ),
     "gazetteer": Model(
         fields={
             "index": Attribute("index_", _STRINGS),
             "names": Attribute("names_", list[str]),
+            "patterns": Attribute("_patterns_", dict_of(str, list_of(_PATTERN))),
         },
+        upgrades=(_adding(patterns={}),),
         parameters={"column": str, "output": Literal["column", "counts"]},
     ),
     "text column": Model(fields={"columns": _COLUMNS}),
