@@ -7,8 +7,9 @@ from ._hash_index import HashIndex
 from ._holdout import choose_holdout
 from ._label_counts import LabelCounts, is_representative, update_counts
 from ._labels import IGNORE_INDEX, IGNORED, Labels, check_labels
-from ._lineage import Lineage, Marked, mark_copies, marked_table
+from ._lineage import Lineage, Marked, mark_copies, marked_table, with_marks_of
 from ._sentences import (
+    LINE_BREAK,
     WORD,
     Sentences,
     check_sentences,

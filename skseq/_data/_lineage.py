@@ -79,6 +79,13 @@ def mark_copies(
     return marked
 
 
+def with_marks_of(sources: Sequence[Any], rows: list[Any]) -> list[Any]:
+    """Lists of labels, each marked as its source is, if an augmenter has marked any."""
+    if not any(isinstance(source, Marked) for source in sources):
+        return rows
+    return mark_copies(rows, sources, np.arange(len(rows)), are_texts=False)
+
+
 def _first_occurrences(texts: Sequence[Any]) -> Array:
     """For each text, the index of its first occurrence."""
     positions: dict[Any, int] = {}

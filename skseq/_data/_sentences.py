@@ -15,6 +15,8 @@ from ._strings import Strings
 
 #: The key of a token's text.
 WORD = "word"
+#: The token between two sentences, or two lines, of a document.
+LINE_BREAK = "\n"
 
 
 @dataclass(slots=True)

@@ -71,6 +71,11 @@ class AttributeVectorizer(Record):
     def _required(self) -> set[str]:
         return set(self.required)
 
+    @property
+    def reads_documents(self) -> bool:
+        """Whether the templates look at a word's other mentions."""
+        return self._templates.reads_documents
+
     def encode(self, sentences: Sentences) -> SparseRows:
         """The attributes of each token."""
         sentences.require(self._required)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._data import WORD, Sentences
+from ._documents import DOCUMENT_COLUMNS, are_documents
 from ._templates import BIAS, parse_template
 
 WORDS = """
@@ -28,6 +29,19 @@ CHARACTERS = """
     word.norm[0]|word.norm[1] word.norm[1]|word.norm[2] word.norm[-1]|word.norm[1]
     word.shape[-1] word.shape[0] word.shape[1]
     word.shape[-1]|word.shape[0]|word.shape[1]
+"""
+
+CHARACTER_TEMPLATES = CHARACTERS.split()
+
+#: For samples of several sentences.
+DOCUMENTS = """
+    mention_case[0]|word.shape[0]
+    mention_case[-1]|mention_case[0]|word.shape[0] mention_case[0]|mention_case[1]|word.shape[0]
+    mention_before[0] mention_before.norm[0] mention_after[0] mention_after.norm[0]
+    mention_before2.norm[0] mention_after2.norm[0]
+    mention_before.shape[0]|mention_after.shape[0]|word.shape[0]
+    mention_before2.shape[0]|mention_before.norm[0] mention_after.norm[0]|mention_after2.shape[0]
+    document_start.norm[0]|word.norm[0] document_start.norm[0]|word.shape[0]
 """
 
 #: For a column of parts of speech.
@@ -62,6 +76,8 @@ def resolve_templates(templates: Any, sentences: Sentences) -> list[str]:
     usable = []
     for template in chosen:
         missing = {part.column for part in parse_template(template)} - set(columns)
+        if missing & DOCUMENT_COLUMNS and WORD in columns:
+            missing -= DOCUMENT_COLUMNS
         if missing - {WORD}:
             raise ValueError(
                 f"The template {template!r} reads the column {min(missing - {WORD})!r}, which "
@@ -74,8 +90,9 @@ def resolve_templates(templates: Any, sentences: Sentences) -> list[str]:
 
 
 def _defaults(sentences: Sentences, columns: list[str]) -> list[str]:
-    text = f"{BIAS} {CHARACTERS if sentences.are_characters() else WORDS}"
-    templates = text.split()
+    templates = [BIAS, *CHARACTER_TEMPLATES]
+    if not sentences.are_characters():
+        templates[1:] = (WORDS + DOCUMENTS * are_documents(sentences)).split()
     for column in columns:
         is_gazetteer = column.startswith("gazetteer") and not set(column) & set("[]|.")
         if (column == "pos" or is_gazetteer) and sentences.holds_text(column):

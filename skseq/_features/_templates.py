@@ -19,6 +19,7 @@ from .._data import (
     parse_view,
 )
 from .._utils import Array, kernel
+from ._documents import DOCUMENT_COLUMNS, document_columns
 
 BIAS = "bias"
 _PART = re.compile(r"\s*([^\[\]|\s][^\[\]|]*)\[([-+]?\d{1,6})\]\s*")
@@ -68,6 +69,7 @@ class Templates:
         parsed = [parse_template(template) for template in templates]
         parts = [part for template in parsed for part in template]
         self.columns = list(dict.fromkeys(part.column for part in parts))
+        self.reads_documents = not DOCUMENT_COLUMNS.isdisjoint(self.columns)
         #: Keys that give no extra features: the word, and those that a template copies.
         self.consumed = {WORD} | {
             first.column for first, *rest in filter(None, parsed)
@@ -102,7 +104,11 @@ class Templates:
 
     def read(self, sentences: Sentences) -> Context:
         """Compute the views."""
-        columns = [sentences.column(key) for key in self.columns]
+        derived = document_columns(sentences) if self.reads_documents else {}
+        columns = [
+            derived[key] if key in derived else sentences.column(key)
+            for key in self.columns
+        ]
         columns = columns or [Strings.pack()]
         texts = Strings.concatenate(columns) if columns[1:] else columns[0]
         word_ids, firsts = HashIndex(len(texts) // 4).add(texts.hashes()[0])

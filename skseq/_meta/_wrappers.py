@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .._data import Sentences, check_strings, locate_tokens, split_ragged
+from .._data import Sentences, split_ragged
 
 
 def _is_search(model: Any) -> bool:
@@ -11,8 +11,8 @@ def _is_search(model: Any) -> bool:
 
 
 def is_extractor(model: Any) -> bool:
-    """Whether this is a fitted SpanExtractor."""
-    return hasattr(model, "tagger_") and hasattr(model, "tokenizer")
+    """Whether this is a SpanExtractor, which lies in a higher layer."""
+    return hasattr(model, "align") and hasattr(model, "tagger")
 
 
 def _walk(model: Any, follow: str | None) -> Iterator[Any]:
@@ -54,8 +54,7 @@ def unwrap(model: Any, X: Any, follow: str | None = None) -> tuple[Any, Any]:
             if not hasattr(layer, "best_estimator_"):
                 raise ValueError("This search kept no model. Fit it with refit=True.")
         elif follow and is_extractor(layer):
-            tokens = locate_tokens(check_strings(X), layer.tokenizer)
-            X = as_input_for(layer.tagger_, Sentences(tokens.words, tokens.offsets))
+            X = layer.align(X).tokens
     return layer, X
 
 
@@ -109,8 +108,8 @@ def predict_spans(model: Any, X: Any) -> Any:
 
     Parameters
     ----------
-    model : fitted tagger, Pipeline or search
-    X : list of sentences
+    model : fitted tagger, SpanExtractor, Pipeline or search
+    X : list of sentences, or of strings for a SpanExtractor
 
     Returns
     -------
@@ -125,6 +124,8 @@ def predict_spans(model: Any, X: Any) -> Any:
     >>> predict_spans(model, [["Ada", "sings"]])[0][0].label
     'PER'
     """
+    if is_extractor(innermost(model)):
+        return model.predict(X)
     return _call("predict_spans", model, X)
 
 

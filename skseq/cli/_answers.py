@@ -36,11 +36,11 @@ def answers(model: Any, task: str, samples: Any, top_k: int) -> dict[str, Any]:
     if task == "segmenter":
         return {"words": model.predict(samples)}
     if task == "extractor":
-        rows = zip(samples, model.predict(samples), strict=True)
+        rows = model.predict(samples)
         return {
             "spans": [
-                [_Span(a, b, t, p, text[a:b]) for a, b, t, p in row]
-                for text, row in rows
+                [_Span(s.start, s.end, s.label, s.probability, s.text) for s in row]
+                for row in rows
             ]
         }
     sentences, tags = tag(model, samples)

@@ -13,6 +13,7 @@ from ._fetch import (
     fetch_uner_chinese_gsdsimp,
     fetch_wnut17,
 )
+from ._forms import make_forms
 from ._messages import make_messages
 from ._synthetic import make_ner, make_pos, make_segmentation
 
@@ -23,6 +24,7 @@ __all__ = [
     "fetch_uner_chinese_gsdsimp",
     "fetch_wnut17",
     "make_dates",
+    "make_forms",
     "make_messages",
     "make_ner",
     "make_pos",

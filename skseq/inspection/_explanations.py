@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data import Text, check_texts, locate_tokens
-from .._meta import in_container_of, innermost, unwrap
+from .._meta import in_container_of, innermost, is_extractor, unwrap
 from .._utils import Array, gc_paused
 
 #: A longer text is split into this many chunks, whose tokens share the chunk's attribution.
@@ -17,7 +17,7 @@ _MAX_CHUNKS = 256
 class Contribution(NamedTuple):
     """One term of a path's score."""
 
-    #: The token's position.
+    #: The token's position; in a raw text, that of its first character.
     token: int
     #: The model's state there: its label, and perhaps its place in the span.
     state: Any
@@ -33,14 +33,15 @@ def feature_contributions(
     """The terms that add up to the score of a linear tagger's path through each sentence.
 
     A path's probability is proportional to the exponential of that sum. Beside the attributes
-    there may be "(after ...)" for the transition, "(word vectors)", "(class weight)" and the
-    MEMM's "(normaliser)".
+    there may be "(after ...)" for the transition, "(word vectors)", "(other mentions)",
+    "(class weight)" and the MEMM's "(normaliser)".
 
     Parameters
     ----------
     model : fitted CRFTagger or MEMMTagger, or a Pipeline or search around one
-    X : list of sentences
-    y : list of lists of labels, default=None
+        Or a SpanExtractor with one, whose outermost spans are explained.
+    X : list of sentences, or of strings
+    y : list of lists of labels or of spans, default=None
         The paths to explain; by default the predicted ones. The model fills in any None.
 
     Returns
@@ -56,6 +57,15 @@ def feature_contributions(
     [(0, 'B-LOC (only)', 'word[0]:Oslo')]
     """
     tagger, X = unwrap(model, X)
+    if is_extractor(tagger):
+        tokens, offsets, tags = tagger.align(X, y)
+        by_token = feature_contributions(
+            tagger.tagger_, tokens, None if y is None else tags[0]
+        )
+        return [
+            [term._replace(token=own[term.token][0]) for term in terms]
+            for terms, own in zip(by_token, offsets, strict=True)
+        ]
     if not hasattr(tagger, "explain"):
         raise TypeError(
             f"feature_contributions needs a CRFTagger or a MEMMTagger; got {tagger!r}. For a "

@@ -1,5 +1,6 @@
 """Finding labels that are probably wrong."""
 
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Annotated, Any, NamedTuple
 
@@ -11,11 +12,13 @@ from .._meta import (
     are_sequences,
     fit_folds,
     innermost,
+    is_extractor,
     lineage_of,
     require_probabilities,
     score_labels,
     strata_of,
     stratified_folds,
+    unwrap,
 )
 from .._utils import Array, Fraction, Range, check_value, checked, draw_seed
 from ..classifiers import RetrievalClassifier
@@ -26,7 +29,8 @@ class LabelError(NamedTuple):
 
     #: The sample's position.
     row: int
-    #: The token's position in its sentence; None for a text.
+    #: The token's position in its sentence, or its first character's in a raw text. None
+    #: for a text's class.
     token: int | None
     given: Any
     suggested: Any
@@ -69,10 +73,11 @@ def find_label_errors(
 
     Parameters
     ----------
-    estimator : tagger, classifier, Pipeline or search
-        It needs ``predict_proba``. Clones are fitted.
+    estimator : tagger, classifier, SpanExtractor, Pipeline or search
+        A classifier needs ``predict_proba``. Clones are fitted.
     X : list of sentences or of texts
-    y : list of lists of labels, or of labels
+    y : list of lists of labels or of spans, or list of labels
+        Spans are checked token by token, as IOB2 tags.
     cv : int or splitter, default=5
         A number gives shuffled, stratified folds.
     groups : array, default=None
@@ -108,18 +113,46 @@ def find_label_errors(
         strata = strata_of(y, getattr(innermost(estimator), "label_names", None))
         rng = np.random.default_rng(draw_seed(random_state))
         cv = list(stratified_folds(strata, lineage_of(X, y), int(cv), rng))
-    errors, by_token = [], are_sequences(y)
-    require_probabilities(estimator)
+    errors, by_token = list[LabelError](), are_sequences(y)
+    if not (by_character := is_extractor(innermost(estimator))):
+        require_probabilities(estimator)
     for model, rows in fit_folds(estimator, X, y, cv=cv, groups=groups, n_jobs=n_jobs):
+        if by_character:
+            errors += _span_errors(model, X, y, rows)
+            continue
         if neighbor_weight and not by_token and not are_pairs(X):
             train = np.setdiff1d(np.arange(len(y)), rows)
             seen = _safe_indexing(X, train), _safe_indexing(y, train)
             model = _WithNeighbors(model, *seen, neighbor_weight)
-        scores = score_labels(model, X, y, rows)
-        offsets, given, probabilities, suggested, _ = scores
-        for i in np.flatnonzero(scores.alternative_probability > probabilities):
-            s = np.searchsorted(offsets, i, side="right") - 1
-            row, token = int(rows[s]), int(i - offsets[s]) if by_token else None
-            probability = float(probabilities[i])
-            errors.append(LabelError(row, token, given[i], suggested[i], probability))
+        errors += _errors(model, X, y, rows, by_token)
     return sorted(errors, key=lambda error: (error.probability, error.row))
+
+
+def _errors(
+    model: Any, X: Any, y: Any, rows: Array, by_token: bool
+) -> Iterator[LabelError]:
+    scores = score_labels(model, X, y, rows)
+    offsets, given, probabilities, suggested, _ = scores
+    for i in np.flatnonzero(scores.alternative_probability > probabilities):
+        s = np.searchsorted(offsets, i, side="right") - 1
+        row, token = int(rows[s]), int(i - offsets[s]) if by_token else None
+        yield LabelError(row, token, given[i], suggested[i], float(probabilities[i]))
+
+
+def _span_errors(model: Any, X: Any, y: Any, rows: Array) -> Iterable[LabelError]:
+    """Those of an extractor's taggers: for each token, the likeliest among its layers."""
+    extractor, texts = unwrap(model, _safe_indexing(X, rows))
+    tokens, offsets, layers = extractor.align(texts, _safe_indexing(y, rows))
+    taggers, every = (
+        [extractor.tagger_, *extractor.inner_taggers_],
+        np.arange(len(rows)),
+    )
+    errors = [
+        error._replace(
+            row=int(rows[error.row]), token=offsets[error.row][error.token][0]
+        )
+        for tagger, tags in zip(taggers, layers, strict=True)
+        for error in _errors(tagger, tokens, tags, every, True)
+    ]
+    errors.sort(key=lambda error: -error.probability)
+    return {error[:2]: error for error in errors}.values()

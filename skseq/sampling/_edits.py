@@ -1,6 +1,7 @@
 """Where a sample can be changed, and what to."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -55,6 +56,11 @@ def dictionary_sites(
 def list_entries(dictionaries: Mapping[str, Collection[Any]]) -> dict[str, list[str]]:
     """Each dictionary's entries as strings, sorted so that the hash seed has no effect."""
     Gazetteer(dictionaries).fit()  # only to validate them
+    for name, entries in dictionaries.items():
+        if any(isinstance(entry, re.Pattern) for entry in entries):
+            raise TypeError(
+                f"The dictionary {name!r} holds a pattern; a swap needs a string."
+            )
     texts = {
         name: {e if isinstance(e, str) else " ".join(e) for e in entries}
         for name, entries in dictionaries.items()

@@ -26,7 +26,14 @@ from ._tags import (
     split_tag,
 )
 
-__all__ = ["Span", "convert_scheme", "detect_scheme", "spans_to_tags", "tags_to_spans"]
+__all__ = [
+    "Span",
+    "TextSpan",
+    "convert_scheme",
+    "detect_scheme",
+    "spans_to_tags",
+    "tags_to_spans",
+]
 
 
 class Span(NamedTuple):
@@ -40,6 +47,26 @@ class Span(NamedTuple):
     label: str
     #: The probability of exactly these bounds and this type.
     probability: float
+
+
+class TextSpan(Span):
+    """A :class:`Span` of characters, which also has its `text`. It unpacks into four values."""
+
+    #: ``string[start:end]``.
+    text: str
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, text={getattr(self, 'text', None)!r})"
+
+
+def make_text_spans(sources: list[str], *fields: list[Any]) -> list[TextSpan]:
+    """Spans from a list for each field, and the string that each lies in."""
+    spans: list[Any] = list(
+        map(tuple.__new__, repeat(TextSpan), zip(*fields, strict=True))
+    )
+    for span, source, start, end in zip(spans, sources, *fields[:2], strict=True):
+        span.text = source[start:end]
+    return spans
 
 
 def make_spans(*fields: list[Any]) -> list[Span]:

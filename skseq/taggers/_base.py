@@ -346,6 +346,14 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
         object array of shape (n_sentences,)
             A list of :class:`~skseq.spans.Span` for each sentence.
         """
+        return self._find_spans(X)
+
+    def _find_spans(self, X: Any, opens: Array | None = None, odds: float = 1) -> Array:
+        """No span runs on into a token that `opens` marks, among all tokens.
+
+        Spans are chosen as if their odds were `odds` times as high, which their
+        probabilities do not show.
+        """
         sentences, states = self._check_input(X)
         if states.scheme is None:
             raise ValueError(
@@ -355,7 +363,14 @@ class BaseTagger(ProgressParameters, BaseEstimator, ABC):
 
         def spans(part: Sentences) -> list[list[Span]]:
             chain, emissions = self._weighted_scores(part)
-            path = self._decode(chain, emissions, part.offsets)
+            if opens is not None:
+                marked = opens[sentences.offsets[part.first] :][: part.n_tokens]
+                emissions[np.ix_(marked, np.flatnonzero(~states.first))] = -np.inf
+            scores = emissions
+            if odds != 1:
+                scores = emissions.copy()
+                scores[:, np.flatnonzero(states.first & states.inside)] += np.log(odds)
+            path = self._decode(chain, scores, part.offsets)
             starts = np.flatnonzero((states.first & states.inside)[path])
             stops = np.flatnonzero((states.last & states.inside)[path]) + 1
 

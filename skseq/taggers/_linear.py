@@ -192,6 +192,7 @@ class LinearTagger(VectorParameters, BaseTagger):
             stages = {
                 "": model.weights.emissions(rows),
                 "(word vectors)": model.weights.emissions(rows, model.window(part)),
+                "(other mentions)": model.emissions(part),
                 "(normaliser)": self._scores(part)[1],
                 "(class weight)": self._weighted_scores(part)[1],
             }

@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._chain import Chain, Loss, Targets, crf_loss, memm_loss, normalize_locally
+from .._chain import (
+    Chain,
+    Loss,
+    Targets,
+    crf_loss,
+    forward_backward,
+    memm_loss,
+    normalize_locally,
+)
 from .._data import Sentences, Strings
 from .._features import (
     AttributeVectorizer,
@@ -17,6 +25,7 @@ from .._features import (
     Vectors,
     WindowVectors,
     resolve_templates,
+    votes_of_other_mentions,
 )
 from .._linear import (
     Baseline,
@@ -57,6 +66,8 @@ CRFSUITE_DEFAULTS = DEFAULTS | {
     "delta": 1e-5,
     "period": 10,
 }
+#: Chosen on the dev splits of CoNLL-2003 and LitBank.
+VOTE_WEIGHT = 3.0
 
 
 @dataclass(eq=False, repr=False)
@@ -67,6 +78,8 @@ class LinearModel(Record):
     ----------
     origin : int or None
         A checksum of the training data, if one data set made the whole model.
+    vote_weight : float
+        What a word's score for a type gains if all its other mentions are of that type.
     """
 
     vectorizer: AttributeVectorizer
@@ -75,6 +88,7 @@ class LinearModel(Record):
     origin: int | None = None
     vectors: Vectors | None = None
     context: VectorContext = field(default_factory=VectorContext)
+    vote_weight: float = 0.0
 
     def _is_consistent(self) -> bool:
         weights, vectors = self.weights, self.vectors
@@ -96,9 +110,23 @@ class LinearModel(Record):
         return self.states.rules.plus(self.weights.transitions)
 
     def emissions(self, sentences: Sentences) -> Array:
-        """Each token's summed weights for each state."""
+        """Each token's summed weights for each state, and the votes of its other mentions."""
         rows = self.vectorizer.encode(sentences)
-        return self.weights.emissions(rows, self.window(sentences))
+        emissions = self.weights.emissions(rows, self.window(sentences))
+        if self.vote_weight and sentences.n_tokens:
+            self.add_votes(sentences, emissions)
+        return emissions
+
+    def add_votes(self, sentences: Sentences, emissions: Array) -> None:
+        """Tag the documents once, and move each name towards what it is elsewhere in its own."""
+        n = len(self.states)
+        marginals = forward_backward(self.chain, emissions, sentences.offsets).marginals
+        types, type_ids = np.unique(self.states.types, return_inverse=True)
+        by_type = [
+            marginals[:, :n][:, type_ids == t].sum(axis=1) for t in range(len(types))
+        ]
+        votes = votes_of_other_mentions(sentences, np.stack(by_type, axis=1))
+        emissions[:, :n] += (self.vote_weight * votes).astype(np.float32)[:, type_ids]
 
 
 def new_vectorizer(
@@ -179,7 +207,12 @@ class LinearTrainer:
             weights, attributes, loss, converged = self._optimize(problem, workers)
         vectorizer = vectorizer.select(attributes)
         origin = None if anchored else checksum
-        model = LinearModel(vectorizer, weights, states, origin, vectors, context)
+        # Parts of speech, and a MEMM's unnormalised scores, give no votes.
+        votes = vectorizer.reads_documents and states.scheme and not self.direction
+        vote_weight = earlier.vote_weight if earlier else VOTE_WEIGHT * bool(votes)
+        model = LinearModel(
+            vectorizer, weights, states, origin, vectors, context, vote_weight
+        )
         return LinearFit(model, loss, converged)
 
     def _optimize(

@@ -1,6 +1,7 @@
 """Taggers on raw strings: spans by character offset, and Chinese words."""
 
-from ._extractor import Adjustment, SpanExtractor
+from ._alignment import Adjustment, Alignment
+from ._extractor import SpanExtractor
 from ._segmenter import WordSegmenter
 
-__all__ = ["Adjustment", "SpanExtractor", "WordSegmenter"]
+__all__ = ["Adjustment", "Alignment", "SpanExtractor", "WordSegmenter"]

@@ -1,51 +1,41 @@
 """Spans in raw strings."""
 
+import re
 import warnings
-from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Mapping
 from dataclasses import KW_ONLY, dataclass
-from itertools import chain, pairwise
-from typing import Any, NamedTuple, Self
+from itertools import chain
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import (
-    Sentences,
+    LINE_BREAK,
     check_strings,
     check_tokenizer,
-    locate_tokens,
+    list_rows,
     ragged,
     split_ragged,
+    with_marks_of,
 )
-from .._meta import as_input_for, fit_wrapped, predict_spans
-from .._utils import (
-    Array,
-    Probability,
-    check_parameters,
-    inherit_docs,
-    offsets_of,
-)
+from .._meta import as_input_for, fit_wrapped, innermost
+from .._utils import Array, Probability, check_parameters, gc_paused, inherit_docs
 from ..base import RemembersColumns, SharesParameters
-from ..spans import Span, make_spans, spans_to_tags
+from ..spans import TextSpan
 from ..spans._tags import Triple, check_spans, trim_spans
+from ..taggers import BaseTagger
+from ._alignment import Adjustment, Alignment, Tagging, tag_tokens
+from ._decoding import find_spans
+from ._fitted import reads_line_breaks, span_types, tokenizer_for
 from ._inner import ends_in_tagger, span_f1, starts_warm, tagger_to_fit, text_blocks
+from ._layers import Overlap
+from ._rules import Rules, check_rules
+from ._tokens import Layout, TextTokens
 
 #: Characters to tokenize at a time.
 _BLOCK = 2**21
-
-
-class Adjustment(NamedTuple):
-    """A training span that could not be learned as it was given."""
-
-    #: The text's row in `X`.
-    row: int
-    #: The span as it was given.
-    span: Triple
-    #: "widened", "overlaps" or "blank".
-    reason: str
-    #: What was learned in its place, if anything.
-    used: Triple | None
 
 
 @inherit_docs()
@@ -54,31 +44,37 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
     """Find labelled spans in raw strings, with any tagger.
 
     `X` is strings, and `y` has a list of ``(start, end, label)`` for each. Offsets count
-    characters, as Python's slices do.
+    characters, as Python's slices do. White space at a span's ends is ignored.
 
-    A tagger labels whole tokens, once each. So a training span loses any white space at
-    its ends, and is then widened to whole tokens. Of spans that overlap, the longest is
-    kept, or else the first. One warning counts the spans that were widened or left out,
-    and ``adjustments_`` lists them.
+    The training data decides the rest. Tokens are cut wherever its spans show that a
+    boundary can fall, as in "10kg". Its line breaks become tokens, and no span crosses an
+    empty line unless one of its own does. If its spans nest or overlap, a tagger is fitted
+    for each layer of them.
 
     Parameters
     ----------
     tagger : tagger, Pipeline, search or None
-        By default :class:`~skseq.taggers.CRFTagger`. A clone is fitted, on IOB2 tags.
+        By default :class:`~skseq.taggers.CRFTagger`. Clones are fitted, on IOB2 tags.
     threshold
         Leave out spans that are less probable. Changing it needs no new fit.
-    tokenizer : "jieba", fitted WordSegmenter, function or None
+    tokenizer : "char", "jieba", compiled pattern, fitted WordSegmenter, function or None
         By default, runs of letters and digits stay whole, while punctuation, emoji and each
         Chinese character stand alone. Any other must give substrings of the text, in order.
+    rules : mapping from str to lists of terms and compiled patterns, or None
+        What is always tagged with each label, with probability 1; the tagger decodes around
+        it. A term matches whole words, in any letter case unless it has a capital. Changing
+        the rules needs no new fit.
 
     Attributes
     ----------
     tagger_ : tagger, Pipeline or search
-        The fitted clone.
+        The fitted clone, which finds the outermost spans.
+    inner_taggers_ : list
+        One for each further layer of spans, from the innermost. Empty if none overlap.
     classes_ : ndarray
         The labels of the training spans, sorted.
     adjustments_ : list of :class:`Adjustment`
-        The training spans that were widened or left out.
+        The training spans that could not be learned as they are, such as blank ones.
     feature_names_in_ : ndarray of str
         The name of the column, after a fit on a table.
 
@@ -92,16 +88,17 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
     >>> X = ["Ada lives in New York.", "李明住在北京。"]
     >>> y = [[(0, 3, "PER"), (13, 21, "LOC")], [(0, 2, "PER"), (4, 6, "LOC")]]
     >>> spans = SpanExtractor().fit(X, y).predict(["  Ada lives in 北京。"])[0]
-    >>> [span[:3] for span in spans]
-    [(2, 5, 'PER'), (15, 17, 'LOC')]
+    >>> [(span.text, span.start, span.label) for span in spans]
+    [('Ada', 2, 'PER'), ('北京', 15, 'LOC')]
     """
 
     tagger: Any = None
     _: KW_ONLY
     threshold: Probability = 0.0
     tokenizer: Any = None
+    rules: Mapping[str, Collection[str | re.Pattern[str]]] | None = None
 
-    _shared = ("tokenizer",)
+    _shared = ("tokenizer", "rules")
     __metadata_request__fit = {"X_val": True, "y_val": True}  # noqa: RUF012
 
     def __sklearn_tags__(self) -> Any:
@@ -109,6 +106,40 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         tags.target_tags.required = tags.input_tags.string = True
         tags.input_tags.two_d_array = False
         return tags
+
+    @classmethod
+    def from_tagger(cls, fitted: Any, **parameters: Any) -> Self:
+        """Put a tagger that was fitted on tokens to work on raw text.
+
+        Parameters
+        ----------
+        fitted : fitted tagger, Pipeline or search
+            Its labels must mark spans, in any scheme.
+        **parameters
+            `threshold`, `rules` and `tokenizer`. The default tokenizer is "char" for a
+            tagger of characters. Otherwise it keeps "U.S.", "3.5" and "well-known" whole and
+            splits off "'s", as most corpora do.
+
+        Returns
+        -------
+        SpanExtractor
+            Fitted.
+        """
+        last = innermost(fitted)
+        if not isinstance(last, BaseTagger):
+            raise TypeError(f"from_tagger needs a skseq tagger; got {last!r}.")
+        check_is_fitted(last, "states_")
+        if last.scheme_ is None:
+            raise ValueError(
+                "This tagger's labels mark no spans: scheme_ is None. Fit it with tags such as "
+                "'B-PER', or with label_names."
+            )
+        extractor = cls(fitted, **{"tokenizer": tokenizer_for(last)} | parameters)
+        check_tokenizer(extractor.tokenizer)
+        layout = Layout(breaks=[LINE_BREAK] * reads_line_breaks(last))
+        extractor._set_taggers([fitted], layout, Tagging([], set(), []))
+        extractor._learn_columns([])
+        return extractor
 
     def fit(
         self,
@@ -135,54 +166,100 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         """
         check_parameters(self)
         check_tokenizer(self.tokenizer)
+        check_rules(self.rules)
         tagger = tagger_to_fit(self)
-        sentences, tags, adjustments = self._tag(tagger, X, y, "")
         continues = starts_warm(self, tagger)
-        if not continues and not any(tag != "O" for row in tags for tag in row):
+        texts, given, spans = _check_data(X, y := list_rows(y, "y"), "")
+        tokens = TextTokens.of(texts, self.tokenizer)
+        layout = (self._layout_ if continues else Layout()).extended(
+            texts, tokens, spans
+        )
+        tokens, _ = layout.apply(texts, tokens)
+        tagging = tag_tokens(tokens, given, spans)
+        if not continues and not any(
+            tag != "O" for row in tagging.layer(0) for tag in row
+        ):
             raise ValueError("y has no span to learn from.")
-        options = {} if sample_weight is None else {"sample_weight": sample_weight}
+        earlier = self.inner_taggers_ if continues else []
+        if continues:
+            tagging.overlaps.update(self._overlaps_)
+
+        validation = None
         if X_val is not None or y_val is not None:
-            X_val, y_val, _ = self._tag(tagger, X_val, y_val, "_val")
-            options |= {"X_val": X_val, "y_val": y_val}
-        self.tagger_ = fit_wrapped(tagger, sentences, tags, options)
-        types = {tag[2:] for tag in self.tagger_.classes_} - {""}
-        self.classes_ = ragged(sorted(types))
-        self.adjustments_ = adjustments
+            validation = self._tag(layout, X_val, y_val, "_val")
+        taggers = []
+        for k in range(max(len(tagging.layers), 1 + len(earlier))):
+            if k:
+                tagger = tagger_to_fit(self, earlier[k - 1 : k])
+            options = {} if sample_weight is None else {"sample_weight": sample_weight}
+            if validation is not None:
+                options["X_val"] = as_input_for(tagger, validation[0].sentences)
+                options["y_val"] = validation[1].layer(k)
+            sentences = as_input_for(tagger, tokens.sentences)
+            tags = with_marks_of(y, tagging.layer(k))
+            taggers.append(fit_wrapped(tagger, sentences, tags, options))
+        self._set_taggers(taggers, layout, tagging)
         self._learn_columns(X)
-        if adjustments:
-            widened = sum(a.used is not None for a in adjustments)
-            row, span, *_ = adjustments[0]
+        if adjustments := tagging.adjustments:
+            row, span, reason, _ = adjustments[0]
             warnings.warn(
-                f"{widened} span(s) were widened to whole tokens, and {len(adjustments) - widened} "
-                f"that overlap a longer one or are blank were left out. The first is {span} in "
-                f"X[{row}]; adjustments_ lists them all.",
+                f"{len(adjustments)} span(s) could not be learned as they are. The first is "
+                f"{span} in X[{row}], for the reason {reason!r}; adjustments_ lists them all.",
                 stacklevel=2,
             )
         return self
 
+    def _set_taggers(
+        self, taggers: list[Any], layout: Layout, tagging: Tagging
+    ) -> None:
+        self.tagger_, *self.inner_taggers_ = taggers
+        self._layout_: Layout = layout
+        self._overlaps_: list[Overlap] = sorted(tagging.overlaps)
+        self.adjustments_: list[Adjustment] = tagging.adjustments
+        self.classes_ = ragged(sorted(set().union(*map(span_types, taggers))))
+
     def _is_consistent(self) -> bool:
-        return ends_in_tagger(self.tagger_, lambda tagger: tagger.scheme_ is not None)
+        return all(
+            ends_in_tagger(model, lambda tagger: tagger.scheme_ is not None)
+            for model in [self.tagger_, *self.inner_taggers_]
+        )
 
     def _tag(
-        self, tagger: Any, X: Any, y: Any, suffix: str
-    ) -> tuple[Any, list[list[str]], list[Adjustment]]:
-        texts = check_strings(X, f"X{suffix}")
-        spans = check_spans(y, f"y{suffix}", list(map(len, texts)))
-        tokens = locate_tokens(texts, self.tokenizer)
-        starts, ends = tokens.spans.T.tolist()
-        tags: list[list[str]] = []
-        adjustments: list[Adjustment] = []
-        for row, (first, stop) in enumerate(pairwise(tokens.offsets.tolist())):
-            kept, changed = _align(
-                row, texts[row], spans[row], starts[first:stop], ends[first:stop]
-            )
-            tags.append(spans_to_tags(kept, stop - first, "IOB2"))
-            adjustments += changed
-        sentences = Sentences(tokens.words, tokens.offsets)
-        return as_input_for(tagger, sentences), tags, adjustments
+        self, layout: Layout, X: Any, y: Any, suffix: str
+    ) -> tuple[TextTokens, Tagging]:
+        texts, given, spans = _check_data(X, y, suffix)
+        tokens, _ = layout.apply(texts, TextTokens.of(texts, self.tokenizer))
+        return tokens, tag_tokens(tokens, given, spans)
+
+    def align(self, X: Any, y: Any = None) -> Alignment:
+        """The tokens that the taggers see, and the tags that these spans give them.
+
+        Parameters
+        ----------
+        X : list of str
+        y : list of lists of (start, end, label), default=None
+
+        Returns
+        -------
+        Alignment
+            Without `y`, every tag is "O".
+        """
+        check_is_fitted(self)
+        self._check_columns(X)
+        X = check_strings(X)
+        tokens, tagging = self._tag(
+            self._layout_, X, [[]] * len(X) if y is None else y, ""
+        )
+        shifts = np.repeat(tokens.origins[:-1], np.diff(tokens.offsets))
+        bounds = np.sort([tokens.starts, tokens.ends], axis=0) - shifts
+        return Alignment(
+            split_ragged(tokens.words.unpack(), tokens.offsets),
+            split_ragged(list(zip(*bounds.tolist(), strict=True)), tokens.offsets),
+            list(map(tagging.layer, range(1 + len(self.inner_taggers_)))),
+        )
 
     def predict(self, X: Any) -> Array:
-        """The spans of each string, in order.
+        """The spans of each string, by their starts, and outer before inner.
 
         Parameters
         ----------
@@ -191,33 +268,29 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         Returns
         -------
         object array of shape (n_texts,)
-            A list of :class:`~skseq.spans.Span` for each, whose offsets index the string.
+            A list of :class:`~skseq.spans.TextSpan` for each, whose offsets index the string.
         """
         check_is_fitted(self)
         check_parameters(self)
         self._check_columns(X)
-        blocks = text_blocks(check_strings(X), _BLOCK)
-        return ragged(chain.from_iterable(map(self._find, blocks)))
+        blocks, rules = text_blocks(check_strings(X), _BLOCK), check_rules(self.rules)
+        with gc_paused():
+            return ragged(chain.from_iterable(self._find(b, rules) for b in blocks))
 
-    def _find(self, texts: list[str]) -> list[list[Span]]:
-        tokens = locate_tokens(texts, self.tokenizer)
-        sentences = Sentences(tokens.words, tokens.offsets)
-        rows = predict_spans(self.tagger_, as_input_for(self.tagger_, sentences))
-        if self.threshold:
-            rows = [[s for s in row if s.probability >= self.threshold] for row in rows]
-        counts = np.fromiter(map(len, rows), np.int64, len(rows))
-        fields = list(chain.from_iterable(chain.from_iterable(rows)))
-        shift = np.repeat(tokens.offsets[:-1], counts)
-        starts = tokens.spans[shift + np.array(fields[::4], np.int64), 0].tolist()
-        ends = tokens.spans[shift + np.array(fields[1::4], np.int64) - 1, 1].tolist()
-        spans = make_spans(starts, ends, fields[2::4], fields[3::4])
-        return split_ragged(spans, offsets_of(counts))
+    def _find(self, texts: list[str], rules: Rules | None) -> list[list[TextSpan]]:
+        tokens = TextTokens.of(texts, self.tokenizer)
+        matches = None if rules is None else rules.find(texts)
+        edges = None if matches is None else np.concatenate(tokens.bounds_of(matches))
+        tokens, barriers = self._layout_.apply(texts, tokens, edges)
+        taggers = [self.tagger_, *self.inner_taggers_]
+        return find_spans(
+            taggers, self._overlaps_, texts, tokens, barriers, matches, self.threshold
+        )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """F1 of the spans: one is right if its offsets and label all are.
 
-        White space at a true span's ends is ignored. One that a tagger cannot give, because
-        it overlaps another or splits a token, counts as missed.
+        White space at a true span's ends is ignored.
 
         Parameters
         ----------
@@ -231,26 +304,14 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         """
         check_is_fitted(self)
         self._check_columns(X)
-        texts = check_strings(X)
-        true = list(map(trim_spans, texts, check_spans(y, "y", list(map(len, texts)))))
+        texts, _, true = _check_data(X, y, "")
         return span_f1(true, check_spans(self.predict(texts)), sample_weight)
 
 
-def _align(
-    row: int, text: str, spans: list[Triple], starts: list[int], ends: list[int]
-) -> tuple[list[Triple], list[Adjustment]]:
-    """The spans by token, and those that had to change."""
-    kept, changed, taken = [], [], np.zeros(len(starts), bool)
-    for span in sorted(spans, key=lambda span: span[0] - span[1]):
-        start, end, label = trim_spans(text, [span])[0]
-        first, stop = bisect_right(ends, start), bisect_left(starts, end)
-        if first >= stop or text[start:end].isspace():
-            changed.append(Adjustment(row, span, "blank", None))
-        elif taken[first:stop].any():
-            changed.append(Adjustment(row, span, "overlaps", None))
-        else:
-            taken[first:stop] = True
-            kept.append((first, stop, label))
-            if (used := (starts[first], ends[stop - 1], label)) != (start, end, label):
-                changed.append(Adjustment(row, span, "widened", used))
-    return kept, sorted(changed)
+def _check_data(
+    X: Any, y: Any, suffix: str
+) -> tuple[list[str], list[list[Triple]], list[list[Triple]]]:
+    """The texts, their spans, and those without white space at their ends."""
+    texts = check_strings(X, f"X{suffix}")
+    spans = check_spans(y, f"y{suffix}", list(map(len, texts)))
+    return texts, spans, list(map(trim_spans, texts, spans))

@@ -38,8 +38,13 @@ def span_f1(true: list[Any], predicted: list[Any], sample_weight: Any) -> float:
     return float(count_matches(true, predicted, weights).pooled().measures()[2, 0])
 
 
-def tagger_to_fit(owner: Any) -> Any:
-    """A clone of the owner's `tagger`, or a copy of the fitted one if it starts warm."""
+def tagger_to_fit(owner: Any, fitted: list[Any] | None = None) -> Any:
+    """A clone of the owner's `tagger`, or a copy of a fitted one if it starts warm.
+
+    That is the one in `fitted`, if it has one; by default the owner's ``tagger_``.
+    """
+    if fitted is None:
+        fitted = [owner.tagger_] if hasattr(owner, "tagger_") else []
     if owner.tagger is None:
         return CRFTagger()
     if not hasattr(owner.tagger, "predict") or isinstance(owner.tagger, type):
@@ -48,11 +53,11 @@ def tagger_to_fit(owner: Any) -> Any:
         )
     parameters = owner.tagger.get_params()
     warm = any(value for key, value in parameters.items() if key.endswith("warm_start"))
-    if not warm or not hasattr(owner, "tagger_"):
+    if not warm or not fitted:
         return clone(owner.tagger)
     plain = {
         k: v
         for k, v in parameters.items()
         if k != "steps" and not hasattr(v, "get_params")
     }
-    return copy.deepcopy(owner.tagger_).set_params(**plain)
+    return copy.deepcopy(fitted[0]).set_params(**plain)

@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..._data import WORD
+from ..._data import LINE_BREAK, WORD, check_labels
+from ..._utils import Array
+from ...spans._tags import OUTSIDE, infer_scheme
 
 _NEW_DOCUMENT = re.compile(r"-DOCSTART-|#\s*(newdoc|begin document)\b", re.I)
 
@@ -72,9 +74,8 @@ class Blocks:
         label: int,
         extra: Mapping[str, int],
         unlabelled: str | None,
-        return_groups: bool,
     ) -> tuple[Any, ...]:
-        """X and y, and the documents if asked."""
+        """X, y and each sentence's document."""
         if WORD in extra:
             raise ValueError(
                 f"{WORD!r} cannot name an extra column: it holds the token's text."
@@ -91,7 +92,26 @@ class Blocks:
             y = [
                 [None if cell == unlabelled else cell for cell in cells] for cells in y
             ]
-        return (X, y, np.array(self.documents)) if return_groups else (X, y)
+        return X, y, np.array(self.documents)
+
+
+def as_documents(X: list[Any], y: list[Any], groups: Array) -> tuple[Any, ...]:
+    """Each document as one sample, with a line break as a token between its sentences."""
+    first = X[0][0]
+    mark = LINE_BREAK if isinstance(first, str) else dict.fromkeys(first, LINE_BREAK)
+    # Among parts of speech, the break has no label, and so no score counts it.
+    labels = check_labels(y)
+    marks_spans = infer_scheme(labels) or OUTSIDE in labels.values
+    tokens: list[list[Any]] = []
+    tags: list[list[Any]] = []
+    for words, row, group in zip(X, y, groups.tolist(), strict=True):
+        if group == len(tokens):
+            tokens.append(list(words))
+            tags.append(list(row))
+        else:
+            tokens[-1] += mark, *words
+            tags[-1] += OUTSIDE if marks_spans else None, *row
+    return tokens, tags, np.arange(len(tokens))
 
 
 def whole_sentences(

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._data import Columns, Sentences, Strings
 from ..._utils import Array, SourceFile, TextFile, checked, gc_paused, offsets_of
-from ._blocks import Blocks, whole_sentences
+from ._blocks import Blocks, as_documents, whole_sentences
 from ._cells import BRACKETS
 from ._titles import Column
 from ._token_lines import is_document_start
@@ -24,6 +24,7 @@ def read_conll(
     label_column: Column = None,
     sentence_column: Column = None,
     columns: Mapping[str, int | str] | None = None,
+    documents: bool = False,
     return_groups: bool = False,
     unlabelled: str | None = None,
     header: bool | None = None,
@@ -51,6 +52,9 @@ def read_conll(
         each sentence's first. By default a usual title such as "sentence_id".
     columns : mapping from str to str or int, default=None
         More columns to keep, such as ``{"pos": 1}``. Tokens are then mappings.
+    documents : bool, default=False
+        Give each document as one sample, so that a tagger can use its other sentences. The
+        token "\\n" stands between them, labelled "O" or, among plain classes, None.
     return_groups : bool, default=False
         Also return each sentence's document, for ``GroupKFold``. A document starts at
         ``-DOCSTART-``, ``# newdoc``, ``#begin document`` or a new "doc_id".
@@ -84,12 +88,11 @@ def read_conll(
     table = TokenTable(file, True, *positions, header, delimiter, comments)
     assert table.label is not None
     table.parse(list(file.lines()), 1, blocks)
-    X, y, *groups = blocks.corpus(
-        table.word, table.label, table.extra, unlabelled, return_groups
-    )
+    X, y, groups = blocks.corpus(table.word, table.label, table.extra, unlabelled)
     if BRACKETS.fullmatch(y[0][0] or ""):
         y = _tags_of_brackets(y)
-    return X, y, *groups
+    corpus = as_documents(X, y, groups) if documents else (X, y, groups)
+    return corpus[: 2 + return_groups]
 
 
 def _tags_of_brackets(y: list[list[Any]]) -> list[list[Any]]:

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from ..._data import Sentences, check_sentences
 from ..._utils import SourceFile, TextFile, check_value, checked, gc_paused
-from ._blocks import Blocks, whole_sentences
+from ._blocks import Blocks, as_documents, whole_sentences
 
 type Field = Literal[
     "id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"
@@ -24,6 +24,7 @@ def read_conllu(
     *,
     label: Field = "upos",
     columns: Sequence[str] | dict[str, str] = (),
+    documents: bool = False,
     return_groups: bool = False,
     encoding: str = "utf-8",
 ) -> tuple[Any, ...]:
@@ -38,6 +39,8 @@ def read_conllu(
     columns : list of str or dict, default=()
         More fields to keep, by their own names or renamed as in ``{"pos": "xpos"}``.
         Tokens are then mappings.
+    documents : bool, default=False
+        Give each document as one sample, as :func:`read_conll` does.
     return_groups : bool, default=False
         Also return each sentence's document, for ``GroupKFold``.
     encoding : str, default="utf-8"
@@ -56,7 +59,8 @@ def read_conllu(
         raise ValueError(f"{file} holds no tokens.")
     file.layout = f"labels in the field {label!r}"
     unlabelled = "_" if label in ("upos", "xpos", "deprel") else None
-    return blocks.corpus(0, 1, _positions(extra), unlabelled, return_groups)
+    corpus = blocks.corpus(0, 1, _positions(extra), unlabelled)
+    return (as_documents(*corpus) if documents else corpus)[: 2 + return_groups]
 
 
 def stream_conllu(file: TextFile, columns: Any = ()) -> Iterator[Sentences]:
@@ -67,7 +71,7 @@ def stream_conllu(file: TextFile, columns: Any = ()) -> Iterator[Sentences]:
             file, chunk.split("\n"), ["form", *extra.values()], number
         )
         number += chunk.count("\n")
-        yield check_sentences(blocks.corpus(0, 1, _positions(extra), None, False)[0])
+        yield check_sentences(blocks.corpus(0, 1, _positions(extra), None)[0])
 
 
 def _extra_fields(columns: Any, label: str | None) -> dict[str, str]:

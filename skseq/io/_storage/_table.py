@@ -122,6 +122,12 @@ def _scale_offsets(fields: Fields) -> Fields:
     return fields | {"offsets": offsets * scale * max(inverse, 1) / inverse}
 
 
+def _add_layout(fields: Fields) -> Fields:
+    """Version 2 of an extractor had one tagger, cut no token, and took line breaks for spaces."""
+    layout = class_of("layout")(class_of("cuts")([], [], [], {}, {}), [], True)
+    return fields | {"inner_taggers": [], "layout": layout, "overlaps": []}
+
+
 def _add_means(fields: Fields) -> Fields:
     """Version 1 of an n-gram SVM did not know its features' means."""
     weights = conform(fields["weights"], array("float32", 2), "an n-gram SVM")
@@ -242,7 +248,9 @@ RECORDS: dict[str, Record] = {
             "origin": Count | None,
             "vectors": record("vectors") | None,
             "context": record("vector context"),
+            "vote_weight": Annotated[float, Meta(ge=0, le=1e3)],
         },
+        upgrades=(_adding(vote_weight=0.0),),
     ),
     "hmm": Record(
         path="taggers._hmm_model.HMMModel",
@@ -337,8 +345,21 @@ RECORDS: dict[str, Record] = {
         },
     ),
     "runs": Record(path="text._runs.AlphanumericRuns", fields={"min_letters": Small}),
+    "cuts": Record(
+        path="text._cuts.Cuts",
+        fields=dict.fromkeys(["pairs", "prefixes", "suffixes"], list[str])
+        | dict.fromkeys(["shapes", "words"], dict[str, list[Size]]),
+    ),
+    "layout": Record(
+        path="text._tokens.Layout",
+        fields={
+            "cuts": record("cuts"),
+            "breaks": list[str],
+            "crosses_paragraphs": bool,
+        },
+    ),
     "adjustment": Record(
-        path="text._extractor.Adjustment",
+        path="text._alignment.Adjustment",
         fields={
             "row": Count,
             "span": _SPAN,
@@ -565,8 +586,13 @@ MODELS: dict[str, Model] = {
             "classes": Attribute("classes_", _CLASSES),
             "adjustments": Attribute("adjustments_", list_of(record("adjustment"))),
             "columns": _COLUMNS,
+            "inner_taggers": Attribute("inner_taggers_", list_of(_ESTIMATOR)),
+            "layout": Attribute("_layout_", record("layout")),
+            "overlaps": Attribute(
+                "_overlaps_", list[Literal["nested", "crossing", "same"]]
+            ),
         },
-        upgrades=(_adding(columns=None),),
+        upgrades=(_adding(columns=None), _add_layout),
         parameters={"tokenizer": _TOKENIZER, "threshold": Share},
     ),
     "word segmenter": Model(

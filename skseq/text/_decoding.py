@@ -1,0 +1,93 @@
+"""From the taggers' spans over tokens, and the rules' matches, to spans over characters."""
+
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from .._data import split_ragged
+from .._meta import as_input_for, predict_spans, unwrap
+from .._utils import Array, offsets_of
+from ..spans import TextSpan, make_text_spans
+from ..spans._tags import Triple
+from ._layers import Overlap, merge
+from ._tokens import TextTokens
+
+#: Layers share a span's probability, since each sees only some of the spans. So each proposes
+#: spans as if their odds were this much higher, and those over `_MIN_PROBABILITY` are kept.
+_ODDS, _MIN_PROBABILITY = 10.0, 0.2
+
+
+def find_spans(
+    taggers: list[Any],
+    overlaps: list[Overlap],
+    texts: list[str],
+    tokens: TextTokens,
+    barriers: Array,
+    matches: list[list[Triple]] | None,
+    threshold: float,
+) -> list[list[TextSpan]]:
+    """Each text's spans. None crosses a barrier, and the rules' `matches` are among them."""
+    around = barriers
+    if matches is not None:
+        around = np.concatenate([barriers, *tokens.bounds_of(matches)])
+    if not taggers[1:]:
+        rows = _predict(taggers[0], texts, tokens, around, 1, threshold)
+    else:
+        # An outer span may hold a rule's match.
+        limits = [barriers, *[around] * (len(taggers) - 1)]
+        threshold = max(threshold, _MIN_PROBABILITY)
+        layers = [
+            _predict(tagger, texts, tokens, limit, _ODDS, threshold)
+            for tagger, limit in zip(taggers, limits, strict=True)
+        ]
+        rows = [merge(chain(*own), overlaps) for own in zip(*layers, strict=True)]
+    for i, own in enumerate(matches or []):
+        if own:
+            rows[i] = _with_matches(texts[i], rows[i], own, overlaps)
+    return rows
+
+
+def _predict(
+    model: Any,
+    texts: list[str],
+    tokens: TextTokens,
+    barriers: Array,
+    odds: float,
+    threshold: float,
+) -> list[list[TextSpan]]:
+    X = as_input_for(model, tokens.sentences)
+    if len(barriers) or odds != 1:
+        tagger, X = unwrap(model, X)
+        opens = np.zeros(len(tokens.words) + 1, bool)
+        opens[np.concatenate(tokens.covering(barriers, barriers))] = True
+        rows = tagger._find_spans(X, opens[:-1], odds)
+    else:
+        rows = predict_spans(model, X)
+    counts = np.fromiter(map(len, rows), np.int64, len(rows))
+    fields = list(chain.from_iterable(chain.from_iterable(rows)))
+    owners = np.repeat(np.arange(len(rows)), counts)
+    firsts, origins = tokens.offsets[owners], tokens.origins[owners]
+    starts = tokens.starts[firsts + np.array(fields[::4], np.int64)] - origins
+    ends = tokens.ends[firsts + np.array(fields[1::4], np.int64) - 1] - origins
+    sources = np.fromiter(texts, object, len(texts))[owners].tolist()
+    spans = make_text_spans(
+        sources, starts.tolist(), ends.tolist(), fields[2::4], fields[3::4]
+    )
+    is_kept = starts < ends  # which a lone line break is not
+    if threshold:
+        is_kept &= np.array(fields[3::4]) >= threshold
+    if not is_kept.all():
+        spans = [spans[i] for i in np.flatnonzero(is_kept).tolist()]
+    return split_ragged(spans, offsets_of(is_kept)[offsets_of(counts)])
+
+
+def _with_matches(
+    text: str, spans: list[TextSpan], matches: list[Triple], overlaps: list[Overlap]
+) -> list[TextSpan]:
+    """The matches, and the spans that lie apart from them or overlap as training spans did."""
+    n = len(matches)
+    certain = make_text_spans(
+        [text] * n, *map(list, zip(*matches, strict=True)), [1.0] * n
+    )
+    return merge([*certain, *spans], set(overlaps) - {"same"})
