@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._data import WORD, Sentences
-from ._documents import DOCUMENT_COLUMNS, are_documents
+from ._documents import DOCUMENT_COLUMNS, are_documents, are_forms
 from ._templates import BIAS, parse_template
 
 WORDS = """
@@ -42,6 +42,12 @@ DOCUMENTS = """
     mention_before.shape[0]|mention_after.shape[0]|word.shape[0]
     mention_before2.shape[0]|mention_before.norm[0] mention_after.norm[0]|mention_after2.shape[0]
     document_start.norm[0]|word.norm[0] document_start.norm[0]|word.shape[0]
+"""
+
+#: For samples whose lines are fields.
+FORMS = """
+    line_start.norm[0]|word.shape[0]
+    line_above.norm[0]|word.shape[0] line_above2.norm[0]|word.shape[0]
 """
 
 #: For a column of parts of speech.
@@ -93,6 +99,7 @@ def _defaults(sentences: Sentences, columns: list[str]) -> list[str]:
     templates = [BIAS, *CHARACTER_TEMPLATES]
     if not sentences.are_characters():
         templates[1:] = (WORDS + DOCUMENTS * are_documents(sentences)).split()
+    templates += FORMS.split() * are_forms(sentences)
     for column in columns:
         is_gazetteer = column.startswith("gazetteer") and not set(column) & set("[]|.")
         if (column == "pos" or is_gazetteer) and sentences.holds_text(column):

@@ -20,8 +20,10 @@ _NEIGHBOURS = {
     f"mention_{name}": offset
     for name, offset in {"before2": -2, "before": -1, "after": 1, "after2": 2}.items()
 }
+#: The first word of the token's own line, and of those above it, as in a form's "Bill to:".
+_LINES = "line_start", "line_above", "line_above2"
 #: The columns that templates can read, though no token has them.
-DOCUMENT_COLUMNS = frozenset([*_NEIGHBOURS, "mention_case", "document_start"])
+DOCUMENT_COLUMNS = frozenset([*_NEIGHBOURS, *_LINES, "mention_case", "document_start"])
 
 _SENTENCE_ENDS = list(map(ord, f"{LINE_BREAK}.!?。！？"))
 #: How a word is written: in lower case, in title case within a sentence and at its start,
@@ -46,6 +48,16 @@ def are_documents(samples: Sentences) -> bool:
     inner = samples.offsets[(samples.offsets > 0) & (samples.offsets < len(ends))]
     breaks[inner - 1] = False
     return bool(breaks.sum() >= max(len(samples), 1))
+
+
+def are_forms(samples: Sentences) -> bool:
+    """Whether the samples have lines that are mostly fields, which end as no sentence does."""
+    if WORD not in samples.shared_columns():
+        return False
+    firsts = first_characters(samples.column(WORD))
+    lasts = firsts[:-1][firsts[1:] == ord(LINE_BREAK)]
+    n_sentences = np.isin(lasts, [*_SENTENCE_ENDS, *map(ord, '"”')]).sum()
+    return bool(2 * len(lasts) >= len(samples) and 2 * n_sentences < len(lasts))
 
 
 class Mentions(NamedTuple):
@@ -102,7 +114,9 @@ def document_columns(documents: Sentences) -> dict[str, Strings]:
     stops = np.repeat(documents.offsets[1:], lengths)
     positions, is_title = np.arange(len(words)), mentions.is_title
     is_first, is_last = positions == starts, positions == stops - 1
-    ends = np.isin(first_characters(words), [*_SENTENCE_ENDS, *map(ord, '"“')])
+    ends = np.isin(
+        firsts := first_characters(words), [*_SENTENCE_ENDS, *map(ord, '"“')]
+    )
     opens = is_first | np.roll(ends, 1)
 
     cases = mentions.is_lower, is_title & ~opens, is_title & opens, mentions.is_upper
@@ -118,6 +132,13 @@ def document_columns(documents: Sentences) -> dict[str, Strings]:
         exists = is_capital & (other >= 0) & (found >= starts) & (found < stops)
         columns[name] = words.take(np.where(exists, found, -1))
     columns["document_start"] = words.take(np.where(is_capital, starts, -1))
+    opens_line = is_first | np.roll(firsts == ord(LINE_BREAK), 1)
+    line_starts, lines = np.flatnonzero(opens_line), opens_line.cumsum() - 1
+    for n_above, name in enumerate(_LINES):
+        found = line_starts[(lines - n_above).clip(0)]
+        columns[name] = words.take(
+            np.where((found >= starts) & (lines >= n_above), found, -1)
+        )
     return columns
 
 

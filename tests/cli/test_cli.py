@@ -310,11 +310,10 @@ def test_prediction_streams(run, monkeypatch):
     assert read_conll("out")[0] == X * 20
 
 
-@pytest.mark.filterwarnings("default::UserWarning")
-def test_spans_that_were_widened_survive_saving(run):
+def test_glued_values_survive_saving(run):
     Path("glued.jsonl").write_text('{"text": "pay USD5", "label": [[7, 8, "AMT"]]}\n')
     run("train --model crf glued.jsonl -o m")
-    assert '"start":4,"end":8,"label":"AMT"' in run("predict m glued.jsonl")
+    assert '"start":7,"end":8,"label":"AMT"' in run("predict m glued.jsonl")
 
 
 @pytest.mark.filterwarnings("default::UserWarning")

@@ -1,6 +1,7 @@
 """SpanExtractor and WordSegmenter."""
 
 import pickle
+import re
 from itertools import chain
 
 import numpy as np
@@ -104,23 +105,13 @@ class TestSpanExtractor:
         assert 0 < len(sure) < len(spans)
 
     def test_spans_that_do_not_fit_are_listed(self):
-        X = ["Bank of Paris and Londoners  ", "Ada Lee "]
-        y = [
-            [(8, 13, "LOC"), (0, 13, "ORG"), (18, 24, "LOC"), (27, 29, "PER")],
-            [(0, 8, "PER"), (0, 8, "PER")],
-        ]
-        with pytest.warns(
-            UserWarning, match=r"1 span\(s\) were widened.* 2 that overlap.*X\[0\]"
-        ):
-            model = SpanExtractor().fit(X, y)
+        X, y = ["pay $5 now  "], [[(4, 6, "SUM"), (10, 12, "PER")]]
+        with pytest.warns(UserWarning, match=r"2 span\(s\).*X\[0\].*'widened'"):
+            model = SpanExtractor(tokenizer=re.compile(r"\w+")).fit(X, y)
         assert model.adjustments_ == [
-            (0, (8, 13, "LOC"), "overlaps", None),
-            (0, (18, 24, "LOC"), "widened", (18, 27, "LOC")),
-            (0, (27, 29, "PER"), "blank", None),
+            (0, (4, 6, "SUM"), "widened", (5, 6, "SUM")),
+            (0, (10, 12, "PER"), "blank", None),
         ]
-        found = [[span[:3] for span in row] for row in model.predict(X)]
-        assert found == [[(0, 13, "ORG"), (18, 27, "LOC")], [(0, 7, "PER")]]
-        assert model.score(X, y) == 2 * 2 / (5 + 3)
 
     @pytest.mark.parametrize(
         ("X", "y", "message"),

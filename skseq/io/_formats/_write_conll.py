@@ -2,10 +2,12 @@
 
 import re
 from io import StringIO
+from itertools import pairwise
 from typing import IO, Any
 
 from ..._data import (
     IGNORE_INDEX,
+    LINE_BREAK,
     WORD,
     Sentences,
     check_labels,
@@ -41,7 +43,8 @@ def write_conll(
     path : str, path or file
         A name that ends in ".gz" gives a gzip file.
     X : list of sentences
-        Other keys are written in the order that the first token has them.
+        Or of documents, as `read_conll` gives them. Other keys are written in the order
+        that the first token has them.
     y : list of lists of labels
     unlabelled : str, default=None
         What to write for None and -100. By default, -100 is written as it is.
@@ -54,7 +57,7 @@ def write_conll(
     >>> file.getvalue()
     'Ada\\tB-PER\\nsings\\tO\\n\\n'
     """
-    sentences, y = check_sentences(X), list_rows(y, "y")
+    sentences, y, openings = _split_documents(check_sentences(X), list_rows(y, "y"))
     labels = check_labels(y, like=("X", sentences.offsets))
     if unlabelled is None and (labels.codes < 0).any():
         _refuse_none(y)
@@ -77,11 +80,33 @@ def write_conll(
         raise ValueError(
             f"X[{blocks.index([])}] is empty; a column file cannot show that."
         )
+    marker = "\t".join(["-DOCSTART-", *["O"] * (len(columns) - 1)])
+    for s in openings:
+        blocks[s][:0] = marker, ""
     text = "".join("\n".join(block) + "\n\n" for block in blocks)
     if titles := TokenLines(TextFile(StringIO(text[:HEAD]))).titles:
         raise ValueError(f"The first token would read back as column titles: {titles}.")
     with open_output(path, encoding) as write:
         write(text.encode(encoding))
+
+
+def _split_documents(
+    samples: Sentences, y: list[Any]
+) -> tuple[Sentences, list[Any], list[int]]:
+    """Sentences, their labels and those that open a document, if any sample has several."""
+    words = samples.column(WORD).unpack()
+    if LINE_BREAK not in words:
+        return samples, y, []
+    check_labels(y, like=("X", samples.offsets))
+    X, labels, openings = list[Any](), list[Any](), []
+    rows = (split_ragged(flat, samples.offsets) for flat in (words, samples.tokens()))
+    for own_words, tokens, tags in zip(*rows, y, strict=True):
+        openings.append(len(X))
+        breaks = [t for t, word in enumerate(own_words) if word == LINE_BREAK]
+        for a, b in pairwise([-1, *breaks, len(tokens)]):
+            X.append(tokens[a + 1 : b])
+            labels.append(None if tags is None else tags[a + 1 : b])
+    return check_sentences(X), labels, openings
 
 
 def _refuse_none(y: list[Any]) -> None:
