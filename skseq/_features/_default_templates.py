@@ -31,8 +31,6 @@ CHARACTERS = """
     word.shape[-1]|word.shape[0]|word.shape[1]
 """
 
-CHARACTER_TEMPLATES = CHARACTERS.split()
-
 #: For samples of several sentences.
 DOCUMENTS = """
     mention_case[0]|word.shape[0]
@@ -96,7 +94,7 @@ def resolve_templates(templates: Any, sentences: Sentences) -> list[str]:
 
 
 def _defaults(sentences: Sentences, columns: list[str]) -> list[str]:
-    templates = [BIAS, *CHARACTER_TEMPLATES]
+    templates = [BIAS, *CHARACTERS.split()]
     if not sentences.are_characters():
         templates[1:] = (WORDS + DOCUMENTS * are_documents(sentences)).split()
     templates += FORMS.split() * are_forms(sentences)

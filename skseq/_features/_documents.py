@@ -35,19 +35,34 @@ _CASE_SETS = [
 ]
 
 
+def _sentence_starts(samples: Sentences) -> Array:
+    """The tokens that start a sentence or a line, other than a sample's first."""
+    firsts = first_characters(samples.column(WORD))
+    ends, letters = np.isin(firsts, _SENTENCE_ENDS), firsts.astype(np.uint32).view("U1")
+    # A mark within a number or an address is followed by a digit or a small letter.
+    goes_on = np.strings.islower(letters) | np.strings.isdigit(letters)
+    breaks = ends[:-1] & ~ends[1:] & (~goes_on[1:] | (firsts[:-1] == ord(LINE_BREAK)))
+    return np.setdiff1d(np.flatnonzero(breaks) + 1, samples.offsets)
+
+
 def are_documents(samples: Sentences) -> bool:
     """Whether the samples have, on average, two sentences or lines or more."""
-    if WORD not in samples.shared_columns():
-        return False
-    words = samples.column(WORD)
-    ends = np.isin(firsts := first_characters(words), _SENTENCE_ENDS)
-    # A mark within a number or an address is followed by a digit or a small letter.
-    goes_on = np.strings.isalnum(letters := firsts.astype(np.uint32).view("U1"))
-    goes_on &= np.strings.islower(letters) | np.strings.isdigit(letters)
-    breaks = ends[:-1] & ~ends[1:] & (~goes_on[1:] | (firsts[:-1] == ord(LINE_BREAK)))
-    inner = samples.offsets[(samples.offsets > 0) & (samples.offsets < len(ends))]
-    breaks[inner - 1] = False
-    return bool(breaks.sum() >= max(len(samples), 1))
+    has_words = WORD in samples.shared_columns()
+    return has_words and len(_sentence_starts(samples)) >= max(len(samples), 1)
+
+
+def lone_sentence_cuts(documents: Sentences) -> Array:
+    """Where to cut so that the sentences in each document's last quarter stand alone.
+
+    A model that is trained so also tags a lone sentence well, and documents no worse.
+    """
+    starts, offsets = _sentence_starts(documents), documents.offsets
+    rows = np.searchsorted(offsets, starts, side="right") - 1
+    starts = starts[4 * (offsets[rows + 1] - starts) <= np.diff(offsets)[rows]]
+    follows_break = first_characters(documents.column(WORD))[starts - 1] == ord(
+        LINE_BREAK
+    )
+    return np.union1d(starts, starts - follows_break)
 
 
 def are_forms(samples: Sentences) -> bool:

@@ -1,5 +1,6 @@
 """A model's answers to a batch, as named columns."""
 
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -8,6 +9,7 @@ import numpy as np
 from .._data import Sentences, split_ragged, split_texts
 from .._meta import as_input_for, innermost
 from ..classifiers import BaseClassifier
+from ..io._formats import join_documents
 
 
 class _Span(msgspec.Struct, gc=False):
@@ -20,10 +22,24 @@ class _Span(msgspec.Struct, gc=False):
     text: str
 
 
-def tag(model: Any, samples: Any) -> tuple[Sentences, list[list[str]]]:
-    """The samples' tokens, and their tags as text."""
+def tag(
+    model: Any, samples: Any, documents: list[int] | None = None
+) -> tuple[Sentences, list[list[str]]]:
+    """The samples' tokens, and their tags as text; with `documents`, all in one list."""
     sentences = samples if isinstance(samples, Sentences) else split_texts(samples)
-    rows = model.predict(as_input_for(model, sentences))
+    if documents is None:
+        rows = model.predict(as_input_for(model, sentences))
+    else:
+        X = join_documents(
+            split_ragged(sentences.tokens(), sentences.offsets), documents
+        )
+        tags = np.fromiter(chain.from_iterable(model.predict(X)), object)
+        joins = np.flatnonzero(np.diff(documents) == 0)
+        rows = [
+            np.delete(
+                tags, sentences.offsets[joins + 1] + np.arange(len(joins))
+            ).tolist()
+        ]
     if not isinstance(innermost(model).classes_[0], str):
         rows = [list(map(str, row)) for row in rows]
     return sentences, rows

@@ -116,9 +116,16 @@ def holds_tokens_given(
 
 
 def read_corpus(
-    path: str, task: str | None, given: str | None, options: dict[str, Any]
+    path: str,
+    task: str | None,
+    given: str | None,
+    options: dict[str, Any],
+    documents: bool = False,
 ) -> Corpus:
-    """Read a file in the `given` format, or in its own; a `task` says which is usual."""
+    """Read a file in the `given` format, or in its own; a `task` says which is usual.
+
+    `documents` is the default of that option, where the format has it.
+    """
     file = TextFile(path, options.get("encoding", "utf-8"))
     name = given or certain_format(file)
     if name is None and task is None:
@@ -126,6 +133,8 @@ def read_corpus(
     if name is None or (name, task) == ("csv", "tagger"):
         name = _TASKS[str(task)][0]
     check_keys(options, OPTIONS[name], f"an option for {name} files")
+    if documents and "documents" in OPTIONS[name]:
+        options = {"documents": True} | options
     data = READERS[name](path if name == "brat" else file, **options)
     if name == "segmented":
         return Corpus(data, None, "segmenter", file, name)

@@ -13,7 +13,7 @@ from .._meta import innermost
 from ..metrics import span_classification_report
 from ..spans._tags import trim_spans, word_spans
 from ._corpora import read_corpus, reader_options
-from ._models import open_model, task_of
+from ._models import open_model, reads_documents, task_of
 
 
 def evaluate(options: Namespace) -> None:
@@ -21,7 +21,9 @@ def evaluate(options: Namespace) -> None:
     model = open_model(options.model, options.trust)
     task, last = task_of(model), innermost(model)
     reading = reader_options(options)
-    corpus = read_corpus(options.file, task, options.format, reading).for_task(task)
+    corpus = read_corpus(
+        options.file, task, options.format, reading, reads_documents(model)
+    ).for_task(task)
     print(corpus.summary(), file=sys.stderr)
     X, y = corpus.X, corpus.y
     style: dict[str, Any] = {"digits": 4, "output_dict": options.json}

@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 from .._meta import innermost
 from .._utils import StrPath
 from ..io import load
-from ..text import SpanExtractor, WordSegmenter
+from ..text import SpanExtractor, WordSegmenter, reads_line_breaks
 
 
 def open_model(path: StrPath, trusted: list[str]) -> Any:
@@ -18,6 +18,11 @@ def open_model(path: StrPath, trusted: list[str]) -> Any:
 
         return OnnxPredictor(path, trusted=trusted).estimator
     return load(path, trusted=trusted)
+
+
+def reads_documents(model: Any) -> bool:
+    """Whether it is a tagger that was trained on whole documents."""
+    return task_of(model) == "tagger" and reads_line_breaks(innermost(model))
 
 
 def task_of(model: Any) -> str:

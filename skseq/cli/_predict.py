@@ -13,7 +13,7 @@ from .._utils import is_stream, open_output, suffix_of
 from ..io._formats import is_spreadsheet
 from ._answers import answers, tag
 from ._corpora import reader_options
-from ._models import open_model, task_of
+from ._models import open_model, reads_documents, task_of
 from ._outputs import json_lines, table_lines, token_lines, unused
 from ._streams import Input, open_input
 
@@ -37,6 +37,7 @@ def predict(options: Namespace) -> None:
         reader_options(options),
         labels,
         options.keep_columns,
+        reads_documents(model),
     )
     gc.freeze()  # or each collection would go through all that was imported
     try:
@@ -69,11 +70,14 @@ def _formatted(
         )
 
     batches = (batch for batch in source.batches if len(batch.samples))
-    for number, (samples, given) in enumerate(batches):
+    for number, (samples, given, documents) in enumerate(batches):
         if task == "tagger" and (not keep or source.shape == "tokens"):
             yield b"" if number else title_line(["prediction"])
             yield token_lines(
-                *tag(model, samples), given if keep else [], for_spreadsheet, delimiter
+                *tag(model, samples, documents),
+                given if keep else [],
+                for_spreadsheet,
+                delimiter,
             )
             continue
         found = answers(model, task, samples, options.top_k)

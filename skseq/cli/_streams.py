@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -13,8 +14,8 @@ from ._keys import check_keys
 
 #: The characters in a batch of rows or records.
 _BATCH = 2**21
-#: Options about labels are of no use here, but may come along from training.
-_LABEL_OPTIONS = {"label_column", "label", "unlabelled", "encoding"}
+#: Not for the streams, though they may come along from training.
+_LABEL_OPTIONS = {"label_column", "label", "unlabelled", "encoding", "documents"}
 _LABEL_OPTIONS |= OPTIONS["jsonl"] - {"text_key"}
 
 
@@ -24,6 +25,8 @@ class Batch(NamedTuple):
     samples: Any
     #: A table's rows, JSON's objects, or the packed columns of tokens.
     given: Any = ()
+    #: Each sentence's document, where those are tagged whole.
+    documents: list[int] | None = None
 
 
 @dataclass
@@ -44,9 +47,14 @@ def open_input(
     options: dict[str, Any],
     labels: set[str] | None,
     keep: bool,
+    documents: bool,
 ) -> Input:
-    """The samples of a file. `labels` are a tagger's, which takes tokens as well as texts."""
+    """The samples of a file. `labels` are a tagger's, which takes tokens as well as texts.
+
+    `documents` is the default of that option.
+    """
     file = TextFile(path, options.get("encoding", "utf-8"))
+    documents = options.get("documents", documents)
     options = {
         key: value for key, value in options.items() if key not in _LABEL_OPTIONS
     }
@@ -67,7 +75,7 @@ def open_input(
     match name:
         case "conll":
             tokens = formats.TokenTable(file, False, **options)
-            batches = (Batch(*pair) for pair in formats.stream_conll(tokens, keep))
+            batches = starmap(Batch, formats.stream_conll(tokens, keep, documents))
             return Input(
                 "tokens",
                 batches,
@@ -76,7 +84,12 @@ def open_input(
                 _needs_bom(file),
             )
         case "conllu":
-            return Input("tokens", map(Batch, formats.stream_conllu(file, **options)))
+            return Input(
+                "tokens",
+                starmap(
+                    Batch, formats.stream_conllu(file, documents=documents, **options)
+                ),
+            )
         case "csv":
             table = _open_table(file, options, given)
             rows = ((row[table.text], row) for _, row in table.rows())

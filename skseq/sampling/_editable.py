@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._data import (
+    LINE_BREAK,
     WORD,
     Sentences,
     check_classes,
@@ -125,13 +126,21 @@ class EditableSentences:
         return not any(site.start < edge < site.stop for edge in edges)
 
     def droppable(self, s: int) -> Iterable[int]:
-        """Tokens outside spans, except the one that separates two. Without a scheme, any."""
+        """Tokens outside spans, except the one that separates two. Without a scheme, any.
+
+        A document's line breaks stay.
+        """
         tags, spans = self._tags[s], self._spans[s]
-        if spans is None:
-            return () if self._scheme or None in tags else range(len(tags))
-        separators = {left[1] for left, _ in pairwise(spans)}
+        if spans is None and (self._scheme or None in tags):
+            return ()
+        separators = {left[1] for left, _ in pairwise(spans or [])}
+        words = self.words.part(s, s + 1).tokens()
         return [
-            t for t, tag in enumerate(tags) if tag == OUTSIDE and t not in separators
+            t
+            for t, tag in enumerate(tags)
+            if (spans is None or tag == OUTSIDE)
+            and t not in separators
+            and words[t] != LINE_BREAK
         ]
 
     def apply(self, s: int, edits: Edits) -> tuple[Any, Any] | None:

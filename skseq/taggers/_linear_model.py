@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -24,6 +24,8 @@ from .._features import (
     VectorContext,
     Vectors,
     WindowVectors,
+    are_forms,
+    lone_sentence_cuts,
     resolve_templates,
     votes_of_other_mentions,
 )
@@ -39,6 +41,7 @@ from .._linear import (
 from .._utils import Array, Record, Workers, split_by_size
 from ._context import FitContext
 from ._states import StateSpace
+from ._targets import cut_at, legal_cuts
 
 #: The attributes and the targets of runs of sentences.
 Blocks = list[tuple[SparseRows, Targets]]
@@ -191,6 +194,12 @@ class LinearTrainer:
     ) -> LinearFit:
         """Learn these sentences' attributes, and their weights."""
         states, context = self.states, earlier.context if earlier else VectorContext()
+        if vectorizer.reads_documents and not are_forms(sentences):
+            cuts = np.intersect1d(
+                lone_sentence_cuts(sentences), legal_cuts(targets, states)
+            )
+            targets = cut_at(targets, cuts)
+            sentences = replace(sentences, offsets=targets.offsets)
         ranges = split_by_size(targets.offsets, max(512, 2**17 // states.rules.width))
         with Workers(self.n_threads) as workers:
             parts = [sentences.part(*bounds) for bounds in ranges]

@@ -155,21 +155,28 @@ def make_targets(states: StateSpace, tags: Labels, weights: Array) -> Targets:
     return targets
 
 
-def cut_long_sentences(targets: Targets, states: StateSpace, length: int) -> Targets:
-    """Cut sentences into chunks of about `length`, so that no batch is a whole document.
-
-    Cuts fall only where the labels show that no span crosses.
-    """
+def legal_cuts(targets: Targets, states: StateSpace) -> Array:
+    """The tokens before which the labels show that no span crosses."""
     start, end = states.rules.edges[:, None] + targets.masks > -np.inf
     allowed = targets.masks > -np.inf
     may_start, may_end = (
         (ok == allowed).all(axis=1)[targets.rows] for ok in (start, end)
     )
-    cuts = np.flatnonzero(may_end[:-1] & may_start[1:]) + 1
+    return np.flatnonzero(may_end[:-1] & may_start[1:]) + 1
+
+
+def cut_at(targets: Targets, cuts: Array) -> Targets:
+    """With a new sentence from each of these tokens on."""
+    offsets = np.union1d(targets.offsets, cuts)
+    weights = targets.token_weights[offsets[:-1]]
+    return Targets(offsets, targets.rows, targets.masks, weights)
+
+
+def cut_long_sentences(targets: Targets, states: StateSpace, length: int) -> Targets:
+    """Cut sentences into chunks of about `length`, so that no batch is a whole document."""
+    cuts = legal_cuts(targets, states)
     counts = np.maximum(np.diff(targets.offsets) // length - 1, 0)
     multiples = ranges(np.ones_like(counts), counts)
     wanted = np.repeat(targets.offsets[:-1], counts) + length * multiples
     found = np.searchsorted(cuts, wanted)
-    offsets = np.union1d(targets.offsets, cuts[found[found < len(cuts)]])
-    weights = targets.token_weights[offsets[:-1]]
-    return Targets(offsets, targets.rows, targets.masks, weights)
+    return cut_at(targets, cuts[found[found < len(cuts)]])

@@ -91,8 +91,14 @@ class Cuts(Record):
             found += [len(word) - len(a) for a in suffixes if word.endswith(a)]
         return found
 
-    def extended(self, words: Strings, tokens: Array, positions: Array) -> "Cuts":
-        """With the most general rules that these positions within these tokens bear out."""
+    def extended(
+        self, words: Strings, tokens: Array, positions: Array, whole: Array
+    ) -> "Cuts":
+        """With the most general rules that these positions within these tokens bear out.
+
+        `whole` are the tokens that a span starts or ends with, uncut. A word that is more
+        often so than cut was cut by a slip of the mouse.
+        """
         if not len(tokens):
             return self
         distinct, word_ids = words.distinct()
@@ -126,6 +132,8 @@ class Cuts(Record):
 
         seams = {pair for place in needed if _is_seam(pair := seam(*place))}
         needed = Counter({p: n for p, n in needed.items() if seam(*p) not in seams})
+        votes = Counter(vocabulary[i] for i in word_ids[whole].tolist())
+        needed = Counter({p: n for p, n in needed.items() if n >= votes[p[:2]]})
         # An affix is short, which also keeps the time linear in a token's length.
         prefixes = generalise(lambda word, _, p: word[:p] if p <= 20 else "", 2, 0.5)
         suffixes = generalise(

@@ -1,5 +1,6 @@
 """From the taggers' spans over tokens, and the rules' matches, to spans over characters."""
 
+from bisect import bisect_right
 from itertools import chain
 from typing import Any
 
@@ -85,9 +86,15 @@ def _predict(
 def _with_matches(
     text: str, spans: list[TextSpan], matches: list[Triple], overlaps: list[Overlap]
 ) -> list[TextSpan]:
-    """The matches, and the spans that lie apart from them or overlap as training spans did."""
+    """The matches, and the spans that lie apart from them or hold them as training spans did."""
     n = len(matches)
     certain = make_text_spans(
         [text] * n, *map(list, zip(*matches, strict=True)), [1.0] * n
     )
-    return merge([*certain, *spans], set(overlaps) - {"same"})
+    starts = [start for start, *_ in matches]
+    outside = [
+        span
+        for span in spans
+        if not (i := bisect_right(starts, span.start)) or matches[i - 1][1] < span.end
+    ]
+    return merge([*certain, *outside], overlaps)

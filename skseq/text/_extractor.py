@@ -116,9 +116,10 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         fitted : fitted tagger, Pipeline or search
             Its labels must mark spans, in any scheme.
         **parameters
-            `threshold`, `rules` and `tokenizer`. The default tokenizer is "char" for a
-            tagger of characters. Otherwise it keeps "U.S.", "3.5" and "well-known" whole and
-            splits off "'s", as most corpora do.
+            `threshold`, `rules` and `tokenizer`. The default tokenizer keeps "U.S.", "3.5"
+            and "well-known" whole, splits off "'s" and each Chinese character, as most corpora
+            do. It is "char" where the tagger's vocabulary shows characters; Chinese words need
+            a segmenter.
 
         Returns
         -------
@@ -134,11 +135,19 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
                 "This tagger's labels mark no spans: scheme_ is None. Fit it with tags such as "
                 "'B-PER', or with label_names."
             )
-        extractor = cls(fitted, **{"tokenizer": tokenizer_for(last)} | parameters)
+        if "tokenizer" not in parameters:
+            parameters["tokenizer"] = tokenizer_for(last)
+        extractor = cls(fitted, **parameters)
         check_tokenizer(extractor.tokenizer)
         layout = Layout(breaks=[LINE_BREAK] * reads_line_breaks(last))
         extractor._set_taggers([fitted], layout, Tagging([], set(), []))
         extractor._learn_columns([])
+        try:
+            extractor.predict(["a"])
+        except ValueError as error:
+            raise ValueError(
+                f"This tagger cannot tag the words of raw text: {error}"
+            ) from error
         return extractor
 
     def fit(
@@ -180,7 +189,7 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
             tag != "O" for row in tagging.layer(0) for tag in row
         ):
             raise ValueError("y has no span to learn from.")
-        earlier = self.inner_taggers_ if continues else []
+        earlier = [self.tagger_, *self.inner_taggers_] if continues else []
         if continues:
             tagging.overlaps.update(self._overlaps_)
 
@@ -188,9 +197,9 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         if X_val is not None or y_val is not None:
             validation = self._tag(layout, X_val, y_val, "_val")
         taggers = []
-        for k in range(max(len(tagging.layers), 1 + len(earlier))):
-            if k:
-                tagger = tagger_to_fit(self, earlier[k - 1 : k])
+        for k in range(max(len(tagging.layers), len(earlier))):
+            if k:  # in a warm start, a new layer goes on from the last
+                tagger = tagger_to_fit(self, earlier[: k + 1][-1:])
             options = {} if sample_weight is None else {"sample_weight": sample_weight}
             if validation is not None:
                 options["X_val"] = as_input_for(tagger, validation[0].sentences)

@@ -5,7 +5,6 @@ from itertools import compress
 from typing import Any
 
 from .._data import LINE_BREAK
-from .._features import CHARACTER_TEMPLATES
 from .._meta import innermost
 from ..taggers import BaseTagger
 
@@ -13,6 +12,7 @@ from ..taggers import BaseTagger
 _WORD = (
     r"(?:[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ua000]|[\u0300-\u0dff])"
 )
+_CHINESE_WORD = re.compile(r"[\u3400-\u9fff]{2}")
 #: Tokens much as the Penn Treebank and CoNLL have them.
 TREEBANK = re.compile(
     rf"""
@@ -25,26 +25,32 @@ TREEBANK = re.compile(
 )
 
 
-def _linear_model(tagger: BaseTagger) -> Any:
-    """A linear tagger's model, or that of a network's linear path; otherwise None."""
-    model = getattr(getattr(tagger, "linear_", tagger), "model_", None)
-    return model if hasattr(model, "vectorizer") else None
+def _vocabulary(tagger: BaseTagger) -> list[str]:
+    """The words that a linear model, a network's linear path or an HMM knows; else none."""
+    model: Any = getattr(getattr(tagger, "linear_", tagger), "model_", None)
+    if hasattr(model, "words"):
+        return list(model.words.unpack())
+    names = model.vectorizer.names.unpack() if hasattr(model, "vectorizer") else []
+    prefixes = "word[0]:", "word.norm[0]:"
+    return [name.partition(":")[2] for name in names if name.startswith(prefixes)]
 
 
 def tokenizer_for(tagger: BaseTagger) -> Any:
     """The tokenizer whose tokens are most like those of its training."""
-    model = _linear_model(tagger)
-    is_by_character = model and set(model.vectorizer.templates) >= set(
-        CHARACTER_TEMPLATES
+    words = _vocabulary(tagger)
+    if sum(map(bool, map(_CHINESE_WORD.match, words))) > 0.3 * len(words):
+        raise ValueError(
+            "This tagger was trained on Chinese words. Pass the tokenizer that finds them: a "
+            "fitted WordSegmenter, or tokenizer='jieba'."
+        )
+    return (
+        "char" if sum(len(word) == 1 for word in words) > 0.9 * len(words) else TREEBANK
     )
-    return "char" if is_by_character else TREEBANK
 
 
 def reads_line_breaks(tagger: BaseTagger) -> bool:
     """Whether it was trained on documents with a token between their sentences."""
-    model = _linear_model(tagger)
-    marker = f"word.shape[0]:{LINE_BREAK}\0".encode()
-    return model is not None and marker in model.vectorizer.names.data.tobytes()
+    return LINE_BREAK in _vocabulary(tagger)
 
 
 def span_types(model: Any) -> set[str]:

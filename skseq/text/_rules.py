@@ -12,6 +12,8 @@ from ..features import Gazetteer
 from ..spans._tags import Triple, trim_spans
 from ._tokens import TextTokens
 
+_EMPTY_LINE = re.compile(r"\n[^\S\n]*\n")
+
 
 class Rules:
     """A ``rules`` parameter, indexed for matching."""
@@ -55,7 +57,8 @@ class Rules:
                     row = int(np.searchsorted(tokens.offsets, first, "right")) - 1
                     bounds = tokens.starts[first], tokens.ends[stop - 1]
                     start, end = (int(bound - tokens.origins[row]) for bound in bounds)
-                    found[row].append((start, end, min(map(int, names))))
+                    if not _EMPTY_LINE.search(texts[row], start, end):
+                        found[row].append((start, end, min(map(int, names))))
         return list(map(self._choose, texts, found))
 
     def _choose(self, text: str, matches: list[tuple[int, int, int]]) -> list[Triple]:

@@ -13,6 +13,8 @@ from ._cuts import Cuts
 
 #: The token for an empty line.
 PARAGRAPH_BREAK = 2 * LINE_BREAK
+#: No text is wrapped at fewer characters.
+_MIN_MARGIN = 30
 
 
 class TextTokens(NamedTuple):
@@ -133,13 +135,17 @@ class Layout(Record):
     ) -> "Layout":
         """With what these texts, the tokenizer's tokens of them and their spans show."""
         bounds = tokens.bounds_of(spans)
-        cuts = self.cuts.extended(tokens.words, *tokens.within(np.concatenate(bounds)))
+        firsts, stops = tokens.covering(*bounds)
+        inner = tokens.within(np.concatenate(bounds))
+        whole = np.setdiff1d(
+            np.append(firsts, stops - 1)[np.tile(firsts < stops, 2)], inner[0]
+        )
+        cuts = self.cuts.extended(tokens.words, *inner, whole)
         if (counts := tokens.line_ends_before(texts)) is None:
             return replace(self, cuts=cuts)
         seen = {LINE_BREAK * n for n in np.unique(counts.clip(max=2)).tolist() if n}
         if _is_wrapped(texts):
             seen -= {LINE_BREAK}
-        firsts, stops = tokens.covering(*bounds)
         totals = offsets_of(counts > 1)
         crosses = (totals[stops] > totals[np.minimum(firsts + 1, len(counts))]).any()
         breaks = sorted(seen | set(self.breaks))
@@ -148,9 +154,10 @@ class Layout(Record):
     def apply(
         self, texts: list[str], tokens: TextTokens, edges: Array | None = None
     ) -> tuple[TextTokens, Array]:
-        """The tokens for the taggers, also cut at the `edges`; and the empty lines' positions.
+        """The tokens for the taggers, also cut at the `edges`; and the barriers to spans.
 
-        Those are the characters before and after each, unless spans may cross them.
+        Those are the positions before and after each empty line and, if the taggers know no
+        line breaks, each break that seems to end an item.
         """
         positions = [] if edges is None else [edges]
         if self.cuts:
@@ -159,13 +166,26 @@ class Layout(Record):
         tokens = tokens.cut_at(np.concatenate(positions)) if positions else tokens
         if (counts := tokens.line_ends_before(texts)) is None:
             return tokens, np.empty(0, np.int64)
-        stops = np.flatnonzero((counts > 1) & (not self.crosses_paragraphs))
+        is_stop = counts > 1
+        if LINE_BREAK not in self.breaks:
+            for t in np.flatnonzero(counts == 1).tolist():
+                row = int(np.searchsorted(tokens.offsets, t, side="right")) - 1
+                is_stop[t] = _ends_item(
+                    texts[row], int(tokens.ends[t - 1] - tokens.origins[row])
+                )
+        stops = np.flatnonzero(is_stop & (not self.crosses_paragraphs))
         barriers = np.concatenate([tokens.ends[stops - 1], tokens.starts[stops]])
         if self.breaks:
             before = np.flatnonzero(counts >= len(self.breaks[0]))
             choices = (counts[before] > 1) * (len(self.breaks) - 1)
             tokens = tokens.with_breaks(before, self.breaks, choices)
         return tokens, barriers
+
+
+def _ends_item(text: str, end: int) -> bool:
+    """Whether the line that ends here is short and no prose: a heading, or an entry of a list."""
+    line = text[max(end - _MIN_MARGIN, 0) : end].splitlines()[-1]
+    return len(line) < _MIN_MARGIN and not any(map(str.islower, line.split()))
 
 
 def _is_wrapped(texts: list[str]) -> bool:
@@ -178,7 +198,7 @@ def _is_wrapped(texts: list[str]) -> bool:
     ]
     margin = np.percentile([length for length, _ in ends] or [0], 90)
     n_full = sum(
-        length >= max(0.75 * margin, 30) and last not in ".!?:;。！？"
+        length >= max(0.75 * margin, _MIN_MARGIN) and last not in ".!?:;。！？"
         for length, last in ends
     )
     return 2 * n_full > len(ends)

@@ -17,11 +17,11 @@ from skseq._utils import TextFile, _text_files
 from skseq.classifiers import RetrievalClassifier
 from skseq.cli import _predict, main
 from skseq.datasets import make_messages, make_ner
-from skseq.io import read_conll
+from skseq.io import read_conll, write_conll
 from skseq.io._formats import TokenTable, _conll, stream_conll
 from skseq.taggers import HMMTagger
 from skseq.text import SpanExtractor
-from tests.helpers.corpora import raw
+from tests.helpers.corpora import raw, stories
 
 
 @pytest.fixture(scope="module")
@@ -277,7 +277,7 @@ def test_streaming_finds_the_tokens_that_reading_does(lines, gap, size):
             table = TokenTable(TextFile(io.StringIO(text)), False)
             parts = (
                 split_ragged(s.tokens(), s.offsets)
-                for s, _ in stream_conll(table, False)
+                for s, *_ in stream_conll(table, False)
             )
             return [sentence for part in parts for sentence in part]
         except ValueError as error:
@@ -299,3 +299,19 @@ def test_a_sentence_column_streams_across_chunks(predict, monkeypatch):
     assert found == [
         " ".join(f"w{n}" for n in range(s, s + 5)) for s in range(0, 30, 5)
     ]
+
+
+def test_a_tagger_of_documents_gets_documents(run, monkeypatch):
+    write_conll("a.conll", *stories(40, 0))
+    write_conll("b.conll", *(expected := stories(20, 1)))
+    run("train --model crf a.conll -o m --read documents=true")
+    assert json.loads(run("evaluate m b.conll --json"))["micro avg"]["f1-score"] == 1
+    monkeypatch.setattr(_text_files, "_CHUNK", 100)
+    tags = [
+        tag
+        for x, y in zip(*expected, strict=True)
+        for w, tag in zip(x, y, strict=True)
+        if w != "\n"
+    ]
+    assert run("predict m b.conll").split()[1::2] == tags
+    assert run("predict m b.conll --read documents=false").split()[1::2] != tags

@@ -11,7 +11,9 @@ from skseq._data import check_sentences, split_ragged
 from skseq._features import votes_of_other_mentions
 from skseq._features._documents import are_documents, document_columns
 from skseq.io import read_conll, write_conll
+from skseq.sampling import Augmenter
 from skseq.taggers import CNNTagger, CRFTagger, HMMTagger, MEMMTagger
+from tests.helpers.corpora import stories
 
 DOCUMENTS = st.lists(
     st.lists(st.sampled_from(["Ab", "ab", "AB", "Cd", "x", ".", "\n"]), max_size=9),
@@ -83,18 +85,6 @@ def test_what_counts_as_documents(text, expected):
     assert are_documents(check_sentences([text.split(" ")] * 2)) == expected
 
 
-def stories(n, seed):
-    """Only a name's first sentence says what it is."""
-    rng = np.random.default_rng(seed)
-    names = ["".join(rng.choice(list("abcdefg"), 6)).title() for _ in range(n)]
-    kinds = [("mister", "B-PER"), ("town", "B-LOC")] * (n // 2)
-    X = [
-        [k[0], name, "\n", "we", "all", "like", name]
-        for name, k in zip(names, kinds, strict=True)
-    ]
-    return X, [["O", tag, "O", "O", "O", "O", tag] for _, tag in kinds]
-
-
 @pytest.mark.parametrize(
     "tagger",
     [CRFTagger(), MEMMTagger(), CNNTagger(max_epochs=2, hidden_size=8, random_state=0)],
@@ -105,6 +95,11 @@ def test_a_name_is_known_by_its_other_mention(tagger):
     assert tagger.fit(*stories(40, 0)).score(X, y) > 0.95
     together, alone = tagger.predict_proba(X)[3], tagger.predict_proba(X[3:4])[0]
     assert together == pytest.approx(alone, abs=1e-5)
+
+
+def test_an_augmenter_keeps_the_line_breaks():
+    X, _ = Augmenter(random_state=0).fit_resample(*stories(10, 0))
+    assert (len(X) > 10, {row.count("\n") for row in X}) == (True, {1})
 
 
 def test_documents_in_files():
@@ -121,10 +116,13 @@ def test_documents_in_files():
     assert HMMTagger().fit(X, y).score(X, y) == 1
 
 
+@pytest.mark.filterwarnings("ignore:.*illegal in IOB1")
 def test_conll_2003(corpus):
     train, dev = (
         read_conll(corpus(f"conll2003/eng.{name}"), documents=True)
         for name in ("train", "testa")
     )
     assert len(train[0]) == 946
-    assert CRFTagger().fit(*train).score(*dev) > 0.93
+    tagger = CRFTagger().fit(*train)
+    assert tagger.score(*dev) > 0.93
+    assert tagger.score(*read_conll(corpus("conll2003/eng.testa"))) > 0.89

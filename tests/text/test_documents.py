@@ -84,6 +84,10 @@ class TestLines:
         assert found(model, "in New\nYork now") == [("New\nYork", "LOC")]
         assert all(gap not in text for text, _ in found(model, f"in New{gap}York now"))
 
+    def test_the_entries_of_a_list_stay_apart(self):
+        model = SpanExtractor().fit(*marked("in [New York LOC] now", "[New York LOC]"))
+        assert all("\n" not in text for text, _ in found(model, "New\nYork"))
+
     def test_unless_a_training_span_does(self):
         X, y = marked("see [part one\n\npart two TITLE]\nend")
         assert SpanExtractor().fit(X, y).score(X, y) == 1
@@ -118,6 +122,13 @@ class TestGluedValues:
         assert SpanExtractor().fit(*marked(*training)).align([text]).tokens == [
             tokens.split()
         ]
+
+    def test_a_slip_is_outvoted(self):
+        with pytest.warns(UserWarning, match="widened"):
+            model = SpanExtractor().fit(
+                *marked("to [Madri LOC]d", *["in [Madrid LOC]"] * 2)
+            )
+        assert found(model, "to Madrid") == [("Madrid", "LOC")]
 
     def test_a_warm_start_keeps_and_adds_cuts(self):
         model = SpanExtractor(CRFTagger(warm_start=True)).fit(*marked("No[301 ID]"))
@@ -197,6 +208,15 @@ class TestOverlaps:
         model.fit(*marked("we met [Ada PER] there"), X_val=NESTED[0], y_val=NESTED[1])
         assert model.score(*NESTED) == 1
 
+    def test_a_warm_start_that_brings_nesting_forgets_nothing(self):
+        model, test = (
+            SpanExtractor(CRFTagger(warm_start=True)).fit(*raw(100)),
+            raw(50, seed=1),
+        )
+        before = model.score(*test)
+        assert model.fit(*NESTED).score(*test) > before - 0.05
+        assert model.score(*NESTED) > 0.9
+
     SPANS = st.lists(
         st.tuples(st.integers(0, 6), st.integers(1, 4), st.sampled_from("XY")).map(
             lambda span: (span[0], span[0] + span[1], span[2])
@@ -259,6 +279,11 @@ class TestRules:
             ("Works", "PLACE"),
         ]
 
+    def test_nothing_lies_within_a_match(self, nested):
+        model = copy.copy(nested).set_params(rules={"X": ["in Oslo now", "a b"]})
+        assert found(model, "she lives in Oslo now") == [("in Oslo now", "X")]
+        assert ("a\n\nb", "X") not in found(model, "a\n\nb")
+
     def test_an_outer_span_may_hold_one(self, nested):
         model = copy.copy(nested).set_params(rules={"CITY": ["Oslo"]})
         assert found(model, "she left the Bank of Oslo today") == [
@@ -315,7 +340,15 @@ class TestFromTagger:
             ".",
         ]
 
-    def test_needs_spans(self):
+    def test_needs_spans_and_tokens_that_it_can_find(self):
+        with pytest.raises(ValueError, match="Chinese words"):
+            SpanExtractor.from_tagger(
+                HMMTagger().fit([["李明", "喜欢"]], [["B-PER", "O"]])
+            )
+        with pytest.raises(ValueError, match="raw text.*pos"):
+            SpanExtractor.from_tagger(
+                CRFTagger().fit([[{"word": "a", "pos": "N"}]], [["B-X"]])
+            )
         with pytest.raises(ValueError, match="mark no spans"):
             SpanExtractor.from_tagger(HMMTagger().fit(*make_pos(9, random_state=0)))
 

@@ -1,5 +1,6 @@
 """The files that corpora come in: read whole for `skseq.io`, or streamed for the command line."""
 
+from ._blocks import join_documents
 from ._brat import read_brat
 from ._conll import read_conll, stream_conll
 from ._conllu import read_conllu, stream_conllu

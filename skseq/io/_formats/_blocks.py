@@ -56,9 +56,11 @@ class Blocks:
             self.close("-DOCSTART-" if unit == "document" else "")
         self._marks[unit] = cell, cell or filled
 
-    def pop_closed(self) -> "Blocks":
-        """Remove the sentences that have ended, and return them."""
+    def pop_closed(self, by_document: bool = False) -> "Blocks":
+        """Remove the sentences or documents that have ended, and return them."""
         n = len(self.sentences) - self.is_open
+        if by_document and self.documents:
+            n = self.documents.index(self.documents[-1])
         closed = Blocks(self.sentences[:n], self.documents[:n])
         del self.sentences[:n], self.documents[:n]
         self._cells.clear()
@@ -95,23 +97,29 @@ class Blocks:
         return X, y, np.array(self.documents)
 
 
+def join_documents(
+    rows: list[Any], groups: Sequence[int], mark: Any = None
+) -> list[Any]:
+    """Each document's rows as one, with a `mark` between them; by default a line break."""
+    if mark is None and not isinstance(first := rows[0][0], str):
+        mark = dict.fromkeys(first, LINE_BREAK)
+    joined: list[list[Any]] = []
+    for s, row in enumerate(rows):
+        if s and groups[s] == groups[s - 1]:
+            joined[-1] += mark or LINE_BREAK, *row
+        else:
+            joined.append(list(row))
+    return joined
+
+
 def as_documents(X: list[Any], y: list[Any], groups: Array) -> tuple[Any, ...]:
     """Each document as one sample, with a line break as a token between its sentences."""
-    first = X[0][0]
-    mark = LINE_BREAK if isinstance(first, str) else dict.fromkeys(first, LINE_BREAK)
+    labels, ids = check_labels(y), groups.tolist()
+    tags = join_documents(y, ids, OUTSIDE)
     # Among parts of speech, the break has no label, and so no score counts it.
-    labels = check_labels(y)
-    marks_spans = infer_scheme(labels) or OUTSIDE in labels.values
-    tokens: list[list[Any]] = []
-    tags: list[list[Any]] = []
-    for words, row, group in zip(X, y, groups.tolist(), strict=True):
-        if group == len(tokens):
-            tokens.append(list(words))
-            tags.append(list(row))
-        else:
-            tokens[-1] += mark, *words
-            tags[-1] += OUTSIDE if marks_spans else None, *row
-    return tokens, tags, np.arange(len(tokens))
+    if not infer_scheme(labels) and OUTSIDE not in labels.values:
+        tags = [[None if tag == OUTSIDE else tag for tag in row] for row in tags]
+    return join_documents(X, ids), tags, np.arange(len(tags))
 
 
 def whole_sentences(

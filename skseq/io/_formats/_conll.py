@@ -111,34 +111,35 @@ def _tags_of_brackets(y: list[list[Any]]) -> list[list[Any]]:
 
 
 def stream_conll(
-    table: TokenTable, every: bool
-) -> Iterator[tuple[Sentences, list[Strings]]]:
-    """The sentences of each chunk and, if asked, `every` column of their tokens."""
+    table: TokenTable, every: bool, documents: bool = False
+) -> Iterator[tuple[Sentences, list[Strings], list[int] | None]]:
+    """Batches of sentences; if asked, with `every` column and each sentence's document."""
     wanted = [table.word, *table.extra.values(), *range(table.width * every)]
-    for offsets, (words, *others) in _stream_columns(table, wanted):
+    for offsets, (words, *others), groups in _stream_columns(table, wanted, documents):
         sentences, n = Sentences(words, offsets), len(table.extra)
         extra = dict(zip(table.extra, others[:n], strict=True))
-        yield (Columns.of(sentences, extra) if extra else sentences), others[n:]
+        yield (Columns.of(sentences, extra) if extra else sentences), others[n:], groups
 
 
 def _stream_columns(
-    table: TokenTable, wanted: list[int]
-) -> Iterator[tuple[Array, list[Strings]]]:
-    def finished() -> tuple[Array, list[Strings]]:
-        done = blocks.pop_closed()
+    table: TokenTable, wanted: list[int], documents: bool
+) -> Iterator[tuple[Array, list[Strings], list[int] | None]]:
+    def packed(done: Blocks) -> tuple[Array, list[Strings], list[int] | None]:
         offsets = offsets_of(list(map(len, done.sentences)))
-        return offsets, [Strings.pack(*done.column(j)) for j in wanted]
+        columns = [Strings.pack(*done.column(j)) for j in wanted]
+        return offsets, columns, done.documents if documents else None
 
     blocks, number, chunks = Blocks(), 1, table.file.chunks()
     has_gaps = table.sentence is None and table.document is None
     for chunk in whole_sentences(chunks, table.lines.delimiter) if has_gaps else chunks:
-        is_fast = has_gaps and number > table.lines.start
-        if not (cells := is_fast and split_regular(chunk, table, wanted)):
+        is_fast = has_gaps and not documents and number > table.lines.start
+        if cells := is_fast and split_regular(chunk, table, wanted):
+            yield *cells, None
+        else:
             table.parse(chunk.removesuffix("\n").split("\n"), number, blocks)
+            yield packed(blocks.pop_closed(documents))
         number += chunk.count("\n")
-        yield cells or finished()
-    blocks.close()
-    yield finished()
+    yield packed(blocks)
 
 
 def split_regular(

@@ -54,7 +54,7 @@ def read_conllu(
     """
     extra = _extra_fields(columns, label)
     file = TextFile.of(path, encoding)
-    blocks = _read_blocks(file, file.lines(), [label, *extra.values()])
+    blocks = _read_blocks(file, file.lines(), [label, *extra.values()], Blocks())
     if not blocks.sentences:
         raise ValueError(f"{file} holds no tokens.")
     file.layout = f"labels in the field {label!r}"
@@ -63,15 +63,21 @@ def read_conllu(
     return (as_documents(*corpus) if documents else corpus)[: 2 + return_groups]
 
 
-def stream_conllu(file: TextFile, columns: Any = ()) -> Iterator[Sentences]:
-    """The sentences of each chunk, with these further fields."""
-    number, extra = 1, _extra_fields(columns, None)
+def stream_conllu(
+    file: TextFile, columns: Any = (), documents: bool = False
+) -> Iterator[tuple[Sentences, list[Any], list[int] | None]]:
+    """Batches as `stream_conll` gives them, with these further fields."""
+
+    def batch(done: Blocks) -> tuple[Sentences, list[Any], list[int] | None]:
+        X = done.corpus(0, 1, _positions(extra), None)[0]
+        return check_sentences(X), [], done.documents if documents else None
+
+    blocks, number, extra = Blocks(), 1, _extra_fields(columns, None)
     for chunk in whole_sentences(file.chunks()):
-        blocks = _read_blocks(
-            file, chunk.split("\n"), ["form", *extra.values()], number
-        )
+        _read_blocks(file, chunk.split("\n"), ["form", *extra.values()], blocks, number)
         number += chunk.count("\n")
-        yield check_sentences(blocks.corpus(0, 1, _positions(extra), None)[0])
+        yield batch(blocks.pop_closed(documents))
+    yield batch(blocks)
 
 
 def _extra_fields(columns: Any, label: str | None) -> dict[str, str]:
@@ -88,10 +94,14 @@ def _positions(extra: dict[str, str]) -> dict[str, int]:
 
 
 def _read_blocks(
-    file: TextFile, lines: Iterable[str], fields: list[str], first: int = 1
+    file: TextFile,
+    lines: Iterable[str],
+    fields: list[str],
+    blocks: Blocks,
+    first: int = 1,
 ) -> Blocks:
     """Each row has the word, then these fields."""
-    blocks, pick = Blocks(), itemgetter(*map(_FIELDS.index, ["form", *fields]))
+    pick = itemgetter(*map(_FIELDS.index, ["form", *fields]))
     for number, line in enumerate(lines, first):
         row = line.rstrip().split("\t")
         if row == [""]:

@@ -97,7 +97,9 @@ def read_jsonl(
     file = TextFile.of(path, encoding)
     records, class_keys, n_rejected = _accepted(file, annotator, label_key == "answer")
     if not records:
-        raise ValueError(f"{file} has no record that is annotated and accepted.")
+        raise ValueError(
+            f"{file} has no record that is annotated and accepted. Predictions do not count."
+        )
     kind, keys = _find_labels(records, text_key, label_key, class_keys)
     X = [record.sample(text_key, kind == "tags")[1] for record in records]
     found = records[0].sample(text_key, kind == "tags")[0]
