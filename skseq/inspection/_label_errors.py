@@ -1,6 +1,6 @@
 """Finding labels that are probably wrong."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from numbers import Integral
 from typing import Annotated, Any, NamedTuple
 
@@ -129,10 +129,13 @@ def find_label_errors(
 
 
 def _errors(
-    model: Any, X: Any, y: Any, rows: Array, by_token: bool
+    model: Any, X: Any, y: Any, rows: Array, by_token: bool, known: Collection[Any] = ()
 ) -> Iterator[LabelError]:
+    """A `known` label that the model lacks has probability zero, where any other is skipped."""
     scores = score_labels(model, X, y, rows)
     offsets, given, probabilities, suggested, _ = scores
+    for i in np.flatnonzero(np.isnan(probabilities)):
+        probabilities[i] = 0 if given[i] in known else np.nan
     for i in np.flatnonzero(scores.alternative_probability > probabilities):
         s = np.searchsorted(offsets, i, side="right") - 1
         row, token = int(rows[s]), int(i - offsets[s]) if by_token else None
@@ -147,12 +150,13 @@ def _span_errors(model: Any, X: Any, y: Any, rows: Array) -> Iterable[LabelError
         [extractor.tagger_, *extractor.inner_taggers_],
         np.arange(len(rows)),
     )
+    known = {tag for tagger in taggers for tag in tagger.classes_}
     errors = [
         error._replace(
             row=int(rows[error.row]), token=offsets[error.row][error.token][0]
         )
         for tagger, tags in zip(taggers, layers, strict=True)
-        for error in _errors(tagger, tokens, tags, every, True)
+        for error in _errors(tagger, tokens, tags, every, True, known)
     ]
     errors.sort(key=lambda error: -error.probability)
     return {error[:2]: error for error in errors}.values()

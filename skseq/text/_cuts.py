@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from .._data import Strings, apply_views, parse_view
+from .._data import WORD, Sentences, Strings, apply_views, parse_view
 from .._utils import Array, Record, offsets_of, take_runs
 
 #: A token, its shape, and a position within it.
@@ -46,6 +47,8 @@ class Cuts(Record):
         After or before these.
     shapes, words : dict
         At these positions, in tokens of this shape or this text.
+    contexts : dict
+        For a word, as ``(previous token, next token, position)``: only between those two.
     """
 
     pairs: list[str] = field(default_factory=list)
@@ -53,30 +56,54 @@ class Cuts(Record):
     suffixes: list[str] = field(default_factory=list)
     shapes: dict[str, list[int]] = field(default_factory=dict)
     words: dict[str, list[int]] = field(default_factory=dict)
+    contexts: dict[str, list[tuple[str, str, int]]] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return any([self.pairs, self.prefixes, self.suffixes, self.shapes, self.words])
+        return any(
+            [
+                self.pairs,
+                self.prefixes,
+                self.suffixes,
+                self.shapes,
+                self.words,
+                self.contexts,
+            ]
+        )
 
     def _is_consistent(self) -> bool:
-        tables = chain(self.shapes.items(), self.words.items())
+        in_context = (
+            (word, [p for *_, p in own]) for word, own in self.contexts.items()
+        )
+        tables = chain(self.shapes.items(), self.words.items(), in_context)
         return all(0 < p < len(key) for key, positions in tables for p in positions)
 
     @cached_property
     def _affixes(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         return tuple(self.prefixes), tuple(self.suffixes)
 
-    def positions(self, words: Strings) -> tuple[Array, Array]:
+    def positions(self, texts: Sentences) -> tuple[Array, Array]:
         """Each cut's token, and its position there."""
-        distinct, word_ids = words.distinct()
-        shapes = _shapes(distinct)
+        distinct, word_ids = texts.column(WORD).distinct()
+        words, shapes = distinct.unpack(), _shapes(distinct)
         by_shape = {shape: self._by_shape(shape) for shape in set(shapes)}
         found = [
             by_shape[shape] + self._by_word(word)
-            for word, shape in zip(distinct.unpack(), shapes, strict=True)
+            for word, shape in zip(words, shapes, strict=True)
         ]
         indices, offsets = take_runs(offsets_of(list(map(len, found))), word_ids)
-        tokens = np.repeat(np.arange(len(words)), np.diff(offsets))
-        return tokens, np.fromiter(chain.from_iterable(found), np.int64)[indices]
+        tokens = np.repeat(np.arange(len(word_ids)), np.diff(offsets))
+        positions = np.fromiter(chain.from_iterable(found), np.int64)[indices]
+        has_context = np.fromiter(
+            map(self.contexts.__contains__, words), bool, len(words)
+        )
+        more = [
+            (t, position)
+            for t in np.flatnonzero(has_context[word_ids]).tolist()
+            for *around, position in self.contexts[words[word_ids[t]]]
+            if tuple(around) == _neighbours(texts, t)
+        ]
+        extra = np.array(more, np.int64).reshape(-1, 2).T
+        return np.append(tokens, extra[0]), np.append(positions, extra[1])
 
     def _by_shape(self, shape: str) -> list[int]:
         inner = range(1, len(shape) if self.pairs else 0)
@@ -92,16 +119,16 @@ class Cuts(Record):
         return found
 
     def extended(
-        self, words: Strings, tokens: Array, positions: Array, whole: Array
+        self, texts: Sentences, tokens: Array, positions: Array, whole: Array
     ) -> "Cuts":
         """With the most general rules that these positions within these tokens bear out.
 
-        `whole` are the tokens that a span starts or ends with, uncut. A word that is more
-        often so than cut was cut by a slip of the mouse.
+        `whole` are the tokens that a span starts or ends with, uncut. Where a word is more
+        often so than cut, the cut may be a slip of the mouse, and holds in its context alone.
         """
         if not len(tokens):
             return self
-        distinct, word_ids = words.distinct()
+        distinct, word_ids = texts.column(WORD).distinct()
         vocabulary = list(zip(distinct.unpack(), _shapes(distinct), strict=True))
         counts = dict(zip(vocabulary, np.bincount(word_ids).tolist(), strict=True))
         chosen = zip(word_ids[tokens].tolist(), positions.tolist(), strict=True)
@@ -133,7 +160,13 @@ class Cuts(Record):
         seams = {pair for place in needed if _is_seam(pair := seam(*place))}
         needed = Counter({p: n for p, n in needed.items() if seam(*p) not in seams})
         votes = Counter(vocabulary[i] for i in word_ids[whole].tolist())
-        needed = Counter({p: n for p, n in needed.items() if n >= votes[p[:2]]})
+        slips = {place for place, n in needed.items() if n < votes[place[:2]]}
+        needed = Counter({p: n for p, n in needed.items() if p not in slips})
+        contexts = [
+            (vocabulary[word_ids[t]][0], (*_neighbours(texts, t), position))
+            for t, position in zip(tokens.tolist(), positions.tolist(), strict=True)
+            if (*vocabulary[word_ids[t]], position) in slips
+        ]
         # An affix is short, which also keeps the time linear in a token's length.
         prefixes = generalise(lambda word, _, p: word[:p] if p <= 20 else "", 2, 0.5)
         suffixes = generalise(
@@ -147,12 +180,22 @@ class Cuts(Record):
             sorted({*self.suffixes, *suffixes}),
             _with(self.shapes, shapes),
             _with(self.words, ((word, position) for word, _, position in needed)),
+            _with(self.contexts, contexts),
         )
 
 
+def _neighbours(texts: Sentences, token: int) -> tuple[str, str]:
+    """The tokens before and after this one; empty at its text's ends."""
+    row = int(np.searchsorted(texts.offsets, token, side="right"))
+    around = np.array([token - 1, token + 1])
+    is_within = (around >= texts.offsets[row - 1]) & (around < texts.offsets[row])
+    before, after = texts.column(WORD).take(np.where(is_within, around, -1)).unpack()
+    return before, after
+
+
 def _with(
-    table: dict[str, list[int]], items: Iterable[tuple[str, int]]
-) -> dict[str, list[int]]:
+    table: dict[str, list[Any]], items: Iterable[tuple[str, Any]]
+) -> dict[str, list[Any]]:
     merged = dict(table)
     for key, position in sorted(items):
         merged[key] = sorted({*merged.get(key, []), position})

@@ -65,22 +65,24 @@ def _predict(
         rows = tagger._find_spans(X, opens[:-1], odds)
     else:
         rows = predict_spans(model, X)
-    counts = np.fromiter(map(len, rows), np.int64, len(rows))
     fields = list(chain.from_iterable(chain.from_iterable(rows)))
-    owners = np.repeat(np.arange(len(rows)), counts)
+    if not fields:
+        return [[] for _ in texts]
+    counts = np.fromiter(map(len, rows), np.int64, len(rows))
+    owners = np.arange(len(rows)).repeat(counts)
     firsts, origins = tokens.offsets[owners], tokens.origins[owners]
-    starts = tokens.starts[firsts + np.array(fields[::4], np.int64)] - origins
-    ends = tokens.ends[firsts + np.array(fields[1::4], np.int64) - 1] - origins
-    sources = np.fromiter(texts, object, len(texts))[owners].tolist()
+    starts = tokens.starts[firsts + fields[::4]] - origins
+    ends = tokens.ends[firsts + fields[1::4] - 1] - origins
+    sources = list(map(texts.__getitem__, owners.tolist()))
     spans = make_text_spans(
         sources, starts.tolist(), ends.tolist(), fields[2::4], fields[3::4]
     )
-    is_kept = starts < ends  # which a lone line break is not
-    if threshold:
-        is_kept &= np.array(fields[3::4]) >= threshold
-    if not is_kept.all():
-        spans = [spans[i] for i in np.flatnonzero(is_kept).tolist()]
-    return split_ragged(spans, offsets_of(is_kept)[offsets_of(counts)])
+    found = split_ragged(spans, offsets_of(counts))
+    if threshold or (starts >= ends).any():  # as for a lone line break
+        return [
+            [s for s in row if s.text and s.probability >= threshold] for row in found
+        ]
+    return found
 
 
 def _with_matches(

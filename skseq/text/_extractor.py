@@ -279,7 +279,8 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         object array of shape (n_texts,)
             A list of :class:`~skseq.spans.TextSpan` for each, whose offsets index the string.
         """
-        check_is_fitted(self)
+        if "tagger_" not in vars(self):  # the full check is slow for one text
+            check_is_fitted(self)
         check_parameters(self)
         self._check_columns(X)
         blocks, rules = text_blocks(check_strings(X), _BLOCK), check_rules(self.rules)

@@ -36,7 +36,7 @@ class TextTokens(NamedTuple):
     def of(cls, texts: list[str], tokenizer: Any) -> "TextTokens":
         words, offsets, spans = locate_tokens(texts, tokenizer)
         origins = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
-        shifts = np.repeat(origins[:-1], np.diff(offsets))
+        shifts = origins[:-1].repeat(offsets[1:] - offsets[:-1])
         return cls(words, offsets, origins, spans[:, 0] + shifts, spans[:, 1] + shifts)
 
     @property
@@ -140,7 +140,7 @@ class Layout(Record):
         whole = np.setdiff1d(
             np.append(firsts, stops - 1)[np.tile(firsts < stops, 2)], inner[0]
         )
-        cuts = self.cuts.extended(tokens.words, *inner, whole)
+        cuts = self.cuts.extended(tokens.sentences, *inner, whole)
         if (counts := tokens.line_ends_before(texts)) is None:
             return replace(self, cuts=cuts)
         seen = {LINE_BREAK * n for n in np.unique(counts.clip(max=2)).tolist() if n}
@@ -161,7 +161,7 @@ class Layout(Record):
         """
         positions = [] if edges is None else [edges]
         if self.cuts:
-            chosen, within = self.cuts.positions(tokens.words)
+            chosen, within = self.cuts.positions(tokens.sentences)
             positions.append(tokens.starts[chosen] + within)
         tokens = tokens.cut_at(np.concatenate(positions)) if positions else tokens
         if (counts := tokens.line_ends_before(texts)) is None:

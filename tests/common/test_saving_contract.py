@@ -20,7 +20,7 @@ WARNINGS = {
     "CRFTagger": ["illegal", "class_weight", "max_iterations"],
     "BiLSTMCRFTagger": ["illegal", "class_weight"],
     "CNNClassifier": ["class_weight", "column-vector"],
-    "SpanExtractor": ["widened"],
+    "SpanExtractor": ["blank"],
 }
 METHODS = "predict", "predict_proba", "transform", "score_samples"
 LOAD = f"""

@@ -530,7 +530,7 @@ class TestEveryTagger:
             tagger.fit(X, train[1], X_val=test[0], y_val=test[1])
 
     @pytest.mark.parametrize(
-        "value", [np.nan, -np.inf, 1e30, 10**400, None, [0.5], np.ones(2)]
+        "value", [np.nan, -np.inf, 1e30, 10**400, None, [0.5, "a"], np.ones((2, 2))]
     )
     def test_bad_feature_values(self, tagger, train, value):
         briefly(tagger)

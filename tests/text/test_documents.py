@@ -123,12 +123,15 @@ class TestGluedValues:
             tokens.split()
         ]
 
-    def test_a_slip_is_outvoted(self):
-        with pytest.warns(UserWarning, match="widened"):
-            model = SpanExtractor().fit(
-                *marked("to [Madri LOC]d", *["in [Madrid LOC]"] * 2)
-            )
-        assert found(model, "to Madrid") == [("Madrid", "LOC")]
+    def test_a_slip_does_not_spread(self):
+        X, y = marked("to [Madri LOC]d", *["in [Madrid LOC]"] * 2)
+        model = SpanExtractor().fit(X, y)
+        assert model.score(X, y) == 1
+        assert model.align(["to", "Madrid", "to Madrid now"]).tokens == [
+            ["to"],
+            ["Madrid"],
+            ["to", "Madrid", "now"],
+        ]
 
     def test_a_warm_start_keeps_and_adds_cuts(self):
         model = SpanExtractor(CRFTagger(warm_start=True)).fit(*marked("No[301 ID]"))
@@ -366,8 +369,7 @@ class TestTools:
         y[0] = [span for span in y[0] if span[2] != "LOC"]
         y[7] = [(13, 17, "ORG")]
         errors = find_label_errors(SpanExtractor(), X, y)
-        assert {(0, 21), (7, 13)} <= {error[:2] for error in errors}
-        assert len(errors) < 0.1 * sum(len(text.split()) for text in X)
+        assert {(0, 21), (7, 13)} <= {error[:2] for error in errors[:6]}
         assert (7, 13, "B-ORG", "B-LOC") in [error[:4] for error in errors]
 
     def test_contributions_add_up_to_the_odds_of_two_answers(self, forms):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -139,10 +139,19 @@ def _count_odd_edges(text: str, start: int, end: int) -> int:
     return text[start].isspace() + _cuts_word(text, start) + _cuts_word(text, end)
 
 
+def _are_spaced(disputed: list[tuple[Annotated, Any]], counting: _Counting) -> bool:
+    """Whether white space, or the text's end, surrounds each span."""
+    edges = ((sample.text, spans[counting]) for sample, spans in disputed)
+    return all(
+        not (text[max(a - 1, 0) : a] + text[b : b + 1]).strip()
+        for text, (a, b, _) in edges
+    )
+
+
 def _choose(
     samples: list[Annotated], readings: dict[_Counting, list[list[Triple]]]
 ) -> list[list[Triple]]:
-    """The reading whose spans have far fewer odd edges than any other's."""
+    """The only reading whose spans stand between spaces, or have by far the fewest odd edges."""
     disputed = [
         (samples[i], dict(zip(readings, spans, strict=True)))
         for i, rows in enumerate(zip(*readings.values(), strict=True))
@@ -156,6 +165,11 @@ def _choose(
         )
         for counting in readings
     }
+    if (
+        sum(is_spaced := [_are_spaced(disputed, counting) for counting in readings])
+        == 1
+    ):
+        return list(readings.values())[is_spaced.index(True)]
     best = min(n_odd, key=n_odd.__getitem__)
     for rival in readings:
         if n_odd[rival] <= 3 * n_odd[best] and readings[rival] != readings[best]:

@@ -124,7 +124,7 @@ def _scale_offsets(fields: Fields) -> Fields:
 
 def _add_layout(fields: Fields) -> Fields:
     """Version 2 of an extractor had one tagger, cut no token, and took line breaks for spaces."""
-    layout = class_of("layout")(class_of("cuts")([], [], [], {}, {}), [], True)
+    layout = class_of("layout")(class_of("cuts")([], [], [], {}, {}, {}), [], True)
     return fields | {"inner_taggers": [], "layout": layout, "overlaps": []}
 
 
@@ -348,7 +348,8 @@ RECORDS: dict[str, Record] = {
     "cuts": Record(
         path="text._cuts.Cuts",
         fields=dict.fromkeys(["pairs", "prefixes", "suffixes"], list[str])
-        | dict.fromkeys(["shapes", "words"], dict[str, list[Size]]),
+        | dict.fromkeys(["shapes", "words"], dict[str, list[Size]])
+        | {"contexts": dict[str, list[tuple[str, str, Size]]]},
     ),
     "layout": Record(
         path="text._tokens.Layout",
