@@ -52,11 +52,11 @@ def answers(model: Any, task: str, samples: Any, top_k: int) -> dict[str, Any]:
     if task == "segmenter":
         return {"words": model.predict(samples)}
     if task == "extractor":
-        rows = model.predict(samples)
+        rows = zip(samples, model.predict(samples), strict=True)
         return {
             "spans": [
-                [_Span(s.start, s.end, s.label, s.probability, s.text) for s in row]
-                for row in rows
+                [_Span(a, b, label, p, text[a:b]) for a, b, label, p in row]
+                for text, row in rows
             ]
         }
     sentences, tags = tag(model, samples)

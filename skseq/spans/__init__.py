@@ -52,20 +52,34 @@ class Span(NamedTuple):
 class TextSpan(Span):
     """A :class:`Span` of characters, which also has its `text`. It unpacks into four values."""
 
-    #: ``string[start:end]``.
-    text: str
+    #: The string that it lies in, from the character `_origin` on.
+    _source: str
+    _origin = 0
+
+    @property
+    def text(self) -> str:
+        """The characters from `start` to `end`."""
+        return self._source[self.start - self._origin : self.end - self._origin]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle holds no more of the string than the span.
+        return {"_source": self.text, "_origin": self.start} if vars(self) else {}
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, text={getattr(self, 'text', None)!r})"
 
 
-def make_text_spans(sources: list[str], *fields: list[Any]) -> list[TextSpan]:
-    """Spans from a list for each field, and the string that each lies in."""
+def make_text_spans(
+    texts: list[str], rows: list[int], *fields: list[Any]
+) -> list[TextSpan]:
+    """Spans from a list for each field, which lie in these rows of the texts."""
     spans: list[Any] = list(
         map(tuple.__new__, repeat(TextSpan), zip(*fields, strict=True))
     )
-    for span, source, start, end in zip(spans, sources, *fields[:2], strict=True):
-        span.text = source[start:end]
+    # A text's spans share their attributes: a dict for each would slow prediction by a tenth.
+    shared = [{"_source": text} for text in texts]
+    for span, row in zip(spans, rows, strict=True):
+        span.__dict__ = shared[row]
     return spans
 
 

@@ -1,27 +1,40 @@
 """From the taggers' spans over tokens, and the rules' matches, to spans over characters."""
 
 from bisect import bisect_right
+from dataclasses import dataclass
 from itertools import chain
+from operator import lt
 from typing import Any
 
 import numpy as np
 
 from .._data import split_ragged
-from .._meta import as_input_for, predict_spans, unwrap
-from .._utils import Array, offsets_of
+from .._meta import as_input_for, unwrap
+from .._utils import Array, Record, offsets_of
 from ..spans import TextSpan, make_text_spans
 from ..spans._tags import Triple
+from ..taggers import BaseTagger
 from ._layers import Overlap, merge
 from ._tokens import TextTokens
 
-#: Layers share a span's probability, since each sees only some of the spans. So each proposes
-#: spans as if their odds were this much higher, and those over `_MIN_PROBABILITY` are kept.
-_ODDS, _MIN_PROBABILITY = 10.0, 0.2
+
+@dataclass(eq=False, repr=False)
+class Merging(Record):
+    """How the spans of several layers become one list.
+
+    Layers share a span's probability, since each sees only some of the spans. So each proposes
+    spans as if their odds were `odds` times as high, and those from `min_probability` are kept.
+    """
+
+    #: The ways in which training spans overlapped.
+    overlaps: list[Overlap]
+    odds: float = 10.0
+    min_probability: float = 0.2
 
 
 def find_spans(
     taggers: list[Any],
-    overlaps: list[Overlap],
+    merging: Merging,
     texts: list[str],
     tokens: TextTokens,
     barriers: Array,
@@ -29,7 +42,7 @@ def find_spans(
     threshold: float,
 ) -> list[list[TextSpan]]:
     """Each text's spans. None crosses a barrier, and the rules' `matches` are among them."""
-    around = barriers
+    around, overlaps = barriers, merging.overlaps
     if matches is not None:
         around = np.concatenate([barriers, *tokens.bounds_of(matches)])
     if not taggers[1:]:
@@ -37,9 +50,9 @@ def find_spans(
     else:
         # An outer span may hold a rule's match.
         limits = [barriers, *[around] * (len(taggers) - 1)]
-        threshold = max(threshold, _MIN_PROBABILITY)
+        threshold = max(threshold, merging.min_probability)
         layers = [
-            _predict(tagger, texts, tokens, limit, _ODDS, threshold)
+            _predict(tagger, texts, tokens, limit, merging.odds, threshold)
             for tagger, limit in zip(taggers, limits, strict=True)
         ]
         rows = [merge(chain(*own), overlaps) for own in zip(*layers, strict=True)]
@@ -57,30 +70,36 @@ def _predict(
     odds: float,
     threshold: float,
 ) -> list[list[TextSpan]]:
-    X = as_input_for(model, tokens.sentences)
+    tagger, X = model, tokens.sentences
+    if not isinstance(model, BaseTagger):
+        tagger, X = unwrap(model, as_input_for(model, X))
     if len(barriers) or odds != 1:
-        tagger, X = unwrap(model, X)
         opens = np.zeros(len(tokens.words) + 1, bool)
         opens[np.concatenate(tokens.covering(barriers, barriers))] = True
         rows = tagger._find_spans(X, opens[:-1], odds)
     else:
-        rows = predict_spans(model, X)
+        rows = tagger.predict_spans(X)
     fields = list(chain.from_iterable(chain.from_iterable(rows)))
     if not fields:
         return [[] for _ in texts]
     counts = np.fromiter(map(len, rows), np.int64, len(rows))
     owners = np.arange(len(rows)).repeat(counts)
     firsts, origins = tokens.offsets[owners], tokens.origins[owners]
-    starts = tokens.starts[firsts + fields[::4]] - origins
-    ends = tokens.ends[firsts + fields[1::4] - 1] - origins
-    sources = list(map(texts.__getitem__, owners.tolist()))
+    starts = (tokens.starts[firsts + fields[::4]] - origins).tolist()
+    ends = (tokens.ends[firsts + fields[1::4] - 1] - origins).tolist()
     spans = make_text_spans(
-        sources, starts.tolist(), ends.tolist(), fields[2::4], fields[3::4]
+        texts,
+        owners.tolist(),
+        starts,
+        ends,
+        fields[2::4],
+        fields[3::4],
     )
     found = split_ragged(spans, offsets_of(counts))
-    if threshold or (starts >= ends).any():  # as for a lone line break
+    if threshold or not all(map(lt, starts, ends)):  # as for a lone line break
         return [
-            [s for s in row if s.text and s.probability >= threshold] for row in found
+            [s for s in row if s.start < s.end and s.probability >= threshold]
+            for row in found
         ]
     return found
 
@@ -91,7 +110,7 @@ def _with_matches(
     """The matches, and the spans that lie apart from them or hold them as training spans did."""
     n = len(matches)
     certain = make_text_spans(
-        [text] * n, *map(list, zip(*matches, strict=True)), [1.0] * n
+        [text], [0] * n, *map(list, zip(*matches, strict=True)), [1.0] * n
     )
     starts = [start for start, *_ in matches]
     outside = [

@@ -27,10 +27,9 @@ from ..spans import TextSpan
 from ..spans._tags import Triple, check_spans, trim_spans
 from ..taggers import BaseTagger
 from ._alignment import Adjustment, Alignment, Tagging, tag_tokens
-from ._decoding import find_spans
+from ._decoding import Merging, find_spans
 from ._fitted import reads_line_breaks, span_types, tokenizer_for
 from ._inner import ends_in_tagger, span_f1, starts_warm, tagger_to_fit, text_blocks
-from ._layers import Overlap
 from ._rules import Rules, check_rules
 from ._tokens import Layout, TextTokens
 
@@ -191,7 +190,7 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
             raise ValueError("y has no span to learn from.")
         earlier = [self.tagger_, *self.inner_taggers_] if continues else []
         if continues:
-            tagging.overlaps.update(self._overlaps_)
+            tagging.overlaps.update(self._merging_.overlaps)
 
         validation = None
         if X_val is not None or y_val is not None:
@@ -223,7 +222,7 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
     ) -> None:
         self.tagger_, *self.inner_taggers_ = taggers
         self._layout_: Layout = layout
-        self._overlaps_: list[Overlap] = sorted(tagging.overlaps)
+        self._merging_: Merging = Merging(sorted(tagging.overlaps))
         self.adjustments_: list[Adjustment] = tagging.adjustments
         self.classes_ = ragged(sorted(set().union(*map(span_types, taggers))))
 
@@ -294,7 +293,7 @@ class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
         tokens, barriers = self._layout_.apply(texts, tokens, edges)
         taggers = [self.tagger_, *self.inner_taggers_]
         return find_spans(
-            taggers, self._overlaps_, texts, tokens, barriers, matches, self.threshold
+            taggers, self._merging_, texts, tokens, barriers, matches, self.threshold
         )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

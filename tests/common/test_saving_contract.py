@@ -64,7 +64,9 @@ def test_after_a_fit_on_awkward_data(round_trips):
         loaded, answers = result
         assert vars(loaded).keys() == vars(model).keys(), name
         for key, value in vars(model).items():
-            if key.endswith("_") and isinstance(
+            if key == "inner_taggers_":
+                assert repr(loaded.inner_taggers_) == repr(value) != "[]"
+            elif key.endswith("_") and isinstance(
                 value, np.ndarray | list | dict | int | float | str
             ):
                 assert_equal(getattr(loaded, key), value, err_msg=f"{name}.{key}")

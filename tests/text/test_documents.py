@@ -20,7 +20,7 @@ from skseq.features import Gazetteer
 from skseq.inspection import feature_contributions, find_label_errors
 from skseq.sampling import Augmenter
 from skseq.spans import convert_scheme, tags_to_spans
-from skseq.taggers import CNNTagger, CRFTagger, HMMTagger, MEMMTagger
+from skseq.taggers import BertCRFTagger, CNNTagger, CRFTagger, HMMTagger, MEMMTagger
 from skseq.text import SpanExtractor
 from skseq.text._layers import merge, split_layers
 from tests.helpers.corpora import raw
@@ -83,6 +83,13 @@ class TestLines:
         model = SpanExtractor().fit(*marked("in [New York LOC] now"))
         assert found(model, "in New\nYork now") == [("New\nYork", "LOC")]
         assert all(gap not in text for text, _ in found(model, f"in New{gap}York now"))
+
+    def test_a_pretrained_encoder_takes_line_breaks(self, tiny_bert):
+        X, y = marked("to\n[Ada PER]\n\n[Paris LOC]", "in [Paris LOC]\n[Ada PER]")
+        tagger = BertCRFTagger(
+            model_name=tiny_bert, max_epochs=30, learning_rate=0.01, random_state=0
+        )
+        assert SpanExtractor(tagger).fit(X * 4, y * 4).score(X, y) == 1
 
     def test_the_entries_of_a_list_stay_apart(self):
         model = SpanExtractor().fit(*marked("in [New York LOC] now", "[New York LOC]"))

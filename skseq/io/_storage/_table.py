@@ -125,7 +125,8 @@ def _scale_offsets(fields: Fields) -> Fields:
 def _add_layout(fields: Fields) -> Fields:
     """Version 2 of an extractor had one tagger, cut no token, and took line breaks for spaces."""
     layout = class_of("layout")(class_of("cuts")([], [], [], {}, {}, {}), [], True)
-    return fields | {"inner_taggers": [], "layout": layout, "overlaps": []}
+    merging = class_of("merging")([], 1.0, 0.0)
+    return fields | {"inner_taggers": [], "layout": layout, "merging": merging}
 
 
 def _add_means(fields: Fields) -> Fields:
@@ -359,6 +360,14 @@ RECORDS: dict[str, Record] = {
             "crosses_paragraphs": bool,
         },
     ),
+    "merging": Record(
+        path="text._decoding.Merging",
+        fields={
+            "overlaps": list[Literal["nested", "crossing", "same"]],
+            "odds": Annotated[float, Meta(ge=1, le=1e6)],
+            "min_probability": Share,
+        },
+    ),
     "adjustment": Record(
         path="text._alignment.Adjustment",
         fields={
@@ -589,9 +598,7 @@ MODELS: dict[str, Model] = {
             "columns": _COLUMNS,
             "inner_taggers": Attribute("inner_taggers_", list_of(_ESTIMATOR)),
             "layout": Attribute("_layout_", record("layout")),
-            "overlaps": Attribute(
-                "_overlaps_", list[Literal["nested", "crossing", "same"]]
-            ),
+            "merging": Attribute("_merging_", record("merging")),
         },
         upgrades=(_adding(columns=None), _add_layout),
         parameters={"tokenizer": _TOKENIZER, "threshold": Share},
