@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from skseq.io import read_jsonl, write_jsonl
@@ -180,6 +180,8 @@ def count(text, unit, crlf_length):
     st.sampled_from([1, 2]),
     st.booleans(),
 )
+@example("👍 北", "New\r\nYork", "", "characters", 2, False)
+@example("👍👍\r\n👍 ", "Ada", "很好很好", "characters", 1, False)
 def test_offsets_are_right_or_asked_for(
     before, name, after, unit, crlf_length, is_quoted
 ):

@@ -97,9 +97,8 @@ def _is_quoted(where: str, first_row: str, lines: Iterable[str]) -> bool:
     are_rows = all(map(could_be_rows, spread))
     if has_strays and are_rows:
         return False
-    has_doubled = any('""' in cell[1] for cell in set(cells) - set(spread))
     has_other_ends = len(set(_LINE_END.findall(text))) > 1
-    if not has_strays and (not (spread and are_rows) or has_doubled or has_other_ends):
+    if not has_strays and (not (spread and are_rows) or has_other_ends):
         return True
     raise ValueError(
         f"{where} or later: the quotation marks in {spread[0][0][:60]!r} may enclose one cell, "

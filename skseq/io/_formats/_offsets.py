@@ -143,7 +143,7 @@ def _are_spaced(disputed: list[tuple[Annotated, Any]], counting: _Counting) -> b
     """Whether white space, or the text's end, surrounds each span."""
     edges = ((sample.text, spans[counting]) for sample, spans in disputed)
     return all(
-        not (text[max(a - 1, 0) : a] + text[b : b + 1]).strip()
+        text[a].strip() and not (text[max(a - 1, 0) : a] + text[b : b + 1]).strip()
         for text, (a, b, _) in edges
     )
 
@@ -151,7 +151,7 @@ def _are_spaced(disputed: list[tuple[Annotated, Any]], counting: _Counting) -> b
 def _choose(
     samples: list[Annotated], readings: dict[_Counting, list[list[Triple]]]
 ) -> list[list[Triple]]:
-    """The only reading whose spans stand between spaces, or have by far the fewest odd edges."""
+    """The first reading if its spans stand between spaces, or one with far fewer odd edges."""
     disputed = [
         (samples[i], dict(zip(readings, spans, strict=True)))
         for i, rows in enumerate(zip(*readings.values(), strict=True))
@@ -165,11 +165,8 @@ def _choose(
         )
         for counting in readings
     }
-    if (
-        sum(is_spaced := [_are_spaced(disputed, counting) for counting in readings])
-        == 1
-    ):
-        return list(readings.values())[is_spaced.index(True)]
+    if _are_spaced(disputed, plainest := next(iter(readings))):
+        return readings[plainest]
     best = min(n_odd, key=n_odd.__getitem__)
     for rival in readings:
         if n_odd[rival] <= 3 * n_odd[best] and readings[rival] != readings[best]:
