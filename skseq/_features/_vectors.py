@@ -157,9 +157,7 @@ def _text_entries(path: Path) -> Iterator[tuple[str, str]]:
     # A word may hold spaces, so the size is that of most lines, and counts from the right.
     sizes = Counter(_spaced(line).count(" ") for line in head[bool(header) :])
     size = int(header[2]) if header else max(sizes, key=sizes.__getitem__, default=0)
-    lines = (
-        (n, _spaced(line)) for n, line in enumerate(file.lines(), 1) if line.strip()
-    )
+    lines = ((n, _spaced(line)) for n, line in file.filled_lines())
     count = n_undecodable = 0
     for number, line in islice(lines, bool(header), None):
         *parts, numbers = line.split(" ", max(line.count(" ") - size + 1, 0))

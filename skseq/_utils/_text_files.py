@@ -75,8 +75,7 @@ class TextFile:
 
     def head(self, n_lines: int) -> list[str]:
         """The first lines, without their ends."""
-        text = _with_newlines(self._first).removesuffix("\n")
-        return text.split("\n", n_lines)[:n_lines]
+        return self._head.split("\n", n_lines)[:n_lines]
 
     def exact_chunks(self) -> Iterator[str]:
         """The text, with the file's own line ends."""
@@ -94,6 +93,14 @@ class TextFile:
         """The lines, without their ends."""
         for chunk in self.chunks():
             yield from chunk.removesuffix("\n").split("\n")
+
+    def filled_lines(self) -> Iterator[tuple[int, str]]:
+        """The lines that are not blank, each after its number."""
+        return ((n, line) for n, line in enumerate(self.lines(), 1) if line.strip())
+
+    @cached_property
+    def _head(self) -> str:
+        return _with_newlines(self._first).removesuffix("\n")
 
     @cached_property
     def _first(self) -> str:

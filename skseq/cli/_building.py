@@ -44,9 +44,7 @@ def build(value: Any, for_texts: bool) -> Any:
     if not isinstance(value, dict):
         return None if value == "None" else value
     if value.keys() == {"file"}:
-        return [
-            line.strip() for line in TextFile(value["file"]).lines() if line.strip()
-        ]
+        return [line.strip() for _, line in TextFile(value["file"]).filled_lines()]
     if value.keys() == {"pattern"} and isinstance(value["pattern"], str):
         return _compile(value["pattern"])
     parts = {k: build(item, for_texts) for k, item in value.items() if k != "type"}

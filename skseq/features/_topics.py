@@ -206,7 +206,7 @@ class TopicFeatures(TextParameters, ThreadParameters, TransformerMixin, BaseEsti
             )
         if isinstance(source, str | os.PathLike):
             stream: Iterator[Text] = (
-                line for line in TextFile(source, self.encoding).lines() if line.strip()
+                line for _, line in TextFile(source, self.encoding).filled_lines()
             )
         else:
             stream = iter(texts if source is None else check_texts(source, "corpus"))

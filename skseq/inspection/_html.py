@@ -23,6 +23,7 @@ from ..spans._tags import (
     infer_scheme,
     likely_names,
     name_labels,
+    outer_first,
     parse_for_scoring,
 )
 
@@ -169,7 +170,7 @@ def _from_tags(
 
 def _edges(marks: list[_Mark]) -> Iterator[_Edge]:
     """Properly nested edges: of two that cross, the later is cut where the earlier ends."""
-    waiting = sorted(marks, key=lambda m: (m.start, -m.stop, m.label), reverse=True)
+    waiting = sorted(marks, key=outer_first, reverse=True)
     ending = Counter(mark.stop for mark in marks)
     stack: list[_Mark] = []
     for position in sorted({*ending, *(mark.start for mark in marks)}):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data import Sentences, check_strings, list_rows, locate_tokens, split_ragged
-from ..spans._tags import Triple, check_spans, trim_spans
+from ..spans._tags import Triple, check_spans, outer_first, trim_spans
 from ._edits import Edits, Site, mention_options
 
 
@@ -58,7 +58,7 @@ class EditableSpans:
         Spans with the same bounds are one mention, whose type is all their labels.
         """
         labels: dict[tuple[int, int], list[str]] = defaultdict(list)
-        for start, end, label in sorted(set(self._trimmed[s]), key=_outer_first):
+        for start, end, label in sorted(set(self._trimmed[s]), key=outer_first):
             labels[start, end].append(label)
         bounds, crossed = list(labels), set()
         for i, (start, end) in enumerate(bounds):
@@ -132,11 +132,7 @@ class EditableSpans:
             if b > ends[edit] or (a, b) == (starts[edit], ends[edit]):
                 spans.add((moved(span[0]), moved(span[1]), span[2]))
         text = "".join(pieces) + text[ends[-1] :]
-        return (text, sorted(spans, key=_outer_first)) if text.strip() else None
-
-
-def _outer_first(span: Triple) -> Triple:
-    return span[0], -span[1], span[2]
+        return (text, sorted(spans, key=outer_first)) if text.strip() else None
 
 
 def _single_spaced(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
-from ..spans._tags import Triple
+from ..spans._tags import Triple, outer_first
 
 type Overlap = Literal["nested", "crossing", "same"]
 
@@ -79,4 +79,4 @@ def merge[S: tuple[Any, ...]](
     for span, others in rivals.items():
         if kept.isdisjoint(others):
             kept.add(span)
-    return sorted(kept, key=lambda span: (span[0], -span[1], span[2]))
+    return sorted(kept, key=outer_first)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..features import Gazetteer
-from ..spans._tags import Triple, trim_spans
+from ..spans._tags import Triple, outer_first, trim_spans
 from ._tokens import TextTokens
 
 _EMPTY_LINE = re.compile(r"\n[^\S\n]*\n")
@@ -63,7 +63,7 @@ class Rules:
 
     def _choose(self, text: str, matches: list[tuple[int, int, int]]) -> list[Triple]:
         kept: list[Triple] = []
-        for start, end, rank in sorted(matches, key=lambda m: (m[0], -m[1], m[2])):
+        for start, end, rank in sorted(matches, key=outer_first):
             if text[start:end].strip():
                 (span,) = trim_spans(text, [(start, end, self._labels[rank])])
                 if not kept or kept[-1][1] <= span[0]:

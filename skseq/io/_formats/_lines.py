@@ -12,10 +12,6 @@ _COMPOUND_END = re.compile(r"\]/?[A-Za-z]+$")
 _FASTTEXT_LABEL = re.compile(rf"(?<!\S){FASTTEXT_PREFIX}(\S+)")
 
 
-def _filled_lines(file: TextFile) -> Iterator[tuple[int, str]]:
-    return ((n, line) for n, line in enumerate(file.lines(), 1) if line.strip())
-
-
 def _require_some[T](file: TextFile, X: list[T]) -> list[T]:
     if not X:
         raise ValueError(f"{file} is empty.")
@@ -86,7 +82,7 @@ def stream_tagged(
     """Each line's words and tags."""
     mark = separator or tag_separator(file) or "/"
     file.layout = f"word{mark}tag"
-    for number, line in _filled_lines(file):
+    for number, line in file.filled_lines():
         words, tags, opening = list[str](), [], None
         for item in line.split():
             if item.startswith("[") and not item.startswith(f"[{mark}"):
@@ -132,7 +128,7 @@ def read_fasttext(
     """
     file, spellings = TextFile.of(path, encoding), Spellings()
     X, y = [], []
-    for number, line in _filled_lines(file):
+    for number, line in file.filled_lines():
         if len(labels := set(_FASTTEXT_LABEL.findall(line))) != 1:
             raise ValueError(
                 f"{file.at(number)} has {len(labels)} labels, but needs one, as in "
@@ -172,7 +168,7 @@ def read_labelled_lines(
     file, spellings = TextFile.of(path, encoding), Spellings()
     refuse_other_formats(file)
     X, y = [], []
-    for number, line in _filled_lines(file):
+    for number, line in file.filled_lines():
         label, text = split_label(line)
         if not text:
             raise ValueError(

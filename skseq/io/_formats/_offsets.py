@@ -159,14 +159,14 @@ def _choose(
         for spans in zip(*rows, strict=True)
         if len(set(spans)) > 1
     ]
+    if _are_spaced(disputed, plainest := next(iter(readings))):
+        return readings[plainest]
     n_odd = {
         counting: sum(
             _count_odd_edges(s.text, *spans[counting][:2]) for s, spans in disputed
         )
         for counting in readings
     }
-    if _are_spaced(disputed, plainest := next(iter(readings))):
-        return readings[plainest]
     best = min(n_odd, key=n_odd.__getitem__)
     for rival in readings:
         if n_odd[rival] <= 3 * n_odd[best] and readings[rival] != readings[best]:

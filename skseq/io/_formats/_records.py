@@ -66,7 +66,7 @@ class Record:
 
 def stream_records(file: TextFile) -> Iterator[Record]:
     """Each line's object, or each of a list's."""
-    lines = ((n, line) for n, line in enumerate(file.lines(), 1) if line.strip())
+    lines = file.filled_lines()
     for number, line in lines:
         try:
             value = _parse(file, number, line)

@@ -9,6 +9,7 @@ from ._offsets import (
     check_span,
     check_spans,
     count_matches,
+    outer_first,
     trim_spans,
     word_spans,
 )

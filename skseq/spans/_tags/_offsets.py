@@ -2,6 +2,7 @@
 
 import reprlib
 from collections import Counter
+from collections.abc import Sequence
 from itertools import accumulate, chain, pairwise
 from numbers import Integral
 from typing import Any
@@ -75,6 +76,11 @@ def count_matches(
     types = sorted({*totals[0], *totals[1]})
     counts = (np.array([total[label] for label in types], float) for total in totals)
     return SpanCounts(types, *counts)
+
+
+def outer_first(span: Sequence[Any]) -> tuple[int, int, Any]:
+    """The sort key of spans: by start, then the longer first, then by label."""
+    return span[0], -span[1], span[2]
 
 
 def trim_spans(text: str, spans: list[Triple]) -> list[Triple]:
