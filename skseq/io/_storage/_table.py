@@ -436,18 +436,18 @@ RECORDS: dict[str, Record] = {
         },
     ),
     "tagger network": Record(
-        path="_neural.models.TaggerModel",
+        path="_neural.models._tagger.TaggerModel",
         fields=_TAGGER_NETWORK | {"weights": _WEIGHTS},
         upgrades=(_tag_inputs,),
     ),
     "classifier network": Record(
-        path="_neural.models.ClassifierModel",
+        path="_neural.models._classifier.ClassifierModel",
         fields=_CLASSIFIER_NETWORK
         | {"weights": _WEIGHTS, "common": Attribute("frequent_words", _STRINGS | None)},
         upgrades=(_tag_inputs,),
     ),
     "language network": Record(
-        path="_neural.models.LanguageNetworkModel",
+        path="_neural.models._generators.LanguageNetworkModel",
         fields={
             "reader": _UNITS,
             "design": Attribute("config", LanguageConfig),
@@ -455,7 +455,7 @@ RECORDS: dict[str, Record] = {
         },
     ),
     "seq2seq network": Record(
-        path="_neural.models.Seq2SeqModel",
+        path="_neural.models._generators.Seq2SeqModel",
         fields={
             "reader": _UNITS,
             "design": Attribute("config", Seq2SeqConfig),
