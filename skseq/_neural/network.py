@@ -70,6 +70,13 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.head.output.bias.device
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether a CPU runs it without padding, on our own kernels."""
+        if isinstance(self.inputs, BertInputs):
+            return self.inputs.flat is not None
+        return bool(self.config.encoder and self.config.encoder.has_flat_kernel)
+
     def collate(self, samples: Samples, chosen: Array | None = None) -> Batch[Tensor]:
         """These samples, or by default all, as ``forward`` takes them."""
         device = self.device

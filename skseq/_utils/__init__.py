@@ -39,7 +39,7 @@ from ._ranges import (
 )
 from ._record import Record, are_indices, are_offsets
 from ._text_files import SourceFile, TextFile, open_output, suffix_of
-from ._threads import Workers, split_by_size
+from ._threads import Workers, available_threads, split_by_size
 from ._validation import (
     check_sample_weight,
     check_validation,

@@ -18,9 +18,9 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ._arrays import LANES
 
-_FLOAT = ir.FloatType()
+_FLOAT, _INT32 = ir.FloatType(), ir.IntType(32)
 _FLOATS = ir.VectorType(_FLOAT, LANES)
-_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_INTEGERS = ir.VectorType(_INT32, LANES)
 
 #: For annotations: vectors exist only inside kernels.
 Vector = Any
@@ -51,7 +51,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(pointer, _FLOATS.as_pointer())
 
 
-def _call(builder: Any, name: str, return_type: Any, *arguments: Any) -> Any:
+def call(builder: Any, name: str, return_type: Any, *arguments: Any) -> Any:
     """Call one of LLVM's intrinsic functions."""
     signature = ir.FunctionType(return_type, [value.type for value in arguments])
     function = cgutils.get_or_insert_function(builder.module, signature, name)
@@ -84,16 +84,70 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return (signature, emit) if _holds_vectors(array) else None
 
 
+def _if_whole(builder: Any, count: Any) -> Any:
+    """A branch past the masked instructions, which are slow on some CPUs."""
+    return builder.if_else(builder.icmp_signed(">=", count, count.type(LANES)), True)
+
+
+def _first_lanes(builder: Any, count: Any) -> Any:
+    lanes = ir.Constant(_INTEGERS, list(range(LANES)))
+    counts = builder.insert_element(lanes, builder.trunc(count, _INT32), _INT32(0))
+    return builder.icmp_signed("<", lanes, _shuffle(builder, counts, [0] * LANES))
+
+
+@intrinsic
+def load_first(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """`count` numbers from `index`, and zeros in any lanes after them."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, count = _address(context, builder, signature, arguments), arguments[2]
+        result = cgutils.alloca_once(builder, _FLOATS)
+        with _if_whole(builder, count) as (whole, part):
+            with whole:
+                builder.store(builder.load(address, align=4), result)
+            with part:
+                name = f"llvm.masked.load.v{LANES}f32.p0"
+                rest = _INT32(4), _first_lanes(builder, count), _constant(0.0)
+                builder.store(call(builder, name, _FLOATS, address, *rest), result)
+        return builder.load(result)
+
+    signature = _vector(array, types.int64, types.int64)
+    return (signature, emit) if _holds_vectors(array) else None
+
+
+@intrinsic
+def store_first(_: Any, array: Any, index: Any, vector: Any, count: Any) -> Any:
+    """Write the first `count` lanes at `index`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        vector, count = arguments[2:]
+        with _if_whole(builder, count) as (whole, part):
+            with whole:
+                builder.store(vector, address, align=4)
+            with part:
+                name = f"llvm.masked.store.v{LANES}f32.p0"
+                rest = address, _INT32(4), _first_lanes(builder, count)
+                call(builder, name, ir.VoidType(), vector, *rest)
+
+    signature = types.void(array, types.int64, vector, types.int64)
+    return (signature, emit) if _holds_vectors(array) else None
+
+
+def emit_prefetch(builder: Any, address: Any, locality: int = 3) -> None:
+    """A `locality` of 3 is the first-level cache, and 2 the second."""
+    pointer = builder.bitcast(address, cgutils.voidptr_t)
+    # LLVM's hints for: a read, the locality, the data cache.
+    hints = map(_INT32, (0, locality, 1))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
+
+
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start fetching the vector at `index` into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
-        pointer = builder.bitcast(address, cgutils.voidptr_t)
-        # LLVM's hints for: a read, the highest locality, the data cache.
-        hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
+        emit_prefetch(builder, _address(context, builder, signature, arguments))
 
     return types.void(array, types.int64), emit
 
@@ -107,7 +161,7 @@ def _constant(value: float) -> Any:
 
 
 def _splat(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_constant(0.0), value, ir.IntType(32)(0))
+    first = builder.insert_element(_constant(0.0), value, _INT32(0))
     return _shuffle(builder, first, [0] * LANES)
 
 
@@ -124,7 +178,7 @@ def spread(_: Any, array: Any, index: Any) -> Any:
 
 
 def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, a, b, c)
+    return call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, a, b, c)
 
 
 def _maximum(builder: Any, a: Any, b: Any) -> Any:
@@ -135,7 +189,7 @@ def _reduce(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     for level in reversed(range(LANES.bit_length() - 1)):
         partners = _shuffle(builder, vector, [i ^ (1 << level) for i in range(LANES)])
         vector = combine(builder, vector, partners)
-    return builder.extract_element(vector, ir.IntType(32)(0))
+    return builder.extract_element(vector, _INT32(0))
 
 
 def _exp(builder: Any, x: Any) -> Any:

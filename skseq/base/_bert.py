@@ -1,6 +1,7 @@
 """A pretrained encoder, and how much of it to tune."""
 
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from .._utils import (
     Fraction,
@@ -8,6 +9,7 @@ from .._utils import (
     NonNegativeInt,
     PositiveFloat,
     StrPath,
+    check_parameters,
 )
 from ._training import TrainingParameters
 
@@ -33,6 +35,11 @@ class BertParameters(TrainingParameters):
         encoder takes.
     dropout
         The dropout rate before the head. The encoder keeps its own.
+    precision
+        That of prediction, which can be changed without a refit. "int8" rounds the encoder's
+        weights and inputs to 8 bits: over twice as fast, with slightly other probabilities. It
+        applies to BERT, DistilBERT, ELECTRA and the RoBERTas on an x86 CPU with AVX2; elsewhere
+        prediction stays in float32.
     """
 
     model_name: StrPath = "google-bert/bert-base-multilingual-cased"
@@ -41,3 +48,8 @@ class BertParameters(TrainingParameters):
     weight_decay: NonNegativeFloat = 0.01
     dropout: Fraction = 0.1
     mixed_precision: bool = True
+    precision: Literal["float32", "int8"] = "float32"
+
+    def _prediction_options(self) -> tuple[Any, ...]:
+        check_parameters(self, "precision")  # it can change after a fit
+        return *super()._prediction_options(), self.precision

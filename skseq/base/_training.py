@@ -84,6 +84,10 @@ class TrainingParameters(ProgressParameters):
     def _is_warm_start(self) -> bool:
         return bool(self.warm_start) and hasattr(self, "model_")
 
+    def _prediction_options(self) -> tuple[Any, ...]:
+        """The arguments of the model's `map`, after the blocks."""
+        return self.device, self.n_threads, self.batch_size
+
     def _refuse_small_batch(self, knows_earlier_size: bool) -> NoReturn:
         """For a warm start that no linear path can take over."""
         advice = (

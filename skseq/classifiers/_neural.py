@@ -417,9 +417,7 @@ class NeuralClassifier(
         outputs = self.model_.map(
             lambda block: compute(preprocess(block)),
             preprocess.blocks(texts, block_size(self.batch_size)),
-            self.device,
-            self.n_threads,
-            self.batch_size,
+            *self._prediction_options(),
         )
         return np.concatenate(outputs)[: len(texts)]
 

@@ -181,8 +181,7 @@ class NeuralTagger(TrainingParameters, BaseTagger):
     def _run_blocks(
         self, function: Callable[[Any], Any], blocks: list[Any]
     ) -> list[Any]:
-        limits = self.n_threads, self.batch_size
-        return self.model_.map(function, blocks, self.device, *limits)
+        return self.model_.map(function, blocks, *self._prediction_options())
 
     def _scores(self, sentences: Sentences) -> tuple[Chain, Array]:
         chain = self.states_.rules.plus(self.model_.transitions)

@@ -6,6 +6,7 @@ from ._dropout import dropout_mask
 from ._filters import MaxFilters, max_over_terms, word_terms
 from ._lstm import flat_lstm
 from ._pooling import MaxPool
-from ._products import Linear, linear
+from ._prediction import current_prediction, map_chunks, predicting
+from ._products import Linear, linear, needs_round_rows, packs_weights
 from ._row_adam import RowAdam
 from ._sru import SRURecurrence

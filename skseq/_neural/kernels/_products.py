@@ -1,22 +1,109 @@
-"""Large matrix products on a CPU.
+"""Linear layers, each multiplied in the way that is fastest where it runs.
 
-torch multiplies with MKL, which leaves half of a recent AMD core idle. It convolves with oneDNN,
-which does not, but compiles a kernel for each new shape. So flat batches are rounded up to a
-few sizes, and those are multiplied as convolutions of width one.
+Prediction on a CPU uses packed weights. Training uses torch, whose MKL leaves half of an AMD core
+with AVX-512 idle. Its convolutions go to oneDNN, which does not, but compiles a kernel for each
+new shape. So there flat batches are rounded up to a few sizes, and multiplied as convolutions.
 """
 
+from functools import cache, partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
 from torch import Tensor, nn
 
+from ..._utils import Array
 from ..device import on_host
 from ..inputs import MIN_ROUNDED_ROWS, round_rows
+from ._packed import Packed
+from ._prediction import Prediction, current_prediction
+from ._tiles import HAS_TILES
 
 #: With fewer images than this, and one thread, torch would not choose oneDNN.
 _IMAGES = 16
+#: The fewest multiplications that are worth waking a thread for.
+_MIN_SHARE = 2**22
+_PACKED: WeakKeyDictionary[nn.Module, dict[object, Any]] = WeakKeyDictionary()
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """``functional.linear``."""
-    is_flat = x.ndim == 2 and on_host(x)
+@cache
+def _mkl_is_slow() -> bool:
+    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(capabilities.get("avx512_f") and capabilities.get("sse4a"))  # AMD's alone
+
+
+def needs_round_rows() -> bool:
+    """Whether training on this CPU gains if flat batches have `round_rows` rows."""
+    onednn: Any = torch.backends.mkldnn
+    return _mkl_is_slow() and onednn.is_available() and onednn.enabled
+
+
+def packs_weights() -> bool:
+    """Whether layers on the CPU are now multiplied from packed weights."""
+    return HAS_TILES and current_prediction() is not None
+
+
+def packed_forms(layer: nn.Module) -> dict[object, Any]:
+    """Where to keep a layer's packed weights, for as long as it lives."""
+    return _PACKED.setdefault(layer, {})
+
+
+def _parameters(layers: tuple[Any, ...]) -> tuple[Tensor, Tensor]:
+    pairs = [
+        (layer.weight_ih_l0, layer.bias_ih_l0 + layer.bias_hh_l0)
+        if isinstance(layer, nn.LSTM)
+        else (layer.weight, layer.bias)
+        for layer in layers
+    ]
+    weights, biases = zip(*pairs, strict=True)
+    return (torch.cat(weights), torch.cat(biases)) if pairs[1:] else pairs[0]
+
+
+def linear(
+    x: Tensor,
+    *layers: nn.Module,
+    residual: Tensor | None = None,
+    gelu: bool = False,
+    may_round: bool = False,
+) -> Tensor:
+    """The outputs of linear layers, or the input terms of LSTMs, side by side.
+
+    Then the `residual` is added, and `gelu` applied. With `may_round`, a prediction in 8 bits
+    rounds the input and the weights.
+    """
+    if (prediction := current_prediction()) and HAS_TILES and on_host(x):
+        in_8_bits, forms = may_round and prediction.in_8_bits, packed_forms(layers[0])
+        if (key := (len(layers), in_8_bits)) not in forms:
+            weight, bias = (part.detach().numpy() for part in _parameters(layers))
+            forms[key] = Packed.of(weight, bias, in_8_bits)
+        rest = None if residual is None else _matrix(residual)
+        y = _multiply_packed(_matrix(x), forms[key], rest, gelu, prediction)
+        return torch.from_numpy(y.reshape(*x.shape[:-1], y.shape[1]))
+    output = _multiply_in_torch(x, *_parameters(layers))
+    output = output if residual is None else residual + output
+    return nn.functional.gelu(output) if gelu else output
+
+
+def _matrix(x: Tensor) -> Array:
+    return np.ascontiguousarray(x.numpy()).reshape(-1, x.shape[-1])
+
+
+def _multiply_packed(
+    x: Array, layer: Packed, residual: Array | None, gelu: bool, prediction: Prediction
+) -> Array:
+    rows, out = layer.read(x), np.empty((len(x), layer.n_outputs), np.float32)
+    size = min(prediction.n_threads, rows.words.size * layer.n_outputs // _MIN_SHARE)
+    if size <= 1:
+        layer.write(out, rows, residual, gelu)
+    else:
+        shares = [(rank, size) for rank in range(size)]
+        prediction.workers.map(partial(layer.write, out, rows, residual, gelu), shares)
+    return out
+
+
+def _multiply_in_torch(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    is_flat = x.ndim == 2 and x.requires_grad and on_host(x) and needs_round_rows()
     if not (is_flat and MIN_ROUNDED_ROWS <= len(x) == round_rows(len(x))):
         return nn.functional.linear(x, weight, bias)
     images = x.reshape(_IMAGES, -1, 1, x.shape[1]).permute(0, 3, 1, 2)
@@ -28,4 +115,4 @@ class Linear(nn.Linear):
     """``nn.Linear``, through `linear`."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return linear(x, self.weight, self.bias)
+        return linear(x, self)

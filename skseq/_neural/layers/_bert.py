@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from ..._data import check_sentences
 from ...base import BertParameters
 from ..config import BertInputsConfig
+from ..device import on_host
 from ..inputs import (
     SEPARATOR,
     AttributeVocabulary,
@@ -27,6 +29,7 @@ from ..inputs import (
 )
 from ._embeddings import BagEmbedding
 from ._encoders import join
+from ._flat_bert import FlatBert, has_flat_layers
 from ._pooling import take
 
 #: Encoders that take a ready-made attention mask. To make one, transformers asks the device
@@ -199,6 +202,18 @@ def load_bert(parameters: BertParameters, extra: AttributeVocabulary | None) -> 
     return Inputs(vocabulary, BertInputsConfig.from_estimator(parameters), weights)
 
 
+class _NoRandomWeights(TorchFunctionMode):
+    """Skips drawing weights that are about to be replaced, which takes seconds."""
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if function.__name__ in ("kaiming_uniform_", "normal_", "uniform_"):
+            return args[0] if args else kwargs["tensor"]
+        return function(*args, **kwargs)
+
+
 class BertInputs(nn.Module):
     """The encoder's output at each piece, or at each token's first beside its other keys."""
 
@@ -206,7 +221,9 @@ class BertInputs(nn.Module):
         super().__init__()
         options = _parse_config(vocabulary.config)
         build = _transformers().AutoModel.from_config
-        self.pretrained = build(options, trust_remote_code=False)
+        with _NoRandomWeights():
+            self.pretrained = build(options, trust_remote_code=False)
+        self.flat = FlatBert(self.pretrained) if has_flat_layers(options) else None
         self.width = options.hidden_size + (config.extra_dim or 0)
         if vocabulary.extra is not None:
             self.extra = BagEmbedding(
@@ -214,8 +231,11 @@ class BertInputs(nn.Module):
             )
 
     def forward(self, batch: PieceBatch[Tensor]) -> Tensor:
-        states = [_run(self.pretrained, group).flatten(0, 1) for group in batch.groups]
-        x = take(join(states), batch.kept)
+        if self.flat and on_host(batch.kept) and not torch.onnx.is_in_onnx_export():
+            x = self.flat(batch.groups, batch.kept)
+        else:
+            states = [_run(self.pretrained, g).flatten(0, 1) for g in batch.groups]
+            x = take(join(states), batch.kept)
         return torch.cat([x, self.extra(batch.extra)], dim=1) if batch.extra else x
 
     def freeze(self, n_layers: int | None) -> None:
@@ -232,3 +252,5 @@ class BertInputs(nn.Module):
         self.pretrained.requires_grad_(False)
         for layer in list(layers)[::-1][:n_layers]:
             layer.requires_grad_(True)
+        if self.flat:
+            self.flat.freeze(n_layers)

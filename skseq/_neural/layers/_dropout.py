@@ -6,14 +6,19 @@ from ..device import on_host
 from ..kernels import dropout_mask
 
 
+def dropout(x: Tensor, rate: float) -> Tensor:
+    """``functional.dropout``, with a faster random mask."""
+    if not rate or not on_host(x):
+        return nn.functional.dropout(x, rate)
+    return x * dropout_mask(x.shape, rate).to(x.dtype)
+
+
 class Dropout(nn.Module):
-    """``nn.Dropout``, with a faster random mask."""
+    """``nn.Dropout``, through `dropout`."""
 
     def __init__(self, rate: float) -> None:
         super().__init__()
         self.rate = rate
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self.training or not self.rate or not on_host(x):
-            return nn.functional.dropout(x, self.rate, self.training)
-        return x * dropout_mask(x.shape, self.rate).to(x.dtype)
+        return dropout(x, self.rate) if self.training else x

@@ -61,11 +61,7 @@ class Recurrent(Encoder):
         x = words
         layer: Any
         for depth, layer in enumerate(self.layers):
-            terms = linear(
-                self.dropout(x) if depth else x,
-                torch.cat([part.weight_ih_l0 for part in layer]),
-                torch.cat([part.bias_ih_l0 + part.bias_hh_l0 for part in layer]),
-            )
+            terms = linear(self.dropout(x) if depth else x, *layer)
             weights = torch.stack([part.weight_hh_l0 for part in layer])
             terms = terms.view(len(x), len(layer), -1)
             x = flat_lstm(terms, weights, word_ids, lengths)

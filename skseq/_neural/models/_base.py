@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import torch
 from torch import nn
 
 from ..._features import Vectors
-from ..._utils import Array, Record, Workers
+from ..._utils import Array, Record, available_threads
 from ..config import (
     Config,
 )
 from ..device import (
     memory_advice,
+    on_host,
     resolve_device,
     seeded,
     using_threads,
@@ -23,6 +25,7 @@ from ..device import (
 from ..inputs import (
     BertVocabulary,
 )
+from ..kernels import map_chunks, packs_weights, predicting
 from ._shapes import weight_shapes
 
 
@@ -59,9 +62,10 @@ class Model[Vocab, Conf: Config, Net: nn.Module](Record):
         if key not in self._networks:
             with seeded(0, torch.device("cpu")):
                 network = self.build()
-            weights = {name: torch.tensor(w) for name, w in self.weights.items()}
-            network.load_state_dict(weights)
-            self._networks[key] = network.to(key).eval()
+            for name, tensor in network.state_dict(keep_vars=True).items():
+                shared = np.require(self.weights[name], requirements="CW")
+                tensor.data = torch.from_numpy(shared).to(tensor.dtype)
+            self._networks[key] = network.requires_grad_(False).to(key).eval()
         return self._networks[key]
 
     def map[Block, Result](
@@ -71,17 +75,24 @@ class Model[Vocab, Conf: Config, Net: nn.Module](Record):
         device: str,
         n_threads: int | None,
         batch_size: int,
+        precision: str = "float32",
     ) -> list[Result]:
         """Run blocks of prediction. One on each core beats torch's threads within one."""
-        resolved = resolve_device(device)
-        in_parallel = len(blocks) > 1 and resolved.type == "cpu"
+        resolved, n_threads = resolve_device(device), n_threads or available_threads()
         with (
             memory_advice(f"Lower batch_size (now {batch_size}), or set device='cpu'."),
             without_tf32(resolved),
-            using_threads(1 if in_parallel else n_threads),
-            Workers(n_threads if in_parallel else 1) as workers,
+            predicting(n_threads, precision == "int8"),
         ):
-            return workers.map(function, blocks)
+            if not on_host(resolved):
+                return list(map(function, blocks))
+            network = self.network(device)
+            is_flat = packs_weights() and getattr(network, "is_flat", False)
+            in_parallel = 2 * len(blocks) > n_threads
+            with using_threads(1 if is_flat or in_parallel else n_threads):
+                if is_flat and isinstance(self.vocabulary, BertVocabulary):
+                    return list(map(function, blocks))  # it shares out smaller chunks
+                return map_chunks(function, blocks)
 
     def with_outputs(self, mixtures: Array) -> Self:
         """The model whose outputs are these mixtures of its own: (n_outputs, n_new_outputs)."""

@@ -1,0 +1,189 @@
+"""Matrix products for prediction on a CPU, with weights that are laid out once.
+
+A row's result is the same to the last bit whatever other rows there are. In 8 bits that is what
+keeps a text's answer independent of its batch: the least difference could round another way.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._utils import LANES, Array, aligned_empty, inline_kernel, kernel, simd
+from ._tiles import COLUMNS, FLOAT_ROWS, INTEGER_ROWS, INTEGER_STEP, multiply_tile
+
+#: The words of a row that are multiplied in one go, and those of the weights that stay in the
+#: second-level cache meanwhile.
+_DEPTH, _BLOCK = 768, 40_960
+#: A polynomial for the logarithm of the normal distribution's tail from 0 to 6, highest power
+#: first. With it, GELU is within 1e-7.
+_LOG_TAIL = (
+    2.01298595e-05, -0.000507600063, 0.00551311828, -0.0368789314, -0.318109409, -0.797912865,
+    -0.693146555,
+)  # fmt: skip
+_NONE = np.empty((0, 0), np.float32)
+
+
+class Rows(NamedTuple):
+    """A product's input. In 8 bits, a number is its byte times its row's step, plus its low."""
+
+    words: Array
+    #: Each row's step and low.
+    grids: Array
+
+
+class Packed(NamedTuple):
+    """A linear layer, as `multiply` reads it."""
+
+    #: Of shape (n_panels, n_words, COLUMNS).
+    panels: Array
+    #: Three rows: each column's bias and, in 8 bits, its step and the sum of its weights.
+    columns: Array
+    n_outputs: int
+
+    @classmethod
+    def of(cls, weight: Array, bias: Array, in_8_bits: bool = False) -> "Packed":
+        """`weight` is of shape (n_outputs, n_inputs)."""
+        n_outputs, n_panels = len(weight), -(-len(weight) // COLUMNS)
+        columns = np.zeros((3, n_panels * COLUMNS), np.float32)
+        columns[0, :n_outputs] = bias
+        if in_8_bits:
+            codes = np.zeros((n_outputs, _padded(weight.shape[1])), np.int8)
+            _quantize_weights(np.ascontiguousarray(weight), codes, *columns[1:])
+            weight = codes.view(np.int32)
+        if n_spare := n_panels * COLUMNS - n_outputs:
+            weight = np.pad(weight, ((0, n_spare), (0, 0)))
+        panels = aligned_empty(n_panels, weight.shape[1], COLUMNS).view(weight.dtype)
+        panels[:] = weight.reshape(n_panels, COLUMNS, -1).swapaxes(1, 2)
+        return cls(panels, columns, n_outputs)
+
+    def read(self, x: Array) -> Rows:
+        """A contiguous float32 matrix, in this layer's precision."""
+        if self.panels.dtype == np.float32:
+            return Rows(x, _NONE)
+        codes = np.empty((len(x), _padded(x.shape[1])), np.uint8)
+        grids = np.empty((len(x), 2), np.float32)
+        _quantize_rows(x, codes, grids)
+        return Rows(codes.view(np.int32), grids)
+
+    def write(
+        self,
+        out: Array,
+        x: Rows,
+        residual: Array | None = None,
+        gelu: bool = False,
+        share: tuple[int, int] = (0, 1),
+    ) -> None:
+        """Write the layer's output plus any residual, or the GELU of that.
+
+        Of so many threads, each does its `share` of the columns.
+        """
+        (rank, size), n_panels = share, len(self.panels)
+        sums = aligned_empty(INTEGER_ROWS if len(x.grids) else FLOAT_ROWS, COLUMNS)
+        multiply(
+            *x, self.panels, self.columns, _NONE if residual is None else residual, gelu,
+            n_panels * rank // size, n_panels * (rank + 1) // size, sums, out,
+        )  # fmt: skip
+
+
+def _padded(n_bytes: int) -> int:
+    return n_bytes + -n_bytes % (4 * INTEGER_STEP)
+
+
+@kernel
+def _quantize_weights(weight: Array, codes: Array, steps: Array, totals: Array) -> None:
+    """A step for each output, so coarse that no 16-bit sum of `multiply_tile` overflows.
+
+    Such a sum takes two neighbouring weights and the two that are four further on. Times 255,
+    it fits if neither their positive nor their negative codes total over 128.
+    """
+    for i in range(len(weight)):
+        row, largest = weight[i], np.float32(1e-30)
+        for start in range(0, len(row), 8):
+            for first in (start, start + 2):
+                size = signed = np.float32(0)
+                for k in (first, first + 1, first + 4, first + 5):
+                    value = row[k] if k < len(row) else np.float32(0)
+                    size, signed = size + abs(value), signed + value
+                largest = max(largest, size + abs(signed))
+        step, total = largest / np.float32(2 * 126), 0  # rounding may add 2
+        for k in range(len(row)):
+            codes[i, k] = np.int8(np.rint(row[k] / step))
+            total += codes[i, k]
+        steps[i], totals[i] = step, step * total
+
+
+@kernel
+def _quantize_rows(x: Array, codes: Array, grids: Array) -> None:
+    """256 even steps from each row's least number to its greatest, or to zero."""
+    width, zero = x.shape[1], simd.splat(0)
+    for i in range(len(x)):
+        above = below = zero
+        for k in range(0, width, LANES):
+            values = simd.load_first(x, i * width + k, width - k)
+            above, below = simd.maximum(above, values), simd.maximum(below, zero - values)
+        low = -simd.largest(below)
+        step = max(simd.largest(above) - low, np.float32(1e-30)) / np.float32(255)
+        grids[i, 0], grids[i, 1], scale = step, low, np.float32(1) / step
+        row, own = x[i], codes[i]
+        for k in range(width):
+            own[k] = np.int32((row[k] - low) * scale + np.float32(0.5))
+
+
+@inline_kernel
+def _gelu(x: simd.Vector) -> simd.Vector:
+    zero, limit = simd.splat(0), simd.splat(6)
+    size = simd.maximum(x, zero - x)
+    size, log_tail = simd.where_greater(limit, size, size, limit), simd.splat(_LOG_TAIL[0])
+    for coefficient in _LOG_TAIL[1:]:
+        log_tail = simd.fma(log_tail, size, simd.splat(coefficient))
+    return simd.maximum(zero, x) - size * simd.exp(log_tail)
+
+
+@inline_kernel
+def _finish_tile(
+    sums: Array, grids: Array, columns: Array, residual: Array,
+    is_first: bool, gelu: bool, row: int, column: int, out: Array,
+) -> None:  # fmt: skip
+    """Add a tile to the bias and the residual or, unless it `is_first`, to earlier tiles."""
+    width, stride = out.shape[1], columns.shape[1]
+    for j in range(column, min(column + COLUMNS, width), LANES):
+        for i in range(row, min(row + len(sums), len(out))):
+            y, at = simd.load(sums, (i - row) * COLUMNS + j - column), i * width + j
+            if len(grids):
+                y = y * simd.spread(grids, 2 * i) * simd.load(columns, stride + j)
+            if is_first:
+                y = y + simd.load(columns, j)
+                if len(grids):
+                    low = simd.spread(grids, 2 * i + 1)
+                    y = simd.fma(low, simd.load(columns, 2 * stride + j), y)
+                if len(residual):
+                    y = y + simd.load_first(residual, at, width - j)
+            else:
+                y = y + simd.load_first(out, at, width - j)
+            simd.store_first(out, at, _gelu(y) if gelu else y, width - j)
+
+
+@kernel
+def multiply(
+    x: Array, grids: Array, panels: Array, columns: Array, residual: Array, gelu: bool,
+    first_panel: int, stop_panel: int, sums: Array, out: Array,
+) -> None:  # fmt: skip
+    """`Packed.write`, for kernels. All rows pass a block of weights while the next is fetched."""
+    n_words, n_tiles = panels.shape[1], -(-len(out) // len(sums))
+    ahead_step = -(-COLUMNS // max(n_tiles, 1))
+    for word in range(0, n_words, _DEPTH):
+        depth = min(_DEPTH, n_words - word)
+        n_panels, is_last = max(_BLOCK // (depth * COLUMNS), 1), word + depth == n_words
+        for block in range(first_panel, stop_panel, n_panels):
+            for tile in range(n_tiles):
+                row = tile * len(sums)
+                lead = (n_panels * n_words + tile * depth // n_tiles) * COLUMNS
+                for panel in range(block, min(block + n_panels, stop_panel)):
+                    start = (panel * n_words + word) * COLUMNS
+                    multiply_tile(
+                        x, row, word, depth, panels, start, start + lead, ahead_step, sums
+                    )
+                    _finish_tile(
+                        sums, grids, columns, residual, word == 0, gelu and is_last,
+                        row, panel * COLUMNS, out,
+                    )  # fmt: skip
