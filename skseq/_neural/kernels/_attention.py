@@ -1,7 +1,8 @@
 """Self-attention on a CPU, without padding, and without storing any weights.
 
 A row of `terms` is the query, the key and the value, each of them head after head. A head's
-size must be a multiple of `LANES`.
+size must be a multiple of `LANES`. The kernels take `LANES` queries at a time, one to a lane,
+with a vector for each key. So a softmax never adds across lanes.
 """
 
 from typing import Any
@@ -23,27 +24,31 @@ from ..._utils import (
 
 
 def flat_attention(
-    terms: Tensor, biases: Tensor, word_ids: Tensor, lengths: Tensor
+    terms: Tensor, biases: Tensor | int, word_ids: Tensor, lengths: Tensor
 ) -> Tensor:
     """Each position's attention over its sequence. Position p has ``terms[word_ids[p]]``.
 
     `biases` has a row for each head, whose middle is for a distance of zero. Its ends also
-    serve all greater distances.
+    serve all greater distances. Without biases, give the number of heads.
     """
-    span, reach = padded_width(int(lengths.max())), biases.shape[1] // 2
-    columns = torch.arange(-span, span).clamp(-reach, reach) + reach
     sequences = word_ids.numpy(), offsets_of(lengths.numpy())
-    return _Attention.apply(terms.float(), biases.index_select(1, columns), *sequences)
+    span = padded_width(int(lengths.numpy().max()))
+    if isinstance(biases, int):
+        table = torch.zeros(biases, 2 * span)
+    else:
+        reach = biases.shape[1] // 2
+        columns = np.arange(span, -span, -1).clip(-reach, reach) + reach
+        table = biases.index_select(1, torch.from_numpy(columns))
+    return _Attention.apply(terms.float(), table, *sequences)
 
 
-def _inputs(
-    terms: Tensor, biases: Tensor, word_ids: Array, offsets: Array
-) -> list[Array]:
-    """The kernels' first arguments: these, scratch space, and the positions."""
+def _arguments(terms: Tensor, biases: Tensor, word_ids: Array, offsets: Array) -> list[Array]:
+    """Those that both kernels start with: these, and room for a head's rows and three blocks."""
     size, span = terms.shape[1] // (3 * len(biases)), biases.shape[1] // 2
     arrays = terms.detach().numpy(), biases.detach().numpy(), word_ids, offsets
-    scratch = aligned_empty(2, size, span), aligned_empty(span, span)
-    return [*arrays, *scratch, np.arange(len(word_ids))]
+    own = aligned_empty(4, span, size)
+    own[:] = 0  # rows past a sequence's end are multiplied too, and subnormal numbers are slow
+    return [*arrays, own, aligned_empty(3, max(span, size), LANES)]
 
 
 class _Attention(torch.autograd.Function):
@@ -51,107 +56,97 @@ class _Attention(torch.autograd.Function):
     def forward(
         context: Any, terms: Tensor, biases: Tensor, word_ids: Array, offsets: Array
     ) -> Tensor:
-        output = torch.zeros(len(word_ids), terms.shape[1] // 3)
+        output = torch.empty(len(word_ids), terms.shape[1] // 3)
         run: Any = _forward
-        run(*_inputs(terms, biases, word_ids, offsets), output.numpy())
+        run(*_arguments(terms, biases, word_ids, offsets), output.numpy())
         context.save_for_backward(terms, biases)
         context.sequences = word_ids, offsets
         return output
 
     @staticmethod
     def backward(context: Any, grad_output: Tensor) -> Any:
-        inputs = _inputs(*context.saved_tensors, *context.sequences)
         grad_term, grad_bias = map(torch.zeros_like, context.saved_tensors)
-        gradients = (
-            t.numpy() for t in (grad_output.contiguous(), grad_term, grad_bias)
-        )
+        gradients = grad_output.contiguous(), grad_term, grad_bias
         run: Any = _backward
-        run(*inputs, aligned_empty(*inputs[-2].shape), *gradients)
+        run(
+            *_arguments(*context.saved_tensors, *context.sequences),
+            *(tensor.numpy() for tensor in gradients),
+        )
         return grad_term, grad_bias, None, None
 
 
 @inline_kernel
-def _transpose(
-    terms: Array, word_ids: Array, first: int, scale: float, out: Array
-) -> None:
-    """Write one head's keys or values, which start at column `first`, as columns."""
+def _gather(terms: Array, word_ids: Array, head: int, own: Array) -> None:
+    """Copy one head's queries, keys and values in a sequence to `own`."""
+    (_, span, size), width = own.shape, terms.shape[1]
     for j in range(len(word_ids)):
-        row = terms[word_ids[j], first:]
-        for c in range(len(out)):
-            out[c, j] = row[c] * np.float32(scale)
-    for c in range(len(out)):
-        for j in range(len(word_ids), -(-len(word_ids) // LANES) * LANES):
-            out[c, j] = 0
+        for part in range(3):
+            start = word_ids[j] * width + part * (width // 3) + head * size
+            for c in range(0, size, LANES):
+                simd.store(own, (part * span + j) * size + c, simd.load(terms, start + c))
 
 
 @inline_kernel
-def _dots(source: Array, rows: Array, first: int, columns: Array, out: Array) -> None:
-    """``out = source[rows, first : first + len(columns)] @ columns``, four rows at a time."""
-    span, width, last = columns.shape[1], source.shape[1], len(rows) - 1
-    for i in range(0, len(rows), 4):
-        r0, r1 = rows[i] * width, rows[min(i + 1, last)] * width
-        r2, r3 = rows[min(i + 2, last)] * width, rows[min(i + 3, last)] * width
-        for b in range(0, len(rows), LANES):
-            s0 = s1 = s2 = s3 = simd.splat(0)
-            for c in range(first, first + len(columns)):
-                column = simd.load(columns, (c - first) * span + b)
-                s0 = simd.fma(simd.spread(source, r0 + c), column, s0)
-                s1 = simd.fma(simd.spread(source, r1 + c), column, s1)
-                s2 = simd.fma(simd.spread(source, r2 + c), column, s2)
-                s3 = simd.fma(simd.spread(source, r3 + c), column, s3)
-            for k, total in enumerate((s0, s1, s2, s3)):
-                simd.store(out, (i + k) * span + b, total)
+def _four_sums(
+    a: Array, start: int, down: int, across: int, b: Array, at: int, stride: int, depth: int
+) -> tuple[simd.Vector, simd.Vector, simd.Vector, simd.Vector]:  # fmt: skip
+    """Four rows of a product, for one vector of each row of `b`. The steps say how to read `a`."""
+    s0 = s1 = s2 = s3 = simd.splat(0)
+    for k in range(depth):
+        vector, first = simd.load(b, at + k * stride), start + k * across
+        s0 = simd.fma(simd.spread(a, first), vector, s0)
+        s1 = simd.fma(simd.spread(a, first + down), vector, s1)
+        s2 = simd.fma(simd.spread(a, first + 2 * down), vector, s2)
+        s3 = simd.fma(simd.spread(a, first + 3 * down), vector, s3)
+    return s0, s1, s2, s3
 
 
 @inline_kernel
-def _attention_weights(
-    terms: Array, biases: Array, word_ids: Array, head: int, keys: Array, weights: Array
-) -> None:
-    """Fill in one head's attention of each position of a sequence to each."""
-    (size, span), length, width = keys.shape, len(word_ids), terms.shape[1]
-    _transpose(terms, word_ids, width // 3 + head * size, size**-0.5, keys)
-    _dots(terms, word_ids, head * size, keys, weights)
-    for i in range(length):
-        for b in range(0, length, LANES):
-            bias = simd.load(biases, (2 * head + 1) * span - i + b)
-            simd.store(weights, i * span + b, simd.load(weights, i * span + b) + bias)
-    for i in range(length):
-        for j in range(length, -(-length // LANES) * LANES):
-            weights[i, j] = -np.inf
-    for row in range(0, length * span, span):
-        top, total = simd.splat(-np.inf), simd.splat(0)
-        for b in range(row, row + length, LANES):
-            top = simd.maximum(top, simd.load(weights, b))
-        top = simd.splat(simd.largest(top))
-        for b in range(row, row + length, LANES):
-            powers = simd.exp(simd.load(weights, b) - top)
-            simd.store(weights, b, powers)
-            total = total + powers
-        factor = simd.splat(np.float32(1) / simd.total(total))
-        for b in range(row, row + length, LANES):
-            simd.store(weights, b, simd.load(weights, b) * factor)
+def _dots(rows: Array, length: int, block: Array, columns: Array, out: Array) -> None:
+    """``out = rows[:length] @ block.T``, where the block has up to `LANES` rows."""
+    size = rows.shape[1]
+    if len(block) < LANES:
+        for c in range(size):
+            simd.store(columns, c * LANES, simd.splat(0))
+    for i in range(len(block)):
+        for c in range(size):
+            columns[c, i] = block[i, c]
+    for j in range(0, length, 4):
+        sums = _four_sums(rows, j * size, size, 1, columns, 0, LANES, size)
+        for k, total in enumerate(sums):
+            simd.store(out, (j + k) * LANES, total)
+
+
+@inline_kernel
+def _softmax(scores: Array, length: int, size: int, biases: Array, at: int) -> None:
+    """Over the keys, in place. The first key's biases are `at` this index."""
+    top, total, scale = simd.splat(-np.inf), simd.splat(0), simd.splat(1 / np.sqrt(size))
+    for j in range(length):
+        score = simd.fma(simd.load(scores, j * LANES), scale, simd.load(biases, at - j))
+        simd.store(scores, j * LANES, score)
+        top = simd.maximum(top, score)
+    for j in range(0, length * LANES, LANES):
+        powers = simd.exp(simd.load(scores, j) - top)
+        simd.store(scores, j, powers)
+        total = total + powers
+    factor = simd.splat(1) / total
+    for j in range(0, length * LANES, LANES):
+        simd.store(scores, j, simd.load(scores, j) * factor)
 
 
 @inline_kernel
 def _add_products(
-    weights: Array, transposed: bool, source: Array, rows: Array, column: int,
-    out: Array, places: Array, out_column: int,
+    weights: Array, for_keys: bool, rows: Array, out: Array, word_ids: Array, column: int
 ) -> None:  # fmt: skip
-    """``out[places] += weights @ source[rows]``, for one vector of each row, four at a time."""
-    down, across = (1, len(weights)) if transposed else (len(weights), 1)
-    for i in range(0, len(rows), 4):
-        s0 = s1 = s2 = s3 = simd.splat(0)
-        for j in range(len(rows)):
-            at = i * down + j * across
-            vector = simd.load(source, rows[j] * source.shape[1] + column)
-            s0 = simd.fma(simd.spread(weights, at), vector, s0)
-            s1 = simd.fma(simd.spread(weights, at + down), vector, s1)
-            s2 = simd.fma(simd.spread(weights, at + 2 * down), vector, s2)
-            s3 = simd.fma(simd.spread(weights, at + 3 * down), vector, s3)
-        for k, total in enumerate((s0, s1, s2, s3)):
-            if i + k < len(rows):
-                place = places[i + k] * out.shape[1] + out_column
-                simd.store(out, place, simd.load(out, place) + total)
+    """Add to each of the keys, or else of the queries, the weighted sum of the others' `rows`."""
+    (depth, size), (down, across) = rows.shape, (LANES, 1) if for_keys else (1, LANES)
+    for c in range(0, size, LANES):
+        for i in range(0, len(word_ids), 4):
+            sums = _four_sums(weights, i * down, down, across, rows, c, size, depth)
+            for k, total in enumerate(sums):
+                if i + k < len(word_ids):
+                    at = word_ids[i + k] * out.shape[1] + column + c
+                    simd.store(out, at, simd.load(out, at) + total)
 
 
 @kernel
@@ -160,21 +155,27 @@ def _forward(
     biases: Array,
     word_ids: Array,
     offsets: Array,
-    columns: Array,
-    weights: Array,
-    positions: Array,
+    own: Array,
+    blocks: Array,
     output: Array,
 ) -> None:
-    size, width = columns.shape[1], output.shape[1]
+    queries, keys, values, columns, weights = own[0], own[1], own[2], blocks[0], blocks[1]
+    (span, size), width = keys.shape, output.shape[1]
     for s in range(len(offsets) - 1):
-        own = word_ids[offsets[s] : offsets[s + 1]]
-        rows = positions[offsets[s] : offsets[s + 1]]
+        start, length = offsets[s], offsets[s + 1] - offsets[s]
         for head in range(len(biases)):
-            _attention_weights(terms, biases, own, head, columns[0], weights)
-            for c in range(head * size, (head + 1) * size, LANES):
-                _add_products(
-                    weights, False, terms, own, 2 * width + c, output, rows, c
-                )
+            _gather(terms, word_ids[start : start + length], head, own)
+            for first in range(0, length, LANES):
+                stop = min(first + LANES, length)
+                _dots(keys, length, queries[first:stop], columns, weights)
+                _softmax(weights, length, size, biases, (2 * head + 1) * span + first)
+                for c in range(0, size, LANES):
+                    for i in range(first, stop, 4):
+                        sums = _four_sums(weights, i - first, 1, LANES, values, c, size, length)
+                        for k, total in enumerate(sums):
+                            if i + k < stop:
+                                at = (start + i + k) * width + head * size + c
+                                simd.store(output, at, total)
 
 
 @kernel
@@ -183,41 +184,40 @@ def _backward(
     biases: Array,
     word_ids: Array,
     offsets: Array,
-    columns: Array,
-    weights: Array,
-    positions: Array,
-    grad_score: Array,
+    own: Array,
+    blocks: Array,
     grad_output: Array,
     grad_term: Array,
     grad_bias: Array,
 ) -> None:
-    (_, size, span), width = columns.shape, grad_output.shape[1]
-    scale = simd.splat(size**-0.5)
+    queries, keys, values, grad_rows = own[0], own[1], own[2], own[3]
+    columns, weights, grad_score = blocks[0], blocks[1], blocks[2]
+    (span, size), width = keys.shape, grad_output.shape[1]
+    scale = simd.splat(1 / np.sqrt(size))
     for s in range(len(offsets) - 1):
-        own = word_ids[offsets[s] : offsets[s + 1]]
-        rows = positions[offsets[s] : offsets[s + 1]]
+        words, start = word_ids[offsets[s] : offsets[s + 1]], offsets[s]
+        length = len(words)
         for head in range(len(biases)):
-            _attention_weights(terms, biases, own, head, columns[0], weights)
-            _transpose(terms, own, 2 * width + head * size, 1, columns[1])
-            # grad_score = weights * (grad_weight - the weighted mean of grad_weight)
-            _dots(grad_output, rows, head * size, columns[1], grad_score)
-            for i in range(len(own)):
-                row, mean = i * span, simd.splat(0)
-                for b in range(row, row + len(own), LANES):
-                    mean = simd.fma(
-                        simd.load(grad_score, b), simd.load(weights, b), mean
-                    )
-                mean = simd.splat(simd.total(mean))
-                for b in range(0, len(own), LANES):
-                    change = simd.load(grad_score, row + b) - mean
-                    change = change * simd.load(weights, row + b)
-                    at = (2 * head + 1) * span - i + b
-                    simd.store(grad_bias, at, simd.load(grad_bias, at) + change)
-                    simd.store(grad_score, row + b, change * scale)
-            for c in range(head * size, (head + 1) * size, LANES):
-                query, key, value = c, width + c, 2 * width + c
-                _add_products(grad_score, False, terms, own, key, grad_term, own, query)
-                _add_products(grad_score, True, terms, own, query, grad_term, own, key)
-                _add_products(
-                    weights, True, grad_output, rows, c, grad_term, own, value
-                )
+            _gather(terms, words, head, own)
+            column = head * size
+            for i in range(length):
+                for c in range(0, size, LANES):
+                    vector = simd.load(grad_output, (start + i) * width + column + c)
+                    simd.store(grad_rows, i * size + c, vector)
+            for first in range(0, length, LANES):
+                block, at = slice(first, min(first + LANES, length)), (2 * head + 1) * span + first
+                _dots(keys, length, queries[block], columns, weights)
+                _softmax(weights, length, size, biases, at)
+                # grad_score = weights * (grad_weight - the weighted mean of grad_weight)
+                _dots(values, length, grad_rows[block], columns, grad_score)
+                mean = simd.splat(0)
+                for j in range(0, length * LANES, LANES):
+                    mean = simd.fma(simd.load(grad_score, j), simd.load(weights, j), mean)
+                for j in range(length):
+                    change = simd.load(grad_score, j * LANES) - mean
+                    change = change * simd.load(weights, j * LANES)
+                    simd.store(grad_bias, at - j, simd.load(grad_bias, at - j) + change)
+                    simd.store(grad_score, j * LANES, change * scale)
+                _add_products(grad_score, False, keys[:length], grad_term, words[block], column)
+                _add_products(grad_score, True, queries[block], grad_term, words, width + column)
+                _add_products(weights, True, grad_rows[block], grad_term, words, 2 * width + column)

@@ -240,7 +240,7 @@ def _add(x: Tensor, inputs: Tensor, layer: nn.Module, rate: float) -> Tensor:
 
 def _flat_attention(terms: Tensor, is_real: Array, n_heads: int, _: float) -> Tensor:
     lengths = torch.from_numpy(is_real.sum(axis=1))
-    return flat_attention(terms, torch.zeros(n_heads, 1), torch.arange(len(terms)), lengths)
+    return flat_attention(terms, n_heads, torch.arange(len(terms)), lengths)
 
 
 def _attention_with_dropout(
