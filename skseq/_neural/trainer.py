@@ -177,31 +177,34 @@ class _Optimizer:
     """
 
     def __init__(self, network: nn.Module, config: TrainingConfig) -> None:
-        pretrained: list[Tensor] = []
+        pretrained: set[Tensor] = set()
         for module in network.modules():
             if isinstance(module, BertInputs):
-                module.freeze(config.n_fine_tune_layers)
-                pretrained = [*module.pretrained.parameters()]
-        pretrained = [weight for weight in pretrained if weight.requires_grad]
-        tables: list[Any] = [
-            m.weight for m in network.modules() if getattr(m, "sparse", False)
-        ]
-        others = {*tables, *pretrained}
-        own = [w for w in network.parameters() if w.requires_grad and w not in others]
+                module.start_tuning(config.n_fine_tune_layers)
+                pretrained = {*module.pretrained.parameters()}
+        is_table = {m.weight for m in network.modules() if getattr(m, "sparse", False)}
+        weights: list[Tensor] = [w for w in network.parameters() if w.requires_grad]
+        tables = [w for w in weights if w in is_table]
+        self._dense = [w for w in weights if w not in is_table]
 
         dense, sparse, default_rate = _OPTIMIZERS[config.optimizer]
         rate = config.learning_rate or default_rate * config.default_rate_factor
-        groups = [
-            {"params": own, "peak": rate},
-            {"params": pretrained, "peak": config.encoder_learning_rate or rate},
-        ]
+
+        def groups(weights: list[Tensor], own_rate: float) -> list[dict[str, Any]]:
+            own = [w for w in weights if w not in pretrained]
+            tuned = [w for w in weights if w in pretrained]
+            return [
+                {"params": own, "peak": own_rate},
+                {"params": tuned, "peak": config.encoder_learning_rate or rate},
+            ]
+
         decay = config.weight_decay if config.optimizer == "adamw" else 0
-        self._optimizers = [dense(groups, weight_decay=decay)]
+        self._optimizers = [dense(groups(self._dense, rate), weight_decay=decay)]
         if tables:
-            group = {"params": tables, "peak": rate * config.embedding_rate_factor}
-            self._optimizers.append(sparse([group]))
+            table_rate = rate * config.embedding_rate_factor
+            self._optimizers.append(sparse(groups(tables, table_rate)))
         self._config, self._tables = config, tables
-        self._dense, self._matrices = own + pretrained, [w for w in own if w.ndim > 1]
+        self._matrices = [w for w in self._dense if w.ndim > 1 and w not in pretrained]
 
     def step(self, loss: Tensor, progress: float) -> None:
         """Update the weights, at the learning rate for this share of the whole fit."""

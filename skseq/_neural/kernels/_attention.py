@@ -5,6 +5,7 @@ size must be a multiple of `LANES`. The kernels take `LANES` queries at a time, 
 with a vector for each key. So a softmax never adds across lanes.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,58 +22,72 @@ from ..._utils import (
     padded_width,
     simd,
 )
+from ._dropout import dropout_mask
+from ._prediction import share_range
+
+
+#: Each block of weights reads its dropout mask from one of so many places in a random table.
+_N_MASKS = 2**14
+_NO_DROPOUT = np.empty(0, np.float32)
 
 
 def flat_attention(
-    terms: Tensor, biases: Tensor | int, word_ids: Tensor, lengths: Tensor
+    terms: Tensor,
+    biases: Tensor | int,
+    word_ids: Tensor,
+    lengths: Tensor,
+    dropout: float = 0,
 ) -> Tensor:
     """Each position's attention over its sequence. Position p has ``terms[word_ids[p]]``.
 
     `biases` has a row for each head, whose middle is for a distance of zero. Its ends also
     serve all greater distances. Without biases, give the number of heads.
     """
-    sequences = word_ids.numpy(), offsets_of(lengths.numpy())
-    span = padded_width(int(lengths.numpy().max()))
+    span, masks = padded_width(int(lengths.numpy().max())), _NO_DROPOUT
+    if dropout:
+        masks = dropout_mask(torch.Size([_N_MASKS + span * LANES]), dropout).numpy()
     if isinstance(biases, int):
         table = torch.zeros(biases, 2 * span)
     else:
         reach = biases.shape[1] // 2
         columns = np.arange(span, -span, -1).clip(-reach, reach) + reach
         table = biases.index_select(1, torch.from_numpy(columns))
-    return _Attention.apply(terms.float(), table, *sequences)
+    sequences = word_ids.numpy(), offsets_of(lengths.numpy()), masks
+    return _Attention.apply(terms.float(), table, sequences)
 
 
-def _arguments(terms: Tensor, biases: Tensor, word_ids: Array, offsets: Array) -> list[Array]:
-    """Those that both kernels start with: these, and room for a head's rows and three blocks."""
+def _run(
+    function: Any, inputs: Sequence[Tensor], sequences: Sequence[Array], *rest: Tensor
+) -> None:
+    """Call a kernel, with room for a head's rows and three blocks. Threads share the heads."""
+    terms, biases, *others = (tensor.detach().numpy() for tensor in (*inputs, *rest))
     size, span = terms.shape[1] // (3 * len(biases)), biases.shape[1] // 2
-    arrays = terms.detach().numpy(), biases.detach().numpy(), word_ids, offsets
-    own = aligned_empty(4, span, size)
-    own[:] = 0  # rows past a sequence's end are multiplied too, and subnormal numbers are slow
-    return [*arrays, own, aligned_empty(3, max(span, size), LANES)]
+
+    def run(first_head: int, stop_head: int) -> None:
+        own, blocks = aligned_empty(4, span, size), aligned_empty(3, max(span, size), LANES)
+        own[:] = 0  # rows past a sequence's end are multiplied too, and must not be subnormal
+        function(first_head, stop_head, terms, biases, *sequences, own, blocks, *others)
+
+    share_range(run, len(biases), work=len(sequences[0]) * span * terms.shape[1])
 
 
 class _Attention(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, terms: Tensor, biases: Tensor, word_ids: Array, offsets: Array
+        context: Any, terms: Tensor, biases: Tensor, sequences: Sequence[Array]
     ) -> Tensor:
-        output = torch.empty(len(word_ids), terms.shape[1] // 3)
-        run: Any = _forward
-        run(*_arguments(terms, biases, word_ids, offsets), output.numpy())
+        output = torch.empty(len(sequences[0]), terms.shape[1] // 3)
+        _run(_forward, (terms, biases), sequences, output)
         context.save_for_backward(terms, biases)
-        context.sequences = word_ids, offsets
+        context.sequences = sequences
         return output
 
     @staticmethod
     def backward(context: Any, grad_output: Tensor) -> Any:
-        grad_term, grad_bias = map(torch.zeros_like, context.saved_tensors)
-        gradients = grad_output.contiguous(), grad_term, grad_bias
-        run: Any = _backward
-        run(
-            *_arguments(*context.saved_tensors, *context.sequences),
-            *(tensor.numpy() for tensor in gradients),
-        )
-        return grad_term, grad_bias, None, None
+        inputs = context.saved_tensors
+        gradients = [torch.zeros_like(tensor) for tensor in inputs]
+        _run(_backward, inputs, context.sequences, grad_output.contiguous(), *gradients)
+        return *gradients, None
 
 
 @inline_kernel
@@ -135,6 +150,14 @@ def _softmax(scores: Array, length: int, size: int, biases: Array, at: int) -> N
 
 
 @inline_kernel
+def _drop(block: Array, length: int, masks: Array, head: int, position: int) -> None:
+    """Apply the dropout mask, if any, of the queries from this position on."""
+    at = (position * 7919 + head * 104_729) % _N_MASKS
+    for j in range(0, length * LANES if len(masks) else 0, LANES):
+        simd.store(block, j, simd.load(block, j) * simd.load(masks, at + j))
+
+
+@inline_kernel
 def _add_products(
     weights: Array, for_keys: bool, rows: Array, out: Array, word_ids: Array, column: int
 ) -> None:  # fmt: skip
@@ -151,10 +174,13 @@ def _add_products(
 
 @kernel
 def _forward(
+    first_head: int,
+    stop_head: int,
     terms: Array,
     biases: Array,
     word_ids: Array,
     offsets: Array,
+    masks: Array,
     own: Array,
     blocks: Array,
     output: Array,
@@ -163,12 +189,13 @@ def _forward(
     (span, size), width = keys.shape, output.shape[1]
     for s in range(len(offsets) - 1):
         start, length = offsets[s], offsets[s + 1] - offsets[s]
-        for head in range(len(biases)):
+        for head in range(first_head, stop_head):
             _gather(terms, word_ids[start : start + length], head, own)
             for first in range(0, length, LANES):
                 stop = min(first + LANES, length)
                 _dots(keys, length, queries[first:stop], columns, weights)
                 _softmax(weights, length, size, biases, (2 * head + 1) * span + first)
+                _drop(weights, length, masks, head, start + first)
                 for c in range(0, size, LANES):
                     for i in range(first, stop, 4):
                         sums = _four_sums(weights, i - first, 1, LANES, values, c, size, length)
@@ -180,10 +207,13 @@ def _forward(
 
 @kernel
 def _backward(
+    first_head: int,
+    stop_head: int,
     terms: Array,
     biases: Array,
     word_ids: Array,
     offsets: Array,
+    masks: Array,
     own: Array,
     blocks: Array,
     grad_output: Array,
@@ -197,7 +227,7 @@ def _backward(
     for s in range(len(offsets) - 1):
         words, start = word_ids[offsets[s] : offsets[s + 1]], offsets[s]
         length = len(words)
-        for head in range(len(biases)):
+        for head in range(first_head, stop_head):
             _gather(terms, words, head, own)
             column = head * size
             for i in range(length):
@@ -210,6 +240,7 @@ def _backward(
                 _softmax(weights, length, size, biases, at)
                 # grad_score = weights * (grad_weight - the weighted mean of grad_weight)
                 _dots(values, length, grad_rows[block], columns, grad_score)
+                _drop(grad_score, length, masks, head, start + first)
                 mean = simd.splat(0)
                 for j in range(0, length * LANES, LANES):
                     mean = simd.fma(simd.load(grad_score, j), simd.load(weights, j), mean)
@@ -220,4 +251,5 @@ def _backward(
                     simd.store(grad_score, j * LANES, change * scale)
                 _add_products(grad_score, False, keys[:length], grad_term, words[block], column)
                 _add_products(grad_score, True, queries[block], grad_term, words, width + column)
+                _drop(weights, length, masks, head, start + first)
                 _add_products(weights, True, grad_rows[block], grad_term, words, 2 * width + column)

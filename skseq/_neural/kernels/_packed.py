@@ -20,7 +20,7 @@ _LOG_TAIL = (
     2.01298595e-05, -0.000507600063, 0.00551311828, -0.0368789314, -0.318109409, -0.797912865,
     -0.693146555,
 )  # fmt: skip
-_NONE = np.empty((0, 0), np.float32)
+NONE = np.empty((0, 0), np.float32)
 
 
 class Rows(NamedTuple):
@@ -59,30 +59,19 @@ class Packed(NamedTuple):
     def read(self, x: Array) -> Rows:
         """A contiguous float32 matrix, in this layer's precision."""
         if self.panels.dtype == np.float32:
-            return Rows(x, _NONE)
+            return Rows(x, NONE)
         codes = np.empty((len(x), _padded(x.shape[1])), np.uint8)
         grids = np.empty((len(x), 2), np.float32)
         _quantize_rows(x, codes, grids)
         return Rows(codes.view(np.int32), grids)
 
     def write(
-        self,
-        out: Array,
-        x: Rows,
-        residual: Array | None = None,
-        gelu: bool = False,
-        share: tuple[int, int] = (0, 1),
-    ) -> None:
-        """Write the layer's output plus any residual, or the GELU of that.
-
-        Of so many threads, each does its `share` of the columns.
-        """
-        (rank, size), n_panels = share, len(self.panels)
+        self, out: Array, x: Rows, residual: Array | None, gelu: bool, first: int, stop: int
+    ) -> None:  # fmt: skip
+        """Write these panels of the layer's output plus any residual, or the GELU of that."""
         sums = aligned_empty(INTEGER_ROWS if len(x.grids) else FLOAT_ROWS, COLUMNS)
-        multiply(
-            *x, self.panels, self.columns, _NONE if residual is None else residual, gelu,
-            n_panels * rank // size, n_panels * (rank + 1) // size, sums, out,
-        )  # fmt: skip
+        residual = NONE if residual is None else residual
+        multiply(*x, self.panels, self.columns, residual, gelu, first, stop, sums, out)
 
 
 def _padded(n_bytes: int) -> int:

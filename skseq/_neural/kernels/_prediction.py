@@ -1,13 +1,17 @@
 """Whether this thread is predicting with fixed weights, in what precision, on how many cores."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 
 from ..._utils import Workers
+
+#: The fewest multiplications that are worth waking a thread for.
+_MIN_WORK = 2**21
 
 
 class Prediction(NamedTuple):
@@ -35,6 +39,21 @@ def predicting(n_threads: int, in_8_bits: bool = False) -> Iterator[None]:
             yield
         finally:
             _CURRENT.reset(token)
+
+
+def share_range(function: Callable[[int, int], None], size: int, work: int) -> None:
+    """Call ``function(first, stop)`` on parts of a range, on as many threads as `work` is worth.
+
+    That is about the number of multiplications in all.
+    """
+    prediction = _CURRENT.get()
+    n_threads = prediction.n_threads if prediction else torch.get_num_threads()
+    if (n_parts := min(n_threads, size, work // _MIN_WORK)) <= 1:
+        function(0, size)
+        return
+    parts = list(pairwise(size * i // n_parts for i in range(n_parts + 1)))
+    with nullcontext(prediction.workers) if prediction else Workers(n_parts) as workers:
+        workers.map(lambda part: function(*part), parts)
 
 
 def map_chunks[Chunk, Result](

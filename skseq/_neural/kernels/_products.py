@@ -17,13 +17,11 @@ from ..._utils import Array
 from ..device import on_host
 from ..inputs import MIN_ROUNDED_ROWS, round_rows
 from ._packed import Packed
-from ._prediction import Prediction, current_prediction
+from ._prediction import current_prediction, share_range
 from ._tiles import HAS_TILES
 
 #: With fewer images than this, and one thread, torch would not choose oneDNN.
 _IMAGES = 16
-#: The fewest multiplications that are worth waking a thread for.
-_MIN_SHARE = 2**22
 _PACKED: WeakKeyDictionary[nn.Module, dict[object, Any]] = WeakKeyDictionary()
 
 
@@ -78,7 +76,7 @@ def linear(
             weight, bias = (part.detach().numpy() for part in _parameters(layers))
             forms[key] = Packed.of(weight, bias, in_8_bits)
         rest = None if residual is None else _matrix(residual)
-        y = _multiply_packed(_matrix(x), forms[key], rest, gelu, prediction)
+        y = _multiply_packed(_matrix(x), forms[key], rest, gelu)
         return torch.from_numpy(y.reshape(*x.shape[:-1], y.shape[1]))
     output = _multiply_in_torch(x, *_parameters(layers))
     output = output if residual is None else residual + output
@@ -90,15 +88,11 @@ def _matrix(x: Tensor) -> Array:
 
 
 def _multiply_packed(
-    x: Array, layer: Packed, residual: Array | None, gelu: bool, prediction: Prediction
+    x: Array, layer: Packed, residual: Array | None, gelu: bool
 ) -> Array:
     rows, out = layer.read(x), np.empty((len(x), layer.n_outputs), np.float32)
-    size = min(prediction.n_threads, rows.words.size * layer.n_outputs // _MIN_SHARE)
-    if size <= 1:
-        layer.write(out, rows, residual, gelu)
-    else:
-        shares = [(rank, size) for rank in range(size)]
-        prediction.workers.map(partial(layer.write, out, rows, residual, gelu), shares)
+    write = partial(layer.write, out, rows, residual, gelu)
+    share_range(write, len(layer.panels), work=len(x) * layer.panels.size)
     return out
 
 

@@ -23,11 +23,10 @@ class RowAdam(torch.optim.SparseAdam):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        (group,) = self.param_groups
-        beta1, beta2 = group["betas"]
-        for table in group["params"]:
+        for group, table in [(g, w) for g in self.param_groups for w in g["params"]]:
             if table.grad is None:
                 continue
+            beta1, beta2 = group["betas"]
             state = self.state[table]
             if not state:
                 mean, square = torch.zeros_like(table), torch.zeros_like(table)

@@ -4,7 +4,7 @@ The weights and the embeddings remain transformers' modules, and its own ``forwa
 reference. In the last layer, only the pieces whose output is used go on past attention.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -149,7 +149,7 @@ class FlatBert:
         if self._n_frozen is None:
             return self._run(self._embed(chunk), self._layers, chunk.is_real, kept)
         x, tuned = self._frozen(chunk), self._layers[self._n_frozen :]
-        return self._run(x, tuned, chunk.is_real, kept) if tuned else take(x, kept)
+        return self._run(x, tuned, chunk.is_real, kept)
 
     def _embed(self, chunk: _Chunk) -> Tensor:
         model, inputs = self._model, {"input_ids": chunk.inputs["input_ids"]}
@@ -186,22 +186,23 @@ class FlatBert:
     def _run(
         self, x: Tensor, layers: list[_Layer], is_real: Array, kept: Tensor | None = None
     ) -> Tensor:
-        attend: Callable[..., Tensor] = _flat_attention
-        if self._model.training:
-            attend = _attention_with_dropout
-            if needs_round_rows():
-                x = nn.functional.pad(x, (0, 0, 0, round_rows(len(x)) - len(x)))
+        lengths, is_training = torch.from_numpy(is_real.sum(axis=1)), self._model.training
+        if is_rounded := is_training and needs_round_rows():  # with spare windows of one piece
+            n_spare = round_rows(len(x)) - len(x)
+            x = nn.functional.pad(x, (0, 0, 0, n_spare))
+            lengths = nn.functional.pad(lengths, (0, n_spare), value=1)
+        sequences = self._n_heads, torch.arange(len(x)), lengths
         for layer in layers:
             terms = linear(x, layer.query, layer.key, layer.value, may_round=True)
-            mixed = attend(terms, is_real, self._n_heads, layer.attention_dropout.p)
-            if layer is layers[-1] and kept is not None:
-                x, mixed = take(x, kept), take(mixed, kept)
-            rate = layer.dropout.p if self._model.training else 0
+            mixed = flat_attention(terms, *sequences, layer.attention_dropout.p * is_training)
+            if layer is layers[-1] and kept is not None and not is_rounded:
+                x, mixed, kept = take(x, kept), take(mixed, kept), None
+            rate = layer.dropout.p * is_training
             merged = _add(x, mixed, layer.merge, rate * self._family.drops_merged)
             x = layer.merge_norm(merged)
             hidden = linear(x, layer.expand, gelu=True, may_round=True)
             x = layer.norm(_add(x, hidden, layer.contract, rate))
-        return x
+        return x if kept is None else take(x, kept)
 
 
 @contextmanager
@@ -236,24 +237,3 @@ def _add(x: Tensor, inputs: Tensor, layer: nn.Module, rate: float) -> Tensor:
     if rate:
         return x + dropout(linear(inputs, layer), rate)
     return linear(inputs, layer, residual=x, may_round=True)
-
-
-def _flat_attention(terms: Tensor, is_real: Array, n_heads: int, _: float) -> Tensor:
-    lengths = torch.from_numpy(is_real.sum(axis=1))
-    return flat_attention(terms, n_heads, torch.arange(len(terms)), lengths)
-
-
-def _attention_with_dropout(
-    terms: Tensor, is_real: Array, n_heads: int, rate: float
-) -> Tensor:
-    """Attention alone is padded. Rows after the real ones get the first one's output."""
-    rows = torch.from_numpy(is_real.cumsum().reshape(is_real.shape) - 1)
-    queries, keys, values = (
-        take(terms, rows).unflatten(2, (3, n_heads, -1)).permute(2, 0, 3, 1, 4)
-    )
-    biases = torch.where(torch.from_numpy(is_real), 0.0, -torch.inf)[:, None, None]
-    scores = biases.add(queries @ keys.mT, alpha=keys.shape[-1] ** -0.5)
-    mixed = (dropout(scores.softmax(dim=-1), rate) @ values).transpose(1, 2)
-    cells = np.flatnonzero(is_real)
-    cells = np.pad(cells, (0, len(terms) - len(cells)))
-    return take(mixed.reshape(is_real.size, -1), torch.from_numpy(cells))
