@@ -129,6 +129,10 @@ class ConvolutionalConfig(EncoderConfig):
         padding = dilation * self.kernel_size * self.hidden_size
         _require(padding <= 2**30, "a filter is too wide")
 
+    @property
+    def has_flat_kernel(self) -> bool:
+        return True
+
 
 @dataclass(frozen=True, kw_only=True)
 class TransformerConfig(EncoderConfig):

@@ -25,6 +25,7 @@ from .inputs import (
     Vocabulary,
     WordVocabulary,
 )
+from .kernels import needs_round_rows
 from .layers import (
     BertInputs,
     ChainHead,
@@ -80,7 +81,8 @@ class Network(nn.Module):
     def collate(self, samples: Samples, chosen: Array | None = None) -> Batch[Tensor]:
         """These samples, or by default all, as ``forward`` takes them."""
         device = self.device
-        collator = Collator(self.vocabulary, self.config, backend_of(device))
+        rounds_rows = self.training and needs_round_rows()
+        collator = Collator(self.vocabulary, self.config, backend_of(device), rounds_rows)
         return to_device(collator(samples, chosen), device)
 
     def encode(self, batch: Batch[Tensor]) -> Tensor:

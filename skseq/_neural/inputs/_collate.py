@@ -82,8 +82,8 @@ class Samples(NamedTuple):
 
     encoded: EncodedWords | EncodedPieces
     offsets: Array
-    #: In a classifier, a token's input depends on its word alone. So `encoded` has each distinct
-    #: word once, and these are the tokens' indices among them.
+    #: Where a token's input depends on its word alone, `encoded` may have each distinct word once.
+    #: These are then the tokens' indices among them.
     word_ids: Array | None = None
     expansion: sparse.csr_array | None = None
 
@@ -93,9 +93,13 @@ class Samples(NamedTuple):
         vocabulary: Vocabulary,
         sentences: Sentences,
         expansion: sparse.csr_array | None = None,
+        by_word: bool = False,
     ) -> "Samples":
-        """A classifier's texts have an `expansion`, if only of no columns. None may be empty."""
-        if expansion is None:
+        """A classifier's texts have an `expansion`, if only of no columns. None may be empty.
+
+        Those are always looked up `by_word`.
+        """
+        if expansion is None and not by_word:
             return cls(vocabulary.encode(sentences), sentences.offsets)
         words, word_ids = sentences.column(WORD).distinct()
         encoded = vocabulary.encode(Sentences(words, np.arange(len(words) + 1)))
@@ -132,6 +136,8 @@ class Collator:
     vocabulary: Vocabulary
     config: NetworkConfig
     backend: Backend
+    #: Whether flat windows are filled up to `round_rows`.
+    rounds_rows: bool = False
 
     def __call__(self, samples: Samples, chosen: Array | None = None) -> Batch[Array]:
         """The batch of these samples, or by default of all. It must hold a token."""
@@ -242,8 +248,9 @@ class Collator:
         if not isinstance(encoder, EncoderConfig):
             return None
         cut = Windows.of(lengths, Windowing(config.window, config.overlap))
-        if word_ids is not None and self.backend == "cpu" and encoder.has_flat_kernel:
-            return cut.flat(word_ids)
+        if self.backend == "cpu" and encoder.has_flat_kernel:
+            rows = np.arange(offsets[-1]) if word_ids is None else word_ids
+            return cut.flat(rows, self.rounds_rows)
         groups, kept, _ = cut.padded(_MAX_CELLS[self.backend])
         if word_ids is not None and self.backend == "onnx":  # a graph gathers just once
             return PaddedWindows([(word_ids[at], sizes) for at, sizes in groups], kept)

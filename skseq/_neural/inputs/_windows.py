@@ -80,22 +80,23 @@ class Windows(NamedTuple):
             n_done += len(group) * width
         return PaddedWindows(groups, kept)
 
-    def flat(self, word_ids: Array) -> list[FlatWindows[Array]]:
+    def flat(self, word_ids: Array, rounds_rows: bool) -> list[FlatWindows[Array]]:
         """Without padding, for an encoder that multiplies each distinct word once."""
+        if len(self.sizes) == 1 and not rounds_rows:
+            every = np.arange(len(word_ids))
+            return [FlatWindows(word_ids.astype(int), every, self.sizes, slice(None))]
         chunks = []
         for bounds in split_by_size(offsets_of(self.sizes), _FLAT_POSITIONS):
             starts, sizes, low, high = (part[slice(*bounds)] for part in self[1:])
             rows, ids = np.unique(word_ids[ranges(starts, sizes)], return_inverse=True)
-            kept = ranges(offsets_of(sizes)[:-1] + low - starts, high - low)
-            # Spare words, and spare sequences of one token, round both counts up.
-            spare = np.ones(round_rows(len(ids)) - len(ids), int)
-            chunk = FlatWindows(
-                rows=np.resize(rows, round_rows(len(rows))),
-                word_ids=np.append(ids, 0 * spare),
-                lengths=np.append(sizes, spare),
-                kept=slice(len(ids)) if len(kept) == len(ids) else kept,
-            )
-            chunks.append(chunk)
+            kept: Array | slice = slice(len(ids))
+            if (high - low < sizes).any():
+                kept = ranges(offsets_of(sizes)[:-1] + low - starts, high - low)
+            if rounds_rows:  # with spare words, and spare sequences of one token
+                spare = np.ones(round_rows(len(ids)) - len(ids), int)
+                rows = np.resize(rows, round_rows(len(rows)))
+                ids, sizes = np.append(ids, 0 * spare), np.append(sizes, spare)
+            chunks.append(FlatWindows(rows, ids, sizes, kept))
         return chunks
 
 

@@ -5,6 +5,7 @@ with AVX-512 idle. Its convolutions go to oneDNN, which does not, but compiles a
 new shape. So there flat batches are rounded up to a few sizes, and multiplied as convolutions.
 """
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -16,9 +17,8 @@ from torch import Tensor, nn
 from ..._utils import Array
 from ..device import on_host
 from ..inputs import MIN_ROUNDED_ROWS, round_rows
-from ._packed import Packed
+from ..packed import HAS_TILES, PackedLinear
 from ._prediction import current_prediction, share_range
-from ._tiles import HAS_TILES
 
 #: With fewer images than this, and one thread, torch would not choose oneDNN.
 _IMAGES = 16
@@ -42,9 +42,12 @@ def packs_weights() -> bool:
     return HAS_TILES and current_prediction() is not None
 
 
-def packed_forms(layer: nn.Module) -> dict[object, Any]:
-    """Where to keep a layer's packed weights, for as long as it lives."""
-    return _PACKED.setdefault(layer, {})
+def keep_packed[Form](layer: nn.Module, key: object, pack: Callable[[], Form]) -> Form:
+    """What `pack` gives. In prediction it is called once, and kept while the layer lives."""
+    if current_prediction() is None:
+        return pack()
+    forms = _PACKED.setdefault(layer, {})
+    return forms[key] if key in forms else forms.setdefault(key, pack())
 
 
 def _parameters(layers: tuple[Any, ...]) -> tuple[Tensor, Tensor]:
@@ -71,12 +74,15 @@ def linear(
     rounds the input and the weights.
     """
     if (prediction := current_prediction()) and HAS_TILES and on_host(x):
-        in_8_bits, forms = may_round and prediction.in_8_bits, packed_forms(layers[0])
-        if (key := (len(layers), in_8_bits)) not in forms:
+        in_8_bits = may_round and prediction.in_8_bits
+
+        def pack() -> PackedLinear:
             weight, bias = (part.detach().numpy() for part in _parameters(layers))
-            forms[key] = Packed.of(weight, bias, in_8_bits)
+            return PackedLinear.of(weight, bias, in_8_bits)
+
+        packed = keep_packed(layers[0], (len(layers), in_8_bits), pack)
         rest = None if residual is None else _matrix(residual)
-        y = _multiply_packed(_matrix(x), forms[key], rest, gelu)
+        y = _multiply_packed(_matrix(x), packed, rest, gelu)
         return torch.from_numpy(y.reshape(*x.shape[:-1], y.shape[1]))
     output = _multiply_in_torch(x, *_parameters(layers))
     output = output if residual is None else residual + output
@@ -88,7 +94,7 @@ def _matrix(x: Tensor) -> Array:
 
 
 def _multiply_packed(
-    x: Array, layer: Packed, residual: Array | None, gelu: bool
+    x: Array, layer: PackedLinear, residual: Array | None, gelu: bool
 ) -> Array:
     rows, out = layer.read(x), np.empty((len(x), layer.n_outputs), np.float32)
     write = partial(layer.write, out, rows, residual, gelu)

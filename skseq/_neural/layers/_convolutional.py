@@ -1,12 +1,16 @@
 """The dilated convolutional encoder."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..._utils import ranges
 from ..config import ConvolutionalConfig
+from ..kernels import Linear
 from ._dropout import Dropout
 from ._encoders import Encoder, register_encoder
+from ._pooling import take
 from ._positions import add_position_table, real_positions
 
 
@@ -24,10 +28,10 @@ class Convolutional(Encoder):
             # An even kernel sees one more on the left and on the right in turn.
             reach = size - 1 if config.causal else (size - 1 + i % 2) // 2
             self.shifts.append([(k - reach) * dilation for k in range(size)])
-        self.entry = nn.Linear(n_inputs, width)
+        self.entry = Linear(n_inputs, width)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(n_layers + 1))
         self.gates = nn.ModuleList(
-            nn.Linear(size * width, 2 * width) for _ in range(n_layers)
+            Linear(size * width, 2 * width) for _ in range(n_layers)
         )
         self.dropout = Dropout(config.dropout)
         self.positions: Tensor | None
@@ -45,4 +49,16 @@ class Convolutional(Encoder):
             padded = functional.pad(self.dropout(norm(x)) * real, edges)
             taps = [padded.narrow(1, shift - shifts[0], length) for shift in shifts]
             x = x + functional.glu(gate(torch.cat(taps, dim=-1)))
+        return self.norms[-1](x)
+
+    def forward_flat(self, words: Tensor, word_ids: Tensor, lengths: Tensor) -> Tensor:
+        x, sizes = take(self.entry(words), word_ids), lengths.numpy()
+        places, ends = ranges(0 * sizes, sizes)[:, None], sizes.repeat(sizes)[:, None]
+        if self.positions is not None:
+            x = x + take(self.positions, torch.from_numpy(places[:, 0]))
+        for norm, gate, shifts in zip(self.norms, self.gates, self.shifts, strict=False):
+            is_inside = (places + shifts >= 0) & (places + shifts < ends)
+            rows = np.where(is_inside, np.arange(len(x))[:, None] + shifts, len(x))
+            table = functional.pad(self.dropout(norm(x)), (0, 0, 0, 1))
+            x = x + functional.glu(gate(take(table, torch.from_numpy(rows)).flatten(1)))
         return self.norms[-1](x)

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from ..device import on_host
-from ..kernels import dropout_mask
+from ..kernels import dropout_mask, linear
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:
@@ -11,6 +11,15 @@ def dropout(x: Tensor, rate: float) -> Tensor:
     if not rate or not on_host(x):
         return nn.functional.dropout(x, rate)
     return x * dropout_mask(x.shape, rate).to(x.dtype)
+
+
+def add_linear(
+    x: Tensor, inputs: Tensor, layer: nn.Module, rate: float, may_round: bool = False
+) -> Tensor:
+    """``x + dropout(layer(inputs))``, the end of a residual branch."""
+    if rate:
+        return x + dropout(linear(inputs, layer), rate)
+    return linear(inputs, layer, residual=x, may_round=may_round)
 
 
 class Dropout(nn.Module):

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from ..config import ExpansionConfig, WordInputsConfig
 from ..inputs import AttributeVocabulary, Bags, Spellings, WordBatch, WordVocabulary
+from ..kernels import Linear
 from ._dropout import Dropout
 from ._encoders import Encoder, run_encoder
 from ._pooling import pool, softmax, take
@@ -52,7 +53,7 @@ class Spelling(nn.Module):
         self.table = nn.Embedding(n_characters + 1, size, padding_idx=0)
         self.encoder: Encoder | nn.Linear
         if config.char_encoder == "cnn":
-            self.encoder = nn.Linear(config.char_span * size, self.width)
+            self.encoder = Linear(config.char_span * size, self.width)
         else:
             self.encoder = bilstm(size, self.width)
             self.width = self.encoder.width

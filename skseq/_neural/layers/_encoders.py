@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ..config import AnyEncoderConfig, EncoderConfig
 from ..inputs import FlatWindows, PaddedWindows, Runs
+from ..kernels import map_chunks
 from ._pooling import pool, take
 from ._positions import real_positions
 
@@ -64,11 +65,13 @@ def run_encoder(
         x = x if windows.word_ids is None else take(x, windows.word_ids)
         outputs = [encoder(take(x, at), lengths) for at, lengths in windows.groups]
         return take(join([output.flatten(0, 1) for output in outputs]), windows.kept)
-    outputs = []
-    for rows, word_ids, lengths, kept in windows:
+
+    def encode(chunk: FlatWindows[Tensor]) -> Tensor:
+        rows, word_ids, lengths, kept = chunk
         states = encoder.forward_flat(take(x, rows), word_ids, lengths)
-        outputs.append(states[kept] if isinstance(kept, slice) else take(states, kept))
-    return join(outputs)
+        return states[kept] if isinstance(kept, slice) else take(states, kept)
+
+    return join(map_chunks(encode, windows))
 
 
 def join(parts: list[Tensor]) -> Tensor:

@@ -25,7 +25,7 @@ from ..kernels import (
     packs_weights,
     predicting,
 )
-from ._dropout import dropout
+from ._dropout import add_linear
 from ._encoders import join
 from ._pooling import take
 
@@ -198,10 +198,11 @@ class FlatBert:
             if layer is layers[-1] and kept is not None and not is_rounded:
                 x, mixed, kept = take(x, kept), take(mixed, kept), None
             rate = layer.dropout.p * is_training
-            merged = _add(x, mixed, layer.merge, rate * self._family.drops_merged)
-            x = layer.merge_norm(merged)
+            merge_rate = rate * self._family.drops_merged
+            x = add_linear(x, mixed, layer.merge, merge_rate, may_round=True)
+            x = layer.merge_norm(x)
             hidden = linear(x, layer.expand, gelu=True, may_round=True)
-            x = layer.norm(_add(x, hidden, layer.contract, rate))
+            x = layer.norm(add_linear(x, hidden, layer.contract, rate, may_round=True))
         return x if kept is None else take(x, kept)
 
 
@@ -230,10 +231,3 @@ def _share_out(groups: list[_Chunk]) -> list[_Chunk]:
         for group, own in zip(groups, offsets, strict=True)
         for bounds in split_by_size(own, size)
     ]
-
-
-def _add(x: Tensor, inputs: Tensor, layer: nn.Module, rate: float) -> Tensor:
-    """``x + dropout(layer(inputs))``."""
-    if rate:
-        return x + dropout(linear(inputs, layer), rate)
-    return linear(inputs, layer, residual=x, may_round=True)

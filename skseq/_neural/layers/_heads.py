@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..config import ChainHeadConfig, HeadConfig
+from ..kernels import Linear
 from ._dropout import Dropout
 
 
@@ -14,8 +15,8 @@ class Head(nn.Module):
         super().__init__()
         self.hidden = nn.Sequential(Dropout(config.dropout))
         if config.dense_size:
-            self.hidden.extend([nn.Linear(n_inputs, config.dense_size), nn.Tanh()])
-        self.output = nn.Linear(config.dense_size or n_inputs, n_outputs)
+            self.hidden.extend([Linear(n_inputs, config.dense_size), nn.Tanh()])
+        self.output = Linear(config.dense_size or n_inputs, n_outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         hidden = self.hidden(x).float()

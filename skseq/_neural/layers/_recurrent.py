@@ -62,9 +62,8 @@ class Recurrent(Encoder):
         layer: Any
         for depth, layer in enumerate(self.layers):
             terms = linear(self.dropout(x) if depth else x, *layer)
-            weights = torch.stack([part.weight_hh_l0 for part in layer])
             terms = terms.view(len(x), len(layer), -1)
-            x = flat_lstm(terms, weights, word_ids, lengths)
+            x = flat_lstm(terms, layer, word_ids, lengths)
             word_ids = torch.arange(len(x))
         return x
 

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..config import TransformerConfig
-from ..kernels import Linear, flat_attention
-from ._dropout import Dropout
+from ..kernels import Linear, flat_attention, linear
+from ._dropout import add_linear
 from ._encoders import Encoder, register_encoder
 from ._pooling import take
 from ._positions import add_position_table, real_positions
@@ -58,7 +58,7 @@ class _Block(nn.Module):
 
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
-        width, n_taps, dropout = config.hidden_size, config.n_taps, config.dropout
+        width, n_taps, self.dropout = config.hidden_size, config.n_taps, config.dropout
         self.n_heads, self.mixer = config.n_heads, config.mixer
         self.split = nn.Sequential(nn.LayerNorm(width))
         mixed = width
@@ -69,16 +69,16 @@ class _Block(nn.Module):
             mixed = self.recurrent.width
         else:  # depthwise here, and pointwise in `merge`
             self.taps = nn.Parameter(torch.randn(n_taps, width) / n_taps**0.5)
-        self.merge = nn.Sequential(Linear(mixed, width), Dropout(dropout))
+        self.merge = nn.ModuleList([nn.Linear(mixed, width)])
         self.cross = (
             CrossAttention(width, self.n_heads) if config.cross_attention else None
         )
-        self.feed = nn.Sequential(
-            nn.LayerNorm(width),
-            Linear(width, 2 * width),
-            nn.GELU(),
-            Linear(2 * width, width),
-            Dropout(dropout),
+        self.feed = nn.ModuleDict(
+            {
+                "0": nn.LayerNorm(width),
+                "1": nn.Linear(width, 2 * width),
+                "3": nn.Linear(2 * width, width),
+            }
         )
 
     def _mix(self, x: Tensor, lengths: Tensor, biases: Tensor) -> Tensor:
@@ -100,10 +100,11 @@ class _Block(nn.Module):
 
     def finish(self, x: Tensor, mixed: Tensor, memory: Memory | None = None) -> Tensor:
         """The block's output, given its input and the mixer's output."""
-        x = x + self.merge(mixed)
+        rate, (norm, expand, contract) = self.dropout * self.training, self.feed.values()
+        x = add_linear(x, mixed, self.merge[0], rate)
         if self.cross is not None:
             x = x + self.cross(x, memory)
-        return x + self.feed(x)
+        return add_linear(x, linear(norm(x), expand, gelu=True), contract, rate)
 
 
 @register_encoder(TransformerConfig)
@@ -159,6 +160,6 @@ class Transformer(Encoder):
         x = self.entry(words)
         for block, biases in zip(self.blocks, self.positions, strict=True):
             mixed = flat_attention(block.split(x), biases, word_ids, lengths)
-            x = block.finish(take(x, word_ids), mixed)
+            x = block.finish(take(x, word_ids) if block is self.blocks[0] else x, mixed)
             word_ids = torch.arange(len(x))
         return self.norm(x)

@@ -1,5 +1,6 @@
 """A fitted tagging network, and prediction with it."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,10 +22,13 @@ from ..device import (
 from ..inputs import (
     Samples,
     Vocabulary,
+    WordVocabulary,
 )
 from ..kernels import best_paths
 from ..network import TaggerNetwork
 from ._base import Model
+
+_NEIGHBOUR = re.compile(r"\[(?!0\])")
 
 
 @dataclass(eq=False, repr=False)
@@ -45,9 +49,23 @@ class TaggerModel(Model[Vocabulary, TaggerConfig, TaggerNetwork]):
         model.weights["head.transitions"] = rules.mix(self.transitions, mixtures)
         return model
 
+    def _reads_words_alone(self, sentences: Sentences) -> bool:
+        """Whether equal words have equal inputs, which are worth computing once."""
+        return (
+            len(sentences) > 1
+            and sentences.are_strings
+            and isinstance(self.vocabulary, WordVocabulary)
+            and not any(
+                bag.vectorizer.required or _NEIGHBOUR.search(template)
+                for bag in self.vocabulary.bags.values()
+                for template in bag.vectorizer.templates
+            )
+        )
+
     @torch.inference_mode()
     def _emissions(self, sentences: Sentences, device: str) -> Tensor:
-        network, samples = self.network(device), Samples.of(self.vocabulary, sentences)
+        network, by_word = self.network(device), self._reads_words_alone(sentences)
+        samples = Samples.of(self.vocabulary, sentences, by_word=by_word)
         if not sentences.n_tokens:
             return network.head.transitions[:0].clone()
         return network(network.collate(samples))

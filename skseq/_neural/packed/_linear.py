@@ -1,4 +1,4 @@
-"""Matrix products for prediction on a CPU, with weights that are laid out once.
+"""A linear layer in float32 or in 8 bits, with its bias, a residual and GELU in the same pass.
 
 A row's result is the same to the last bit whatever other rows there are. In 8 bits that is what
 keeps a text's answer independent of its batch: the least difference could round another way.
@@ -20,7 +20,7 @@ _LOG_TAIL = (
     2.01298595e-05, -0.000507600063, 0.00551311828, -0.0368789314, -0.318109409, -0.797912865,
     -0.693146555,
 )  # fmt: skip
-NONE = np.empty((0, 0), np.float32)
+NO_ARRAY = np.empty((0, 0), np.float32)
 
 
 class Rows(NamedTuple):
@@ -31,7 +31,7 @@ class Rows(NamedTuple):
     grids: Array
 
 
-class Packed(NamedTuple):
+class PackedLinear(NamedTuple):
     """A linear layer, as `multiply` reads it."""
 
     #: Of shape (n_panels, n_words, COLUMNS).
@@ -41,7 +41,7 @@ class Packed(NamedTuple):
     n_outputs: int
 
     @classmethod
-    def of(cls, weight: Array, bias: Array, in_8_bits: bool = False) -> "Packed":
+    def of(cls, weight: Array, bias: Array | float, in_8_bits: bool = False) -> "PackedLinear":
         """`weight` is of shape (n_outputs, n_inputs)."""
         n_outputs, n_panels = len(weight), -(-len(weight) // COLUMNS)
         columns = np.zeros((3, n_panels * COLUMNS), np.float32)
@@ -59,7 +59,7 @@ class Packed(NamedTuple):
     def read(self, x: Array) -> Rows:
         """A contiguous float32 matrix, in this layer's precision."""
         if self.panels.dtype == np.float32:
-            return Rows(x, NONE)
+            return Rows(x, NO_ARRAY)
         codes = np.empty((len(x), _padded(x.shape[1])), np.uint8)
         grids = np.empty((len(x), 2), np.float32)
         _quantize_rows(x, codes, grids)
@@ -69,9 +69,14 @@ class Packed(NamedTuple):
         self, out: Array, x: Rows, residual: Array | None, gelu: bool, first: int, stop: int
     ) -> None:  # fmt: skip
         """Write these panels of the layer's output plus any residual, or the GELU of that."""
-        sums = aligned_empty(INTEGER_ROWS if len(x.grids) else FLOAT_ROWS, COLUMNS)
-        residual = NONE if residual is None else residual
+        sums = new_tile(in_8_bits=len(x.grids) > 0)
+        residual = NO_ARRAY if residual is None else residual
         multiply(*x, self.panels, self.columns, residual, gelu, first, stop, sums, out)
+
+
+def new_tile(in_8_bits: bool = False) -> Array:
+    """The scratch space that `multiply` takes."""
+    return np.empty((INTEGER_ROWS if in_8_bits else FLOAT_ROWS, COLUMNS), np.float32)
 
 
 def _padded(n_bytes: int) -> int:
@@ -157,7 +162,7 @@ def multiply(
     x: Array, grids: Array, panels: Array, columns: Array, residual: Array, gelu: bool,
     first_panel: int, stop_panel: int, sums: Array, out: Array,
 ) -> None:  # fmt: skip
-    """`Packed.write`, for kernels. All rows pass a block of weights while the next is fetched."""
+    """`PackedLinear.write`, for kernels. All rows pass a block of weights while the next is fetched."""
     n_words, n_tiles = panels.shape[1], -(-len(out) // len(sums))
     ahead_step = -(-COLUMNS // max(n_tiles, 1))
     for word in range(0, n_words, _DEPTH):

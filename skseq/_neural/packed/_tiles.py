@@ -18,7 +18,7 @@ _FEATURES = (
     if config.CPU_FEATURES is None
     else config.CPU_FEATURES
 ).split(",")
-#: Whether this is a CPU that the tiles are written for. Others multiply with torch.
+#: Whether the tiles are tuned for this CPU. Others can run only those of floats.
 HAS_TILES = "+avx2" in _FEATURES and "+fma" in _FEATURES
 #: The words in a register.
 _WORDS = 16 if "+avx512bw" in _FEATURES else 8
@@ -38,7 +38,7 @@ _BYTES, _SHORTS, _INTEGERS = (
 
 
 def _add_floats(builder: Any, total: Any, inputs: list[Any], weights: list[Any]) -> Any:
-    name = f"llvm.fma.v{_WORDS}f32"
+    name = f"llvm.fmuladd.v{_WORDS}f32"
     return simd.call(builder, name, _FLOATS, *inputs, *weights, total)
 
 
