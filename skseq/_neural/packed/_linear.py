@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils import LANES, Array, aligned_empty, inline_kernel, kernel, simd
-from ._tiles import COLUMNS, FLOAT_ROWS, INTEGER_ROWS, INTEGER_STEP, multiply_tile
+from ._tiles import COLUMNS, FLOAT_ROWS, INTEGER_ROWS, INTEGER_STEP, SUMS_WIDTH, multiply_tile
 
 #: The words of a row that are multiplied in one go, and those of the weights that stay in the
 #: second-level cache meanwhile.
@@ -76,7 +76,7 @@ class PackedLinear(NamedTuple):
 
 def new_tile(in_8_bits: bool = False) -> Array:
     """The scratch space that `multiply` takes."""
-    return np.empty((INTEGER_ROWS if in_8_bits else FLOAT_ROWS, COLUMNS), np.float32)
+    return np.empty((INTEGER_ROWS if in_8_bits else FLOAT_ROWS, SUMS_WIDTH), np.float32)
 
 
 def _padded(n_bytes: int) -> int:
@@ -124,37 +124,52 @@ def _quantize_rows(x: Array, codes: Array, grids: Array) -> None:
 
 
 @inline_kernel
-def _gelu(x: simd.Vector) -> simd.Vector:
-    zero, limit = simd.splat(0), simd.splat(6)
-    size = simd.maximum(x, zero - x)
-    size, log_tail = simd.where_greater(limit, size, size, limit), simd.splat(_LOG_TAIL[0])
-    for coefficient in _LOG_TAIL[1:]:
-        log_tail = simd.fma(log_tail, size, simd.splat(coefficient))
-    return simd.maximum(zero, x) - size * simd.exp(log_tail)
+def _clipped_size(x: simd.Vector) -> simd.Vector:
+    size, limit = simd.maximum(x, simd.splat(0) - x), simd.splat(6)
+    return simd.where_greater(limit, size, size, limit)
 
 
 @inline_kernel
-def _finish_tile(
-    sums: Array, grids: Array, columns: Array, residual: Array,
-    is_first: bool, gelu: bool, row: int, column: int, out: Array,
+def _log_tail(x: simd.Vector) -> simd.Vector:
+    size, total = _clipped_size(x), simd.splat(_LOG_TAIL[0])
+    for coefficient in _LOG_TAIL[1:]:
+        total = simd.fma(total, size, simd.splat(coefficient))
+    return total
+
+
+@inline_kernel
+def _gelu(x: simd.Vector, log_tail: simd.Vector) -> simd.Vector:
+    """It has a loop apart from `_log_tail`, since a CPU overlaps only short chains of steps."""
+    return simd.maximum(simd.splat(0), x) - _clipped_size(x) * simd.exp(log_tail)
+
+
+@inline_kernel
+def _finish_row(
+    sums: Array, own: int, grids: Array, columns: Array, residual: Array, is_first: bool,
+    row: int, first: int, stop: int, gelu: bool, out: Array,
 ) -> None:  # fmt: skip
-    """Add a tile to the bias and the residual or, unless it `is_first`, to earlier tiles."""
-    width, stride = out.shape[1], columns.shape[1]
-    for j in range(column, min(column + COLUMNS, width), LANES):
-        for i in range(row, min(row + len(sums), len(out))):
-            y, at = simd.load(sums, (i - row) * COLUMNS + j - column), i * width + j
-            if len(grids):
-                y = y * simd.spread(grids, 2 * i) * simd.load(columns, stride + j)
-            if is_first:
-                y = y + simd.load(columns, j)
-                if len(grids):
-                    low = simd.spread(grids, 2 * i + 1)
-                    y = simd.fma(low, simd.load(columns, 2 * stride + j), y)
-                if len(residual):
-                    y = y + simd.load_first(residual, at, width - j)
-            else:
-                y = y + simd.load_first(out, at, width - j)
-            simd.store_first(out, at, _gelu(y) if gelu else y, width - j)
+    """Add sums to the bias and the residual or, unless it `is_first`, to the earlier ones."""
+    own, at, stride = own * SUMS_WIDTH - first, row * out.shape[1], columns.shape[1]
+    if len(grids):
+        step, low = simd.spread(grids, 2 * row), simd.spread(grids, 2 * row + 1)
+        low = low if is_first else simd.splat(0)
+        for j in range(first, stop, LANES):
+            y = simd.load(sums, own + j) * step * simd.load(columns, stride + j)
+            simd.store(sums, own + j, simd.fma(low, simd.load(columns, 2 * stride + j), y))
+    if is_first and len(residual):
+        for j in range(first, stop, LANES):
+            y = simd.load(sums, own + j) + simd.load_first(residual, at + j, stop - j)
+            simd.store(sums, own + j, y)
+    addend, start = (columns, 0) if is_first else (out, at)
+    for j in range(first, stop, LANES):
+        y = simd.load(sums, own + j) + simd.load_first(addend, start + j, stop - j)
+        simd.store_first(out, at + j, y, stop - j)
+    if gelu:
+        for j in range(first, stop, LANES):
+            simd.store(sums, own + j, _log_tail(simd.load_first(out, at + j, stop - j)))
+        for j in range(first, stop, LANES):
+            y = _gelu(simd.load_first(out, at + j, stop - j), simd.load(sums, own + j))
+            simd.store_first(out, at + j, y, stop - j)
 
 
 @kernel
@@ -162,22 +177,28 @@ def multiply(
     x: Array, grids: Array, panels: Array, columns: Array, residual: Array, gelu: bool,
     first_panel: int, stop_panel: int, sums: Array, out: Array,
 ) -> None:  # fmt: skip
-    """`PackedLinear.write`, for kernels. All rows pass a block of weights while the next is fetched."""
-    n_words, n_tiles = panels.shape[1], -(-len(out) // len(sums))
+    """`PackedLinear.write`, for kernels. All rows pass some weights while the next are fetched."""
+    n_words, n_tiles, width = panels.shape[1], -(-len(out) // len(sums)), out.shape[1]
     ahead_step = -(-COLUMNS // max(n_tiles, 1))
     for word in range(0, n_words, _DEPTH):
         depth = min(_DEPTH, n_words - word)
-        n_panels, is_last = max(_BLOCK // (depth * COLUMNS), 1), word + depth == n_words
+        n_panels = min(max(_BLOCK // depth, COLUMNS), SUMS_WIDTH) // COLUMNS
         for block in range(first_panel, stop_panel, n_panels):
+            first, stop = block * COLUMNS, min(block + n_panels, stop_panel) * COLUMNS
             for tile in range(n_tiles):
                 row = tile * len(sums)
+                rows = range(row, min(row + len(sums), len(out)))
                 lead = (n_panels * n_words + tile * depth // n_tiles) * COLUMNS
-                for panel in range(block, min(block + n_panels, stop_panel)):
-                    start = (panel * n_words + word) * COLUMNS
+                for column in range(first, stop, COLUMNS):
+                    for i in rows:
+                        simd.prefetch(out, i * width + column)
+                    start = column * n_words + word * COLUMNS
                     multiply_tile(
-                        x, row, word, depth, panels, start, start + lead, ahead_step, sums
-                    )
-                    _finish_tile(
-                        sums, grids, columns, residual, word == 0, gelu and is_last,
-                        row, panel * COLUMNS, out,
+                        x, row, word, depth, panels, start, start + lead, ahead_step,
+                        sums, column - first,
+                    )  # fmt: skip
+                for i in rows:
+                    _finish_row(
+                        sums, i - row, grids, columns, residual, word == 0,
+                        i, first, min(stop, width), gelu and word + depth == n_words, out,
                     )  # fmt: skip

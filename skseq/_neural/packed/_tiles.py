@@ -5,6 +5,8 @@ numbers of 8 bits, unsigned in the inputs and signed in the weights. The weights
 panels of `COLUMNS` columns, so that the loop reads them in order.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import binding, ir
@@ -29,6 +31,8 @@ FLOAT_ROWS = 8 if _WORDS == 16 else 6
 INTEGER_ROWS = FLOAT_ROWS if _HAS_VNNI or _WORDS == 16 else 3
 #: The words of a row that one turn of the integer loop takes.
 INTEGER_STEP = 2
+#: The columns of the array that tiles are written to, side by side.
+SUMS_WIDTH = 192
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 _FLOATS = ir.VectorType(ir.FloatType(), _WORDS)
@@ -62,12 +66,32 @@ def _add_integers(builder: Any, total: Any, inputs: list[Any], weights: list[Any
     return builder.add(total, simd.call(builder, widen, _INTEGERS, shorts, ones))
 
 
+@contextmanager
+def _loop(builder: Any, stop: Any, step: int) -> Iterator[Any]:
+    """A loop of at least one turn that LLVM does not unroll, which would spill registers."""
+    before, body, after = builder.block, *map(builder.append_basic_block, ["turn", "done"])
+    builder.branch(body)
+    builder.position_at_end(body)
+    index = builder.phi(_INT64)
+    yield index
+    following = builder.add(index, _INT64(step))
+    index.add_incoming(_INT64(0), before)
+    index.add_incoming(following, builder.block)
+    branch = builder.cbranch(builder.icmp_signed("<", following, stop), body, after)
+    hint = builder.module.add_metadata(["llvm.loop.unroll.disable"])
+    # A loop's metadata must start with itself.
+    loop = builder.module.add_metadata([builder.module.get_unique_name("loop"), hint])
+    loop.operands = loop, hint
+    branch.set_metadata("llvm.loop", loop)
+    builder.position_at_end(after)
+
+
 @simd.intrinsic
 def multiply_tile(
     _: Any, x: Any, row: Any, column: Any, depth: Any,
-    weights: Any, start: Any, ahead: Any, ahead_step: Any, sums: Any,
+    weights: Any, start: Any, ahead: Any, ahead_step: Any, sums: Any, place: Any,
 ) -> Any:  # fmt: skip
-    """``sums = x[row : row + len(sums), column : column + depth] @ panel``, in float32.
+    """Write ``x[row : row + len(sums), column : column + depth] @ panel`` at a column of `sums`.
 
     The panel is at `start` of the `weights`. Rows past the last repeat it. Each turn also
     fetches weights into the cache: those at `ahead`, which advances by `ahead_step`.
@@ -80,7 +104,7 @@ def multiply_tile(
     )
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        _, row, column, depth, _, start, ahead, ahead_step, _ = arguments
+        _, row, column, depth, _, start, ahead, ahead_step, _, place = arguments
         x, weights, sums = (
             context.make_array(signature.args[i])(context, builder, arguments[i])
             for i in (0, 4, 8)
@@ -104,7 +128,7 @@ def multiply_tile(
             rows.append(at(at(x.data, column), builder.mul(own, width)))
         totals = [cgutils.alloca_once(builder, vector, zfill=True) for _ in range(2 * n_rows)]
         panel, fetched = at(weights.data, start), at(weights.data, ahead)
-        with cgutils.for_range_slice(builder, _INT64(0), depth, _INT64(step)) as (k, _):
+        with _loop(builder, depth, step) as k:
             simd.emit_prefetch(builder, at(fetched, builder.mul(k, ahead_step)), 2)
             halves = [
                 [load(at(panel, k, COLUMNS, j * COLUMNS + half)) for j in range(step)]
@@ -115,8 +139,9 @@ def multiply_tile(
                 for total, half in zip(totals[2 * i :], halves, strict=False):
                     builder.store(add(builder, builder.load(total), inputs, half), total)
         for i, total in enumerate(map(builder.load, totals)):
-            address = builder.bitcast(at(sums.data, _INT64(i * _WORDS)), _FLOATS.as_pointer())
+            cell = at(sums.data, place, 1, i // 2 * SUMS_WIDTH + i % 2 * _WORDS)
+            address = builder.bitcast(cell, _FLOATS.as_pointer())
             builder.store(total if is_float else builder.sitofp(total, _FLOATS), address, align=4)
 
     index = types.int64
-    return types.void(x, index, index, index, weights, index, index, index, sums), emit
+    return types.void(x, index, index, index, weights, index, index, index, sums, index), emit
