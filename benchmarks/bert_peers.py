@@ -107,10 +107,14 @@ class OnnxEncoder:
                     words = encodings[i].word_ids[1:-1]
                     found[i] = own[1 + np.unique(words, return_index=True)[1]]
                 else:
-                    found[i] = own[1 : len(encodings[i]) - 1].mean(axis=0, keepdims=True)
+                    found[i] = own[1 : len(encodings[i]) - 1].mean(
+                        axis=0, keepdims=True
+                    )
         return found
 
     def predict(self, X: list[Any]) -> list[np.ndarray]:
         """The index of the best score, for each text or word."""
-        head, bias = (self.weights[f"head.output.{part}"] for part in ("weight", "bias"))
+        head, bias = (
+            self.weights[f"head.output.{part}"] for part in ("weight", "bias")
+        )
         return [(x @ head[:, : x.shape[1]].T + bias).argmax(1) for x in self.states(X)]

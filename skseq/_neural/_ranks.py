@@ -85,7 +85,7 @@ class Ranks:
         names = dict(network.named_modules())
         parallel = nn.parallel.DistributedDataParallel(
             _Objective(network, loss),
-            broadcast_buffers=False,
+            forward_sync_buffers=False,
             # A pretrained encoder may have a head that nothing reads.
             find_unused_parameters=any("pretrained" in name for name in names),
         )

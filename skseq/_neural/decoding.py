@@ -7,7 +7,7 @@ import torch
 
 from .._data import Text
 from .._utils import Array, offsets_of, split_by_size
-from .device import backend_of, to_device, to_host
+from .device import backend_of, device_turn, to_device, to_host
 from .inputs import (
     BOUNDARY,
     HEX_DIGITS,
@@ -73,6 +73,10 @@ class BeamSearch:
     @torch.inference_mode()
     def __call__(self, network: Seq2SeqNetwork, sources: Stream) -> list[Text]:
         """The best target that the search finds for each source."""
+        with device_turn(network.table.weight.device):
+            return self._search(network, sources)
+
+    def _search(self, network: Seq2SeqNetwork, sources: Stream) -> list[Text]:
         limits, n_beams = self._max_lengths(np.diff(sources.offsets)), self.n_beams
         device, n_sources = network.table.weight.device, len(limits)
         batch = collate_sources(sources, network.config, backend_of(device))

@@ -5,7 +5,7 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from .inputs import Backend, map_arrays
 _RANDOM_LOCK = threading.RLock()
 #: The one type of device that is the host.
 _HOST = "cpu"
+_TURNS: defaultdict[torch.device, Any] = defaultdict(threading.RLock)
 
 
 def resolve_device(name: Any) -> torch.device:
@@ -29,9 +30,12 @@ def resolve_device(name: Any) -> torch.device:
         raise ValueError(
             f"device must be 'auto', 'cpu', 'cuda' or like 'cuda:1'; got {name!r}."
         )
-    has_cuda = name != "cpu" and torch.cuda.is_available()
-    count = torch.cuda.device_count() if has_cuda else 0
-    if name == "cpu" or (name == "auto" and not count):
+    # CUDA does not survive a fork, and the parent may have started it.
+    is_fork = using_threads.is_forced or torch.cuda._is_in_bad_fork()
+    if name == "cpu" or (name == "auto" and is_fork):
+        return torch.device("cpu")
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if name == "auto" and not count:
         return torch.device("cpu")
     if ":" not in name and (rank := local_rank()) is not None:
         name = f"cuda:{rank}"
@@ -97,8 +101,7 @@ def memory_advice(advice: str) -> Iterator[None]:
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch and make `device` the current one, and afterwards put both back."""
     gpus = [device] if device.type == "cuda" else []
-    current = torch.cuda.device(device.index if gpus else -1)
-    with _RANDOM_LOCK, torch.random.fork_rng(gpus), current:
+    with _RANDOM_LOCK, torch.random.fork_rng(gpus), as_current(device):
         torch.default_generator.manual_seed(seed)
         for gpu in gpus:
             torch.cuda.default_generators[gpu.index].manual_seed(seed)
@@ -137,8 +140,11 @@ class _Setting:
 class _ThreadSetting(_Setting):
     """Each thread has its own, and a new one starts with whatever was set last."""
 
+    is_forced = False
+
     def force_one_thread(self) -> None:
         """From now on, whatever is asked for."""
+        self.is_forced = True
         self._lock, self._originals = threading.Lock(), [1] * len(self._originals)
         self._write = lambda _: torch.set_num_threads(1)
         self._write(1)
@@ -147,30 +153,61 @@ class _ThreadSetting(_Setting):
         self._write(original)
 
 
-def _allows_tf32() -> bool | None:
-    # torch refuses to say if the program has made its own choice for each operator.
-    with suppress(RuntimeError):
-        return torch.backends.cudnn.allow_tf32
-    return None
+def _precision_setting(operator: Any) -> _Setting:
+    def write(precision: str) -> None:
+        operator.fp32_precision = (
+            "none"  # first, so that an inherited one stays inherited
+        )
+        if operator.fp32_precision != precision:
+            operator.fp32_precision = precision
+
+    return _Setting(lambda: operator.fp32_precision, write)
 
 
 #: Sets torch's number of threads. Its default obeys joblib's workers.
 using_threads = _ThreadSetting(torch.get_num_threads, torch.set_num_threads)
-_using_tf32 = _Setting(
-    _allows_tf32, lambda allowed: setattr(torch.backends.cudnn, "allow_tf32", allowed)
+_backends: Any = torch.backends
+_PRECISIONS = {
+    device: list(map(_precision_setting, operators))
+    for device, operators in [
+        ("cpu", [_backends.mkldnn.matmul]),
+        ("cuda", [_backends.cuda.matmul, _backends.cudnn.conv, _backends.cudnn.rnn]),
+    ]
+}
+_cudnn_attention = _Setting(
+    torch.backends.cuda.cudnn_sdp_enabled, torch.backends.cuda.enable_cudnn_sdp
 )
 
 
-def without_tf32(device: torch.device) -> Any:
-    """Keep cuDNN from rounding to TF32, whose errors of 1e-3 depend on the batch."""
-    applies = device.type == "cuda" and _allows_tf32() is not None
-    return _using_tf32(False if applies else None)
+@contextmanager
+def full_precision(device: torch.device) -> Iterator[None]:
+    """Keep products from rounding to TF32 or bfloat16, whose errors depend on the batch."""
+    with ExitStack() as stack:
+        for setting in _PRECISIONS.get(device.type, []):
+            stack.enter_context(setting("ieee"))
+        yield
+
+
+def without_cudnn_attention(device: torch.device) -> AbstractContextManager[None]:
+    """That back end plans anew for each shape, and nearly every batch has its own."""
+    return _cudnn_attention(False if device.type == "cuda" else None)
+
+
+def as_current(device: torch.device) -> AbstractContextManager[Any]:
+    """Make it this thread's current device, if it is a GPU."""
+    return torch.cuda.device(device.index if device.type == "cuda" else -1)
+
+
+def device_turn(device: torch.device) -> AbstractContextManager[Any]:
+    """Threads prepare blocks side by side, but only one block at a time takes a GPU's memory."""
+    return nullcontext() if on_host(device) else _TURNS[device]
 
 
 def _after_fork() -> None:
     """A child has its parent's locks and OpenMP pool, but not the threads that they wait for."""
     global _RANDOM_LOCK
     _RANDOM_LOCK = threading.RLock()
+    _TURNS.clear()
     using_threads.force_one_thread()
 
 

@@ -1,5 +1,7 @@
 """The networks: inputs, an encoder and a head, built from a config and a vocabulary."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -13,7 +15,7 @@ from .config import (
     TaggerConfig,
     WordInputsConfig,
 )
-from .device import backend_of, to_device
+from .device import backend_of, device_turn, to_device
 from .inputs import (
     Batch,
     BertVocabulary,
@@ -71,19 +73,20 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.head.output.bias.device
 
-    @property
-    def is_flat(self) -> bool:
-        """Whether a CPU runs it without padding, on our own kernels."""
-        if isinstance(self.inputs, BertInputs):
-            return self.inputs.flat is not None
-        return bool(self.config.encoder and self.config.encoder.has_flat_kernel)
-
     def collate(self, samples: Samples, chosen: Array | None = None) -> Batch[Tensor]:
         """These samples, or by default all, as ``forward`` takes them."""
         device = self.device
         rounds_rows = self.training and needs_round_rows()
-        collator = Collator(self.vocabulary, self.config, backend_of(device), rounds_rows)
+        collator = Collator(
+            self.vocabulary, self.config, backend_of(device), rounds_rows
+        )
         return to_device(collator(samples, chosen), device)
+
+    def infer(self, samples: Samples) -> Any:
+        """The output for all these samples."""
+        batch = self.collate(samples)
+        with device_turn(self.device):
+            return self(batch)
 
     def encode(self, batch: Batch[Tensor]) -> Tensor:
         """A vector for each position or, from filters, for each text."""

@@ -21,6 +21,7 @@ from .device import (
     resolve_device,
     seeded,
     using_threads,
+    without_cudnn_attention,
 )
 from .kernels import RowAdam
 from .layers import BertInputs
@@ -69,6 +70,7 @@ class Trainer:
         with (
             using_threads(config.n_threads),
             seeded(self.seed, self.device),
+            without_cudnn_attention(self.device),
             memory_advice(f"{advice}, or set device='cpu'."),
         ):
             yield

@@ -25,7 +25,6 @@ from ..._utils import (
 from ._dropout import dropout_mask
 from ._prediction import share_range
 
-
 #: Each block of weights reads its dropout mask from one of so many places in a random table.
 _N_MASKS = 2**14
 _NO_DROPOUT = np.empty(0, np.float32)
@@ -64,8 +63,13 @@ def _run(
     size, span = terms.shape[1] // (3 * len(biases)), biases.shape[1] // 2
 
     def run(first_head: int, stop_head: int) -> None:
-        own, blocks = aligned_empty(4, span, size), aligned_empty(3, max(span, size), LANES)
-        own[:] = 0  # rows past a sequence's end are multiplied too, and must not be subnormal
+        own, blocks = (
+            aligned_empty(4, span, size),
+            aligned_empty(3, max(span, size), LANES),
+        )
+        own[:] = (
+            0  # rows past a sequence's end are multiplied too, and must not be subnormal
+        )
         function(first_head, stop_head, terms, biases, *sequences, own, blocks, *others)
 
     share_range(run, len(biases), work=len(sequences[0]) * span * terms.shape[1])
@@ -98,7 +102,9 @@ def _gather(terms: Array, word_ids: Array, head: int, own: Array) -> None:
         for part in range(3):
             start = word_ids[j] * width + part * (width // 3) + head * size
             for c in range(0, size, LANES):
-                simd.store(own, (part * span + j) * size + c, simd.load(terms, start + c))
+                simd.store(
+                    own, (part * span + j) * size + c, simd.load(terms, start + c)
+                )
 
 
 @inline_kernel
@@ -135,7 +141,11 @@ def _dots(rows: Array, length: int, block: Array, columns: Array, out: Array) ->
 @inline_kernel
 def _softmax(scores: Array, length: int, size: int, biases: Array, at: int) -> None:
     """Over the keys, in place. The first key's biases are `at` this index."""
-    top, total, scale = simd.splat(-np.inf), simd.splat(0), simd.splat(1 / np.sqrt(size))
+    top, total, scale = (
+        simd.splat(-np.inf),
+        simd.splat(0),
+        simd.splat(1 / np.sqrt(size)),
+    )
     for j in range(length):
         score = simd.fma(simd.load(scores, j * LANES), scale, simd.load(biases, at - j))
         simd.store(scores, j * LANES, score)
@@ -185,7 +195,13 @@ def _forward(
     blocks: Array,
     output: Array,
 ) -> None:
-    queries, keys, values, columns, weights = own[0], own[1], own[2], blocks[0], blocks[1]
+    queries, keys, values, columns, weights = (
+        own[0],
+        own[1],
+        own[2],
+        blocks[0],
+        blocks[1],
+    )
     (span, size), width = keys.shape, output.shape[1]
     for s in range(len(offsets) - 1):
         start, length = offsets[s], offsets[s + 1] - offsets[s]
@@ -198,7 +214,9 @@ def _forward(
                 _drop(weights, length, masks, head, start + first)
                 for c in range(0, size, LANES):
                     for i in range(first, stop, 4):
-                        sums = _four_sums(weights, i - first, 1, LANES, values, c, size, length)
+                        sums = _four_sums(
+                            weights, i - first, 1, LANES, values, c, size, length
+                        )
                         for k, total in enumerate(sums):
                             if i + k < stop:
                                 at = (start + i + k) * width + head * size + c
@@ -235,7 +253,10 @@ def _backward(
                     vector = simd.load(grad_output, (start + i) * width + column + c)
                     simd.store(grad_rows, i * size + c, vector)
             for first in range(0, length, LANES):
-                block, at = slice(first, min(first + LANES, length)), (2 * head + 1) * span + first
+                block, at = (
+                    slice(first, min(first + LANES, length)),
+                    (2 * head + 1) * span + first,
+                )
                 _dots(keys, length, queries[block], columns, weights)
                 _softmax(weights, length, size, biases, at)
                 # grad_score = weights * (grad_weight - the weighted mean of grad_weight)
@@ -243,13 +264,26 @@ def _backward(
                 _drop(grad_score, length, masks, head, start + first)
                 mean = simd.splat(0)
                 for j in range(0, length * LANES, LANES):
-                    mean = simd.fma(simd.load(grad_score, j), simd.load(weights, j), mean)
+                    mean = simd.fma(
+                        simd.load(grad_score, j), simd.load(weights, j), mean
+                    )
                 for j in range(length):
                     change = simd.load(grad_score, j * LANES) - mean
                     change = change * simd.load(weights, j * LANES)
                     simd.store(grad_bias, at - j, simd.load(grad_bias, at - j) + change)
                     simd.store(grad_score, j * LANES, change * scale)
-                _add_products(grad_score, False, keys[:length], grad_term, words[block], column)
-                _add_products(grad_score, True, queries[block], grad_term, words, width + column)
+                _add_products(
+                    grad_score, False, keys[:length], grad_term, words[block], column
+                )
+                _add_products(
+                    grad_score, True, queries[block], grad_term, words, width + column
+                )
                 _drop(weights, length, masks, head, start + first)
-                _add_products(weights, True, grad_rows[block], grad_term, words, 2 * width + column)
+                _add_products(
+                    weights,
+                    True,
+                    grad_rows[block],
+                    grad_term,
+                    words,
+                    2 * width + column,
+                )

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..._utils import LANES, Array, inline_kernel, kernel, offsets_of, ranges, simd
-from ..packed import NO_ARRAY, PackedLinear, multiply, new_tile
+from ..._utils import LANES, Array, kernel, offsets_of, ranges, simd
+from ..packed import PackedLinear, multiply, new_tile, sigmoid, tanh
 from ._prediction import share_range
 from ._products import keep_packed
 
@@ -61,7 +61,7 @@ def _run(
     def run(first: int, stop: int) -> None:
         for d in range(first, stop):
             panels, columns, width = layers[d]
-            scratch = new_tile(), np.empty((_ROWS, width), np.float32), NO_ARRAY
+            scratch = new_tile(), np.empty((_ROWS, width), np.float32)
             function(d, *cells, panels, columns, *scratch, *arrays)
 
     work = len(layers) * len(cells.word_ids) * layers[0].panels.size
@@ -89,29 +89,22 @@ class _Recurrence(torch.autograd.Function):
         gates, memory, states, *weights = context.saved_tensors
         shape, cells = context.layout
         grad_terms, grad_gates = torch.zeros(shape), torch.empty_like(gates)
-        gradients = grad_output.contiguous(), torch.empty_like(memory), grad_gates, grad_terms
+        gradients = (
+            grad_output.contiguous(),
+            torch.empty_like(memory),
+            grad_gates,
+            grad_terms,
+        )
         _run(_backward, cells, [_pack(w.T) for w in weights], gates, memory, *gradients)
         starts, counts = cells.starts, np.diff(cells.starts)[1:]
         earlier = states.index_select(1, torch.from_numpy(ranges(starts[:-2], counts)))
         return None, None, grad_terms, *(grad_gates[:, starts[1] :].mT @ earlier)
 
 
-@inline_kernel
-def _sigmoid(x: simd.Vector) -> simd.Vector:
-    zero, one = simd.splat(0), simd.splat(1)
-    small = simd.exp(zero - simd.maximum(x, zero - x))
-    return simd.where_greater(x, zero, one, small) / (one + small)
-
-
-@inline_kernel
-def _tanh(x: simd.Vector) -> simd.Vector:
-    return simd.fma(_sigmoid(x + x), simd.splat(2), simd.splat(-1))
-
-
 @kernel
 def _forward(
     d: int, word_ids: Array, places: Array, starts: Array,
-    panels: Array, columns: Array, tile: Array, carried: Array, nothing: Array,
+    panels: Array, columns: Array, tile: Array, carried: Array,
     terms: Array, gates: Array, memory: Array, states: Array, output: Array,
 ) -> None:  # fmt: skip
     """Run direction `d`. `carried` gets the products of the states one step back."""
@@ -121,8 +114,20 @@ def _forward(
         for first in range(starts[step], starts[step + 1], _ROWS):
             stop = min(first + _ROWS, starts[step + 1])
             if step:
-                earlier, out = states[d, first - back : stop - back], carried[: stop - first]
-                multiply(earlier, nothing, panels, columns, nothing, False, 0, len(panels), tile, out)
+                earlier, out = (
+                    states[d, first - back : stop - back],
+                    carried[: stop - first],
+                )
+                multiply(
+                    earlier,
+                    panels,
+                    columns,
+                    IDENTITY,
+                    0,
+                    len(panels),
+                    tile,
+                    out,
+                )
             for row in range(stop - first):
                 cell, place = d * n_cells + first + row, places[d, first + row]
                 given = (word_ids[place] * n_directions + d) * 4 * size
@@ -134,14 +139,14 @@ def _forward(
                         x = simd.load(terms, given + k)
                         if step:
                             x = x + simd.load(carried, row * 4 * size + k)
-                        simd.store(gates, at + k, _tanh(x) if gate == 2 else _sigmoid(x))
+                        simd.store(gates, at + k, tanh(x) if gate == 2 else sigmoid(x))
                 for block in range(0, size, LANES):
                     k = min(block, size - LANES)
                     c = simd.load(gates, at + k) * simd.load(gates, at + 2 * size + k)
                     if step:
                         old = simd.load(memory, (cell - back) * size + k)
                         c = simd.fma(simd.load(gates, at + size + k), old, c)
-                    h = simd.load(gates, at + 3 * size + k) * _tanh(c)
+                    h = simd.load(gates, at + 3 * size + k) * tanh(c)
                     simd.store(memory, cell * size + k, c)
                     simd.store(states, cell * size + k, h)
                     simd.store(output, (place * n_directions + d) * size + k, h)
@@ -150,7 +155,7 @@ def _forward(
 @kernel
 def _backward(
     d: int, word_ids: Array, places: Array, starts: Array,
-    panels: Array, columns: Array, tile: Array, grad_state: Array, nothing: Array,
+    panels: Array, columns: Array, tile: Array, grad_state: Array,
     gates: Array, memory: Array,
     grad_output: Array, grad_memory: Array, grad_gates: Array, grad_terms: Array,
 ) -> None:  # fmt: skip
@@ -158,33 +163,52 @@ def _backward(
     (n_directions, n_cells, size), one = memory.shape, simd.splat(1)
     for step in range(len(starts) - 2, -1, -1):
         back = starts[step] - starts[max(step - 1, 0)]
-        ahead, end = starts[step + 1] - starts[step], starts[min(step + 2, len(starts) - 1)]
+        ahead, end = (
+            starts[step + 1] - starts[step],
+            starts[min(step + 2, len(starts) - 1)],
+        )
         for first in range(starts[step], starts[step + 1], _ROWS):
             stop = min(first + _ROWS, starts[step + 1])
             later = grad_gates[d, first + ahead : min(stop + ahead, end)]
             out = grad_state[: len(later)]
-            multiply(later, nothing, panels, columns, nothing, False, 0, len(panels), tile, out)
+            multiply(
+                later,
+                panels,
+                columns,
+                IDENTITY,
+                0,
+                len(panels),
+                tile,
+                out,
+            )
             for row in range(stop - first):
                 cell, place = d * n_cells + first + row, places[d, first + row]
                 for block in range(0, size, LANES):
                     k = min(block, size - LANES)
                     at = cell * 4 * size + k
                     i, f = simd.load(gates, at), simd.load(gates, at + size)
-                    g, o = simd.load(gates, at + 2 * size), simd.load(gates, at + 3 * size)
-                    grad_h = simd.load(grad_output, (place * n_directions + d) * size + k)
+                    g, o = (
+                        simd.load(gates, at + 2 * size),
+                        simd.load(gates, at + 3 * size),
+                    )
+                    grad_h = simd.load(
+                        grad_output, (place * n_directions + d) * size + k
+                    )
                     grad_c = old = simd.splat(0)
                     if row < len(later):
                         grad_h = grad_h + simd.load(grad_state, row * size + k)
                         grad_c = simd.load(grad_memory, (cell + ahead) * size + k)
                     if step:
                         old = simd.load(memory, (cell - back) * size + k)
-                    tanh_c = _tanh(simd.load(memory, cell * size + k))
+                    tanh_c = tanh(simd.load(memory, cell * size + k))
                     grad_c = simd.fma(grad_h * o, one - tanh_c * tanh_c, grad_c)
                     simd.store(grad_memory, cell * size + k, grad_c * f)
                     simd.store(grad_gates, at, grad_c * g * i * (one - i))
                     simd.store(grad_gates, at + size, grad_c * old * f * (one - f))
                     simd.store(grad_gates, at + 2 * size, grad_c * i * (one - g * g))
-                    simd.store(grad_gates, at + 3 * size, grad_h * tanh_c * o * (one - o))
+                    simd.store(
+                        grad_gates, at + 3 * size, grad_h * tanh_c * o * (one - o)
+                    )
                 total, own = grad_terms[word_ids[place], d], grad_gates[d, first + row]
                 for k in range(4 * size):
                     total[k] += own[k]

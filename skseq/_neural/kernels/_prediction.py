@@ -1,17 +1,20 @@
 """Whether this thread is predicting with fixed weights, in what precision, on how many cores."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 
 from ..._utils import Workers
+from ..device import using_threads
+from ._openmp import run_on_torch_threads
 
 #: The fewest multiplications that are worth waking a thread for.
-_MIN_WORK = 2**21
+_MIN_WORK = 2**20
 
 
 class Prediction(NamedTuple):
@@ -19,7 +22,6 @@ class Prediction(NamedTuple):
 
     n_threads: int
     in_8_bits: bool
-    workers: Workers
 
 
 _CURRENT: ContextVar[Prediction | None] = ContextVar("prediction", default=None)
@@ -33,12 +35,11 @@ def current_prediction() -> Prediction | None:
 @contextmanager
 def predicting(n_threads: int, in_8_bits: bool = False) -> Iterator[None]:
     """Within it, layers may keep their weights packed: those must never change again."""
-    with Workers(n_threads) as workers:
-        token = _CURRENT.set(Prediction(n_threads, in_8_bits, workers))
-        try:
-            yield
-        finally:
-            _CURRENT.reset(token)
+    token = _CURRENT.set(Prediction(n_threads, in_8_bits))
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)
 
 
 def share_range(function: Callable[[int, int], None], size: int, work: int) -> None:
@@ -51,9 +52,8 @@ def share_range(function: Callable[[int, int], None], size: int, work: int) -> N
     if (n_parts := min(n_threads, size, work // _MIN_WORK)) <= 1:
         function(0, size)
         return
-    parts = list(pairwise(size * i // n_parts for i in range(n_parts + 1)))
-    with nullcontext(prediction.workers) if prediction else Workers(n_parts) as workers:
-        workers.map(lambda part: function(*part), parts)
+    parts = pairwise(size * i // n_parts for i in range(n_parts + 1))
+    run_on_torch_threads([partial(function, *part) for part in parts])
 
 
 def map_chunks[Chunk, Result](
@@ -61,12 +61,15 @@ def map_chunks[Chunk, Result](
 ) -> list[Result]:
     """In prediction a chunk has a core to itself, unless that would leave most cores idle."""
     prediction = _CURRENT.get()
-    if prediction is None or 2 * len(chunks) <= prediction.n_threads:
+    if prediction is None or not 1 < prediction.n_threads < 2 * len(chunks):
         return list(map(function, chunks))
-    grad_mode = torch.inference_mode if torch.is_inference_mode_enabled() else torch.no_grad
+    grad_mode = (
+        torch.inference_mode if torch.is_inference_mode_enabled() else torch.no_grad
+    )
 
     def alone(chunk: Chunk) -> Result:
         with predicting(1, prediction.in_8_bits), grad_mode():
             return function(chunk)
 
-    return prediction.workers.map(alone, chunks)
+    with using_threads(1), Workers(prediction.n_threads) as workers:
+        return workers.map(alone, chunks)

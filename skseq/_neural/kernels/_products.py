@@ -5,9 +5,9 @@ with AVX-512 idle. Its convolutions go to oneDNN, which does not, but compiles a
 new shape. So there flat batches are rounded up to a few sizes, and multiplied as convolutions.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any
+from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,18 +17,21 @@ from torch import Tensor, nn
 from ..._utils import Array
 from ..device import on_host
 from ..inputs import MIN_ROUNDED_ROWS, round_rows
-from ..packed import HAS_TILES, PackedLinear
+from ..packed import GELU, HAS_TILES, IDENTITY, TANH, PackedLinear
 from ._prediction import current_prediction, share_range
 
 #: With fewer images than this, and one thread, torch would not choose oneDNN.
 _IMAGES = 16
+_ACTIVATIONS = {None: IDENTITY, "gelu": GELU, "tanh": TANH}
 _PACKED: WeakKeyDictionary[nn.Module, dict[object, Any]] = WeakKeyDictionary()
 
 
 @cache
 def _mkl_is_slow() -> bool:
     capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
-    return bool(capabilities.get("avx512_f") and capabilities.get("sse4a"))  # AMD's alone
+    return bool(
+        capabilities.get("avx512_f") and capabilities.get("sse4a")
+    )  # AMD's alone
 
 
 def needs_round_rows() -> bool:
@@ -37,9 +40,9 @@ def needs_round_rows() -> bool:
     return _mkl_is_slow() and onednn.is_available() and onednn.enabled
 
 
-def packs_weights() -> bool:
-    """Whether layers on the CPU are now multiplied from packed weights."""
-    return HAS_TILES and current_prediction() is not None
+def packs_weights(x: Tensor) -> bool:
+    """Whether a layer with this input runs on our kernels for prediction."""
+    return HAS_TILES and current_prediction() is not None and on_host(x)
 
 
 def keep_packed[Form](layer: nn.Module, key: object, pack: Callable[[], Form]) -> Form:
@@ -50,7 +53,7 @@ def keep_packed[Form](layer: nn.Module, key: object, pack: Callable[[], Form]) -
     return forms[key] if key in forms else forms.setdefault(key, pack())
 
 
-def _parameters(layers: tuple[Any, ...]) -> tuple[Tensor, Tensor]:
+def _parameters(layers: Sequence[Any]) -> tuple[Tensor, Tensor]:
     pairs = [
         (layer.weight_ih_l0, layer.bias_ih_l0 + layer.bias_hh_l0)
         if isinstance(layer, nn.LSTM)
@@ -61,32 +64,38 @@ def _parameters(layers: tuple[Any, ...]) -> tuple[Tensor, Tensor]:
     return (torch.cat(weights), torch.cat(biases)) if pairs[1:] else pairs[0]
 
 
+def packed_linear(layers: Sequence[nn.Module], may_round: bool = False) -> PackedLinear:
+    """These layers side by side, in the precision of the current prediction."""
+    prediction = current_prediction()
+    in_8_bits = may_round and prediction is not None and prediction.in_8_bits
+
+    def pack() -> PackedLinear:
+        weight, bias = (part.detach().numpy() for part in _parameters(layers))
+        return PackedLinear.of(weight, bias, in_8_bits)
+
+    return keep_packed(layers[0], (len(layers), in_8_bits), pack)
+
+
 def linear(
     x: Tensor,
     *layers: nn.Module,
     residual: Tensor | None = None,
-    gelu: bool = False,
+    activation: Literal["gelu", "tanh"] | None = None,
     may_round: bool = False,
 ) -> Tensor:
     """The outputs of linear layers, or the input terms of LSTMs, side by side.
 
-    Then the `residual` is added, and `gelu` applied. With `may_round`, a prediction in 8 bits
-    rounds the input and the weights.
+    Then the `residual` is added, and the `activation` applied. With `may_round`, a prediction in
+    8 bits rounds the input and the weights.
     """
-    if (prediction := current_prediction()) and HAS_TILES and on_host(x):
-        in_8_bits = may_round and prediction.in_8_bits
-
-        def pack() -> PackedLinear:
-            weight, bias = (part.detach().numpy() for part in _parameters(layers))
-            return PackedLinear.of(weight, bias, in_8_bits)
-
-        packed = keep_packed(layers[0], (len(layers), in_8_bits), pack)
+    if packs_weights(x):
+        packed = packed_linear(layers, may_round)
         rest = None if residual is None else _matrix(residual)
-        y = _multiply_packed(_matrix(x), packed, rest, gelu)
+        y = _multiply_packed(_matrix(x), packed, rest, _ACTIVATIONS[activation])
         return torch.from_numpy(y.reshape(*x.shape[:-1], y.shape[1]))
     output = _multiply_in_torch(x, *_parameters(layers))
     output = output if residual is None else residual + output
-    return nn.functional.gelu(output) if gelu else output
+    return getattr(nn.functional, activation)(output) if activation else output
 
 
 def _matrix(x: Tensor) -> Array:
@@ -94,10 +103,10 @@ def _matrix(x: Tensor) -> Array:
 
 
 def _multiply_packed(
-    x: Array, layer: PackedLinear, residual: Array | None, gelu: bool
+    x: Array, layer: PackedLinear, residual: Array | None, activation: int
 ) -> Array:
     rows, out = layer.read(x), np.empty((len(x), layer.n_outputs), np.float32)
-    write = partial(layer.write, out, rows, residual, gelu)
+    write = partial(layer.write, out, rows, residual, activation)
     share_range(write, len(layer.panels), work=len(x) * layer.panels.size)
     return out
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -27,6 +28,7 @@ from ..inputs import (
     inert_config,
     map_arrays,
 )
+from ..kernels import map_chunks
 from ._embeddings import BagEmbedding
 from ._encoders import join
 from ._flat_bert import FlatBert, has_flat_layers
@@ -234,8 +236,8 @@ class BertInputs(nn.Module):
         if self.flat and on_host(batch.kept) and not torch.onnx.is_in_onnx_export():
             x = self.flat(batch.groups, batch.kept)
         else:
-            states = [_run(self.pretrained, g).flatten(0, 1) for g in batch.groups]
-            x = take(join(states), batch.kept)
+            states = map_chunks(partial(_run, self.pretrained), batch.groups)
+            x = take(join([group.flatten(0, 1) for group in states]), batch.kept)
         return torch.cat([x, self.extra(batch.extra)], dim=1) if batch.extra else x
 
     def start_tuning(self, n_layers: int | None) -> None:

@@ -1,13 +1,15 @@
 """The dilated convolutional encoder."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..._utils import ranges
+from ..._utils import offsets_of, ranges
 from ..config import ConvolutionalConfig
-from ..kernels import Linear
+from ..kernels import LayerNorm, Linear, add_gated, packs_weights
 from ._dropout import Dropout
 from ._encoders import Encoder, register_encoder
 from ._pooling import take
@@ -29,7 +31,7 @@ class Convolutional(Encoder):
             reach = size - 1 if config.causal else (size - 1 + i % 2) // 2
             self.shifts.append([(k - reach) * dilation for k in range(size)])
         self.entry = Linear(n_inputs, width)
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(n_layers + 1))
+        self.norms = nn.ModuleList(LayerNorm(width) for _ in range(n_layers + 1))
         self.gates = nn.ModuleList(
             Linear(size * width, 2 * width) for _ in range(n_layers)
         )
@@ -53,12 +55,21 @@ class Convolutional(Encoder):
 
     def forward_flat(self, words: Tensor, word_ids: Tensor, lengths: Tensor) -> Tensor:
         x, sizes = take(self.entry(words), word_ids), lengths.numpy()
-        places, ends = ranges(0 * sizes, sizes)[:, None], sizes.repeat(sizes)[:, None]
+        offsets = offsets_of(sizes)[:, None]
+        starts, stops = offsets[:-1].repeat(sizes, 0), offsets[1:].repeat(sizes, 0)
         if self.positions is not None:
-            x = x + take(self.positions, torch.from_numpy(places[:, 0]))
-        for norm, gate, shifts in zip(self.norms, self.gates, self.shifts, strict=False):
-            is_inside = (places + shifts >= 0) & (places + shifts < ends)
-            rows = np.where(is_inside, np.arange(len(x))[:, None] + shifts, len(x))
-            table = functional.pad(self.dropout(norm(x)), (0, 0, 0, 1))
-            x = x + functional.glu(gate(take(table, torch.from_numpy(rows)).flatten(1)))
+            x = x + take(self.positions, torch.from_numpy(ranges(0 * sizes, sizes)))
+        gate: Any
+        for norm, gate, shifts in zip(
+            self.norms, self.gates, self.shifts, strict=False
+        ):
+            rows = np.arange(len(x))[:, None] + shifts
+            rows[(rows < starts) | (rows >= stops)] = len(x)
+            if packs_weights(x):
+                x = add_gated(x, norm(x), rows, gate)
+            else:
+                table = functional.pad(self.dropout(norm(x)), (0, 0, 0, 1))
+                x = x + functional.glu(
+                    gate(take(table, torch.from_numpy(rows)).flatten(1))
+                )
         return self.norms[-1](x)

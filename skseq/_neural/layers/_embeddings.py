@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from ..config import ExpansionConfig, WordInputsConfig
 from ..inputs import AttributeVocabulary, Bags, Spellings, WordBatch, WordVocabulary
-from ..kernels import Linear
+from ..kernels import LayerNorm, Linear, max_over_spans, packs_weights
 from ._dropout import Dropout
 from ._encoders import Encoder, run_encoder
 from ._pooling import pool, softmax, take
@@ -60,6 +60,10 @@ class Spelling(nn.Module):
 
     def forward(self, words: Spellings[Tensor]) -> Tensor:
         """A vector for each token, computed once for each distinct word."""
+        if isinstance(self.encoder, Linear) and packs_weights(words.characters):
+            spellings = words.characters, words.runs.offsets
+            x = max_over_spans(self.table, self.encoder, *spellings)
+            return take(x.tanh(), words.word_ids)
         x = self.table(words.characters)
         if isinstance(self.encoder, Encoder) and words.windows:
             x = run_encoder(self.encoder, x, words.windows)
@@ -90,7 +94,7 @@ class WordInputs(nn.Module):
         if config.char_encoder is not None:
             self.spelling = Spelling(config, len(vocabulary.alphabet))
             self.width += self.spelling.width
-        self.norm = nn.LayerNorm(self.width) if config.layer_norm else nn.Identity()
+        self.norm = LayerNorm(self.width) if config.layer_norm else nn.Identity()
         self.dropout = Dropout(config.input_dropout)
 
     def _drop_rows(self, x: Tensor) -> Tensor:

@@ -63,7 +63,7 @@ def run_encoder(
     """The encoder's output at each position of flat sequences of any length."""
     if isinstance(windows, PaddedWindows):
         x = x if windows.word_ids is None else take(x, windows.word_ids)
-        outputs = [encoder(take(x, at), lengths) for at, lengths in windows.groups]
+        outputs = map_chunks(lambda g: encoder(take(x, g[0]), g[1]), windows.groups)
         return take(join([output.flatten(0, 1) for output in outputs]), windows.kept)
 
     def encode(chunk: FlatWindows[Tensor]) -> Tensor:

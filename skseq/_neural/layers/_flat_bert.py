@@ -14,15 +14,14 @@ import torch
 from torch import Tensor, nn
 
 from ..._utils import LANES, Array, offsets_of, split_by_size
-from ..device import using_threads
 from ..inputs import round_rows
 from ..kernels import (
     current_prediction,
     flat_attention,
+    layer_norm,
     linear,
     map_chunks,
     needs_round_rows,
-    packs_weights,
     predicting,
 )
 from ._dropout import add_linear
@@ -164,7 +163,9 @@ class FlatBert:
         """The output of the frozen layers, which is computed once for each window."""
         lengths, known = chunk.is_real.sum(axis=1), self._frozen_states
         ids = torch.stack(list(chunk.inputs.values()), dim=2).numpy()
-        keys = [row[:length].tobytes() for row, length in zip(ids, lengths, strict=True)]
+        keys = [
+            row[:length].tobytes() for row, length in zip(ids, lengths, strict=True)
+        ]
         new, found = np.flatnonzero([key not in known for key in keys]), {}
         if len(new):
             layers, was_training = self._layers[: self._n_frozen], self._model.training
@@ -184,25 +185,37 @@ class FlatBert:
         return torch.cat([found[key] if key in found else known[key] for key in keys])
 
     def _run(
-        self, x: Tensor, layers: list[_Layer], is_real: Array, kept: Tensor | None = None
+        self,
+        x: Tensor,
+        layers: list[_Layer],
+        is_real: Array,
+        kept: Tensor | None = None,
     ) -> Tensor:
-        lengths, is_training = torch.from_numpy(is_real.sum(axis=1)), self._model.training
-        if is_rounded := is_training and needs_round_rows():  # with spare windows of one piece
+        lengths, is_training = (
+            torch.from_numpy(is_real.sum(axis=1)),
+            self._model.training,
+        )
+        if (
+            is_rounded := is_training and needs_round_rows()
+        ):  # with spare windows of one piece
             n_spare = round_rows(len(x)) - len(x)
             x = nn.functional.pad(x, (0, 0, 0, n_spare))
             lengths = nn.functional.pad(lengths, (0, n_spare), value=1)
         sequences = self._n_heads, torch.arange(len(x)), lengths
         for layer in layers:
             terms = linear(x, layer.query, layer.key, layer.value, may_round=True)
-            mixed = flat_attention(terms, *sequences, layer.attention_dropout.p * is_training)
+            mixed = flat_attention(
+                terms, *sequences, layer.attention_dropout.p * is_training
+            )
             if layer is layers[-1] and kept is not None and not is_rounded:
                 x, mixed, kept = take(x, kept), take(mixed, kept), None
             rate = layer.dropout.p * is_training
             merge_rate = rate * self._family.drops_merged
             x = add_linear(x, mixed, layer.merge, merge_rate, may_round=True)
-            x = layer.merge_norm(x)
-            hidden = linear(x, layer.expand, gelu=True, may_round=True)
-            x = layer.norm(add_linear(x, hidden, layer.contract, rate, may_round=True))
+            x = layer_norm(x, layer.merge_norm)
+            hidden = linear(x, layer.expand, activation="gelu", may_round=True)
+            x = add_linear(x, hidden, layer.contract, rate, may_round=True)
+            x = layer_norm(x, layer.norm)
         return x if kept is None else take(x, kept)
 
 
@@ -211,7 +224,6 @@ def _exactly() -> Iterator[None]:
     """Run as prediction does, in the midst of training."""
     with (
         predicting(torch.get_num_threads()),
-        using_threads(1 if packs_weights() else None),
         torch.no_grad(),
         torch.autocast("cpu", enabled=False),
     ):

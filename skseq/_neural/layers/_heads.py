@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..config import ChainHeadConfig, HeadConfig
-from ..kernels import Linear
+from ..kernels import Linear, linear
 from ._dropout import Dropout
 
 
@@ -13,15 +13,16 @@ class Head(nn.Module):
 
     def __init__(self, config: HeadConfig, n_inputs: int, n_outputs: int) -> None:
         super().__init__()
-        self.hidden = nn.Sequential(Dropout(config.dropout))
+        self.hidden = nn.ModuleList([Dropout(config.dropout)])
         if config.dense_size:
-            self.hidden.extend([Linear(n_inputs, config.dense_size), nn.Tanh()])
+            self.hidden.append(nn.Linear(n_inputs, config.dense_size))
         self.output = Linear(config.dense_size or n_inputs, n_outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        hidden = self.hidden(x).float()
+        dropout, *dense = self.hidden
+        x = linear(dropout(x), *dense, activation="tanh") if dense else dropout(x)
         with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):
-            return self.output(hidden)
+            return self.output(x.float())
 
 
 class ChainHead(Head):

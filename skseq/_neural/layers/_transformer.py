@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..config import TransformerConfig
-from ..kernels import Linear, flat_attention, linear
+from ..kernels import LayerNorm, Linear, flat_attention, linear
 from ._dropout import add_linear
 from ._encoders import Encoder, register_encoder
 from ._pooling import take
@@ -44,7 +44,7 @@ class CrossAttention(nn.Module):
     def __init__(self, width: int, n_heads: int) -> None:
         super().__init__()
         self.n_heads = n_heads
-        self.query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
+        self.query = nn.Sequential(LayerNorm(width), nn.Linear(width, width))
         self.merge = nn.Linear(width, width)
 
     def forward(self, x: Tensor, memory: Memory) -> Tensor:
@@ -60,7 +60,7 @@ class _Block(nn.Module):
         super().__init__()
         width, n_taps, self.dropout = config.hidden_size, config.n_taps, config.dropout
         self.n_heads, self.mixer = config.n_heads, config.mixer
-        self.split = nn.Sequential(nn.LayerNorm(width))
+        self.split = nn.Sequential(LayerNorm(width))
         mixed = width
         if self.mixer == "attention":
             self.split.append(Linear(width, 3 * width))
@@ -75,7 +75,7 @@ class _Block(nn.Module):
         )
         self.feed = nn.ModuleDict(
             {
-                "0": nn.LayerNorm(width),
+                "0": LayerNorm(width),
                 "1": nn.Linear(width, 2 * width),
                 "3": nn.Linear(2 * width, width),
             }
@@ -100,11 +100,14 @@ class _Block(nn.Module):
 
     def finish(self, x: Tensor, mixed: Tensor, memory: Memory | None = None) -> Tensor:
         """The block's output, given its input and the mixer's output."""
-        rate, (norm, expand, contract) = self.dropout * self.training, self.feed.values()
+        rate, (norm, expand, contract) = (
+            self.dropout * self.training,
+            self.feed.values(),
+        )
         x = add_linear(x, mixed, self.merge[0], rate)
         if self.cross is not None:
             x = x + self.cross(x, memory)
-        return add_linear(x, linear(norm(x), expand, gelu=True), contract, rate)
+        return add_linear(x, linear(norm(x), expand, activation="gelu"), contract, rate)
 
 
 @register_encoder(TransformerConfig)
@@ -122,7 +125,7 @@ class Transformer(Encoder):
         self.reach, self.is_relative = config.reach, config.is_relative
         self.entry = Linear(n_inputs, self.width)
         self.blocks = nn.ModuleList(_Block(config) for _ in range(config.n_layers))
-        self.norm = nn.LayerNorm(self.width)
+        self.norm = LayerNorm(self.width)
         self.positions: Tensor
         if self.is_relative:
             distance = torch.arange(-self.reach, self.reach + 1)

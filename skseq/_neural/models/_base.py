@@ -10,22 +10,24 @@ import torch
 from torch import nn
 
 from ..._features import Vectors
-from ..._utils import Array, Record, available_threads
+from ..._utils import Array, Record, Workers, available_threads
 from ..config import (
     Config,
 )
 from ..device import (
+    as_current,
+    full_precision,
     memory_advice,
     on_host,
     resolve_device,
     seeded,
     using_threads,
-    without_tf32,
+    without_cudnn_attention,
 )
 from ..inputs import (
     BertVocabulary,
 )
-from ..kernels import map_chunks, packs_weights, predicting
+from ..kernels import map_chunks, predicting
 from ._shapes import weight_shapes
 
 
@@ -81,16 +83,14 @@ class Model[Vocab, Conf: Config, Net: nn.Module](Record):
         resolved, n_threads = resolve_device(device), n_threads or available_threads()
         with (
             memory_advice(f"Lower batch_size (now {batch_size}), or set device='cpu'."),
-            without_tf32(resolved),
-            predicting(n_threads, precision == "int8"),
+            full_precision(resolved),
+            using_threads(n_threads),
         ):
+            self.network(device)  # or each thread would build one
             if not on_host(resolved):
-                return list(map(function, blocks))
-            network = self.network(device)
-            is_flat = packs_weights() and getattr(network, "is_flat", False)
-            in_parallel = 2 * len(blocks) > n_threads
-            with using_threads(1 if is_flat or in_parallel else n_threads):
-                if is_flat and isinstance(self.vocabulary, BertVocabulary):
+                return _map_on_gpu(function, blocks, resolved, n_threads)
+            with predicting(n_threads, in_8_bits=precision == "int8"):
+                if isinstance(self.vocabulary, BertVocabulary):
                     return list(map(function, blocks))  # it shares out smaller chunks
                 return map_chunks(function, blocks)
 
@@ -123,3 +123,19 @@ class Model[Vocab, Conf: Config, Net: nn.Module](Record):
         """
         weights = {k: w for k, w in self.weights.items() if ".pretrained." not in k}
         return self.vocabulary, repr(self.config), weights
+
+
+def _map_on_gpu[Block, Result](
+    function: Callable[[Block], Result],
+    blocks: list[Block],
+    gpu: torch.device,
+    n_threads: int,
+) -> list[Result]:
+    """Threads share the host's work, which can take longer than the GPU's."""
+
+    def run(block: Block) -> Result:
+        with as_current(gpu):
+            return function(block)
+
+    with without_cudnn_attention(gpu), Workers(n_threads) as workers:
+        return workers.map(run, blocks)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..._chain import Chain, pad
-from ..._data import Sentences
+from ..._data import WORD, Sentences
 from ..._utils import Array
 from ..config import (
     TaggerConfig,
@@ -56,7 +56,7 @@ class TaggerModel(Model[Vocabulary, TaggerConfig, TaggerNetwork]):
             and sentences.are_strings
             and isinstance(self.vocabulary, WordVocabulary)
             and not any(
-                bag.vectorizer.required or _NEIGHBOUR.search(template)
+                {*bag.vectorizer.required} - {WORD} or _NEIGHBOUR.search(template)
                 for bag in self.vocabulary.bags.values()
                 for template in bag.vectorizer.templates
             )
@@ -68,7 +68,7 @@ class TaggerModel(Model[Vocabulary, TaggerConfig, TaggerNetwork]):
         samples = Samples.of(self.vocabulary, sentences, by_word=by_word)
         if not sentences.n_tokens:
             return network.head.transitions[:0].clone()
-        return network(network.collate(samples))
+        return network.infer(samples)
 
     def emissions(self, sentences: Sentences, device: str) -> Array:
         """On the host, padded for the chain core."""

@@ -1,4 +1,4 @@
-"""A linear layer in float32 or in 8 bits, with its bias, a residual and GELU in the same pass.
+"""A linear layer in float32 or in 8 bits, with a residual and an activation in the same pass.
 
 A row's result is the same to the last bit whatever other rows there are. In 8 bits that is what
 keeps a text's answer independent of its batch: the least difference could round another way.
@@ -9,18 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils import LANES, Array, aligned_empty, inline_kernel, kernel, simd
-from ._tiles import COLUMNS, FLOAT_ROWS, INTEGER_ROWS, INTEGER_STEP, SUMS_WIDTH, multiply_tile
+from ._activations import gelu, log_tail, tanh
+from ._tiles import (
+    COLUMNS,
+    FLOAT_ROWS,
+    INTEGER_ROWS,
+    INTEGER_STEP,
+    SUMS_WIDTH,
+    multiply_tile,
+)
 
 #: The words of a row that are multiplied in one go, and those of the weights that stay in the
 #: second-level cache meanwhile.
 _DEPTH, _BLOCK = 768, 40_960
-#: A polynomial for the logarithm of the normal distribution's tail from 0 to 6, highest power
-#: first. With it, GELU is within 1e-7.
-_LOG_TAIL = (
-    2.01298595e-05, -0.000507600063, 0.00551311828, -0.0368789314, -0.318109409, -0.797912865,
-    -0.693146555,
-)  # fmt: skip
-NO_ARRAY = np.empty((0, 0), np.float32)
+IDENTITY, GELU, TANH = range(3)
+_NONE = np.empty((0, 0), np.float32)
 
 
 class Rows(NamedTuple):
@@ -41,7 +44,9 @@ class PackedLinear(NamedTuple):
     n_outputs: int
 
     @classmethod
-    def of(cls, weight: Array, bias: Array | float, in_8_bits: bool = False) -> "PackedLinear":
+    def of(
+        cls, weight: Array, bias: Array | float, in_8_bits: bool = False
+    ) -> "PackedLinear":
         """`weight` is of shape (n_outputs, n_inputs)."""
         n_outputs, n_panels = len(weight), -(-len(weight) // COLUMNS)
         columns = np.zeros((3, n_panels * COLUMNS), np.float32)
@@ -59,19 +64,21 @@ class PackedLinear(NamedTuple):
     def read(self, x: Array) -> Rows:
         """A contiguous float32 matrix, in this layer's precision."""
         if self.panels.dtype == np.float32:
-            return Rows(x, NO_ARRAY)
+            return Rows(x, _NONE)
         codes = np.empty((len(x), _padded(x.shape[1])), np.uint8)
         grids = np.empty((len(x), 2), np.float32)
         _quantize_rows(x, codes, grids)
         return Rows(codes.view(np.int32), grids)
 
     def write(
-        self, out: Array, x: Rows, residual: Array | None, gelu: bool, first: int, stop: int
+        self, out: Array, x: Rows, residual: Array | None, activation: int, first: int, stop: int
     ) -> None:  # fmt: skip
-        """Write these panels of the layer's output plus any residual, or the GELU of that."""
+        """Write these panels of the layer's output plus any residual, through an activation."""
         sums = new_tile(in_8_bits=len(x.grids) > 0)
-        residual = NO_ARRAY if residual is None else residual
-        multiply(*x, self.panels, self.columns, residual, gelu, first, stop, sums, out)
+        residual = _NONE if residual is None else residual
+        _write(
+            *x, self.panels, self.columns, residual, activation, first, stop, sums, out
+        )
 
 
 def new_tile(in_8_bits: bool = False) -> Array:
@@ -114,7 +121,10 @@ def _quantize_rows(x: Array, codes: Array, grids: Array) -> None:
         above = below = zero
         for k in range(0, width, LANES):
             values = simd.load_first(x, i * width + k, width - k)
-            above, below = simd.maximum(above, values), simd.maximum(below, zero - values)
+            above, below = (
+                simd.maximum(above, values),
+                simd.maximum(below, zero - values),
+            )
         low = -simd.largest(below)
         step = max(simd.largest(above) - low, np.float32(1e-30)) / np.float32(255)
         grids[i, 0], grids[i, 1], scale = step, low, np.float32(1) / step
@@ -124,29 +134,9 @@ def _quantize_rows(x: Array, codes: Array, grids: Array) -> None:
 
 
 @inline_kernel
-def _clipped_size(x: simd.Vector) -> simd.Vector:
-    size, limit = simd.maximum(x, simd.splat(0) - x), simd.splat(6)
-    return simd.where_greater(limit, size, size, limit)
-
-
-@inline_kernel
-def _log_tail(x: simd.Vector) -> simd.Vector:
-    size, total = _clipped_size(x), simd.splat(_LOG_TAIL[0])
-    for coefficient in _LOG_TAIL[1:]:
-        total = simd.fma(total, size, simd.splat(coefficient))
-    return total
-
-
-@inline_kernel
-def _gelu(x: simd.Vector, log_tail: simd.Vector) -> simd.Vector:
-    """It has a loop apart from `_log_tail`, since a CPU overlaps only short chains of steps."""
-    return simd.maximum(simd.splat(0), x) - _clipped_size(x) * simd.exp(log_tail)
-
-
-@inline_kernel
 def _finish_row(
     sums: Array, own: int, grids: Array, columns: Array, residual: Array, is_first: bool,
-    row: int, first: int, stop: int, gelu: bool, out: Array,
+    row: int, first: int, stop: int, activation: int, out: Array,
 ) -> None:  # fmt: skip
     """Add sums to the bias and the residual or, unless it `is_first`, to the earlier ones."""
     own, at, stride = own * SUMS_WIDTH - first, row * out.shape[1], columns.shape[1]
@@ -155,7 +145,9 @@ def _finish_row(
         low = low if is_first else simd.splat(0)
         for j in range(first, stop, LANES):
             y = simd.load(sums, own + j) * step * simd.load(columns, stride + j)
-            simd.store(sums, own + j, simd.fma(low, simd.load(columns, 2 * stride + j), y))
+            simd.store(
+                sums, own + j, simd.fma(low, simd.load(columns, 2 * stride + j), y)
+            )
     if is_first and len(residual):
         for j in range(first, stop, LANES):
             y = simd.load(sums, own + j) + simd.load_first(residual, at + j, stop - j)
@@ -164,24 +156,29 @@ def _finish_row(
     for j in range(first, stop, LANES):
         y = simd.load(sums, own + j) + simd.load_first(addend, start + j, stop - j)
         simd.store_first(out, at + j, y, stop - j)
-    if gelu:
+    if activation == TANH:
         for j in range(first, stop, LANES):
-            simd.store(sums, own + j, _log_tail(simd.load_first(out, at + j, stop - j)))
+            y = tanh(simd.load_first(out, at + j, stop - j))
+            simd.store_first(out, at + j, y, stop - j)
+    elif activation == GELU:
         for j in range(first, stop, LANES):
-            y = _gelu(simd.load_first(out, at + j, stop - j), simd.load(sums, own + j))
+            simd.store(sums, own + j, log_tail(simd.load_first(out, at + j, stop - j)))
+        for j in range(first, stop, LANES):
+            y = gelu(simd.load_first(out, at + j, stop - j), simd.load(sums, own + j))
             simd.store_first(out, at + j, y, stop - j)
 
 
 @kernel
-def multiply(
-    x: Array, grids: Array, panels: Array, columns: Array, residual: Array, gelu: bool,
+def _write(
+    x: Array, grids: Array, panels: Array, columns: Array, residual: Array, activation: int,
     first_panel: int, stop_panel: int, sums: Array, out: Array,
 ) -> None:  # fmt: skip
-    """`PackedLinear.write`, for kernels. All rows pass some weights while the next are fetched."""
+    """All rows pass some of the weights, while the next are fetched."""
     n_words, n_tiles, width = panels.shape[1], -(-len(out) // len(sums)), out.shape[1]
     ahead_step = -(-COLUMNS // max(n_tiles, 1))
     for word in range(0, n_words, _DEPTH):
         depth = min(_DEPTH, n_words - word)
+        last_step = activation if word + depth == n_words else IDENTITY
         n_panels = min(max(_BLOCK // depth, COLUMNS), SUMS_WIDTH) // COLUMNS
         for block in range(first_panel, stop_panel, n_panels):
             first, stop = block * COLUMNS, min(block + n_panels, stop_panel) * COLUMNS
@@ -200,5 +197,11 @@ def multiply(
                 for i in rows:
                     _finish_row(
                         sums, i - row, grids, columns, residual, word == 0,
-                        i, first, min(stop, width), gelu and word + depth == n_words, out,
+                        i, first, min(stop, width), last_step, out,
                     )  # fmt: skip
+
+
+@kernel
+def multiply(x: Array, panels: Array, columns: Array, sums: Array, out: Array) -> None:
+    """Write the output of a float32 `PackedLinear`, from within a kernel."""
+    _write(x, out[:0], panels, columns, out[:0], IDENTITY, 0, len(panels), sums, out)

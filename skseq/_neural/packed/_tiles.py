@@ -46,7 +46,9 @@ def _add_floats(builder: Any, total: Any, inputs: list[Any], weights: list[Any])
     return simd.call(builder, name, _FLOATS, *inputs, *weights, total)
 
 
-def _add_integers(builder: Any, total: Any, inputs: list[Any], weights: list[Any]) -> Any:
+def _add_integers(
+    builder: Any, total: Any, inputs: list[Any], weights: list[Any]
+) -> Any:
     """Without VNNI, the products are first summed in 16 bits, four to a lane."""
     operands = [
         (builder.bitcast(x, _BYTES), builder.bitcast(weight, _BYTES))
@@ -61,7 +63,9 @@ def _add_integers(builder: Any, total: Any, inputs: list[Any], weights: list[Any
         8: ("llvm.x86.avx2.pmadd.ub.sw", "llvm.x86.avx2.pmadd.wd"),
         16: ("llvm.x86.avx512.pmaddubs.w.512", "llvm.x86.avx512.pmaddw.d.512"),
     }[_WORDS]
-    shorts = builder.add(*(simd.call(builder, multiply, _SHORTS, *pair) for pair in operands))
+    shorts = builder.add(
+        *(simd.call(builder, multiply, _SHORTS, *pair) for pair in operands)
+    )
     ones = ir.Constant(_SHORTS, [1] * _SHORTS.count)
     return builder.add(total, simd.call(builder, widen, _INTEGERS, shorts, ones))
 
@@ -69,7 +73,10 @@ def _add_integers(builder: Any, total: Any, inputs: list[Any], weights: list[Any
 @contextmanager
 def _loop(builder: Any, stop: Any, step: int) -> Iterator[Any]:
     """A loop of at least one turn that LLVM does not unroll, which would spill registers."""
-    before, body, after = builder.block, *map(builder.append_basic_block, ["turn", "done"])
+    before, body, after = (
+        builder.block,
+        *map(builder.append_basic_block, ["turn", "done"]),
+    )
     builder.branch(body)
     builder.position_at_end(body)
     index = builder.phi(_INT64)
@@ -124,9 +131,13 @@ def multiply_tile(
 
         rows, last = [], builder.sub(height, _INT64(1))
         for i in range(n_rows):
-            own = simd.call(builder, "llvm.smin.i64", _INT64, builder.add(row, _INT64(i)), last)
+            own = simd.call(
+                builder, "llvm.smin.i64", _INT64, builder.add(row, _INT64(i)), last
+            )
             rows.append(at(at(x.data, column), builder.mul(own, width)))
-        totals = [cgutils.alloca_once(builder, vector, zfill=True) for _ in range(2 * n_rows)]
+        totals = [
+            cgutils.alloca_once(builder, vector, zfill=True) for _ in range(2 * n_rows)
+        ]
         panel, fetched = at(weights.data, start), at(weights.data, ahead)
         with _loop(builder, depth, step) as k:
             simd.emit_prefetch(builder, at(fetched, builder.mul(k, ahead_step)), 2)
@@ -137,11 +148,17 @@ def multiply_tile(
             for i, pointer in enumerate(rows):
                 inputs = [spread(at(pointer, k, 1, j)) for j in range(step)]
                 for total, half in zip(totals[2 * i :], halves, strict=False):
-                    builder.store(add(builder, builder.load(total), inputs, half), total)
+                    builder.store(
+                        add(builder, builder.load(total), inputs, half), total
+                    )
         for i, total in enumerate(map(builder.load, totals)):
             cell = at(sums.data, place, 1, i // 2 * SUMS_WIDTH + i % 2 * _WORDS)
             address = builder.bitcast(cell, _FLOATS.as_pointer())
-            builder.store(total if is_float else builder.sitofp(total, _FLOATS), address, align=4)
+            builder.store(
+                total if is_float else builder.sitofp(total, _FLOATS), address, align=4
+            )
 
     index = types.int64
-    return types.void(x, index, index, index, weights, index, index, index, sums, index), emit
+    return types.void(
+        x, index, index, index, weights, index, index, index, sums, index
+    ), emit
