@@ -24,7 +24,8 @@ class BertParameters(TrainingParameters):
         A name on the Hugging Face Hub, or a folder. The default reads English and Chinese. A
         saved model holds the encoder, and loads offline.
     n_fine_tune_layers
-        Train only this many of the top layers. None trains the whole encoder.
+        Train only this many of the top layers. None trains the whole encoder. The others run
+        without dropout.
     encoder_learning_rate
         The peak learning rate of the pretrained weights.
     learning_rate

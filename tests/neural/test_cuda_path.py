@@ -1,5 +1,10 @@
 """The code that a GPU runs. Without one, it runs on CPU tensors, in Triton's interpreter."""
 
+import json
+import os
+import shutil
+import threading
+import time
 import traceback
 from contextlib import contextmanager
 
@@ -65,11 +70,20 @@ def device(request, monkeypatch):
     return request.param
 
 
+@pytest.fixture(scope="module")
+def bert_without_dropout(tiny_bert, tmp_path_factory):
+    folder = shutil.copytree(tiny_bert, tmp_path_factory.mktemp("bert") / "copy")
+    config = json.loads((folder / "config.json").read_text())
+    config |= {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
 @pytest.fixture(params=MODELS, ids=lambda model: type(model).__name__)
-def job(request, tiny_bert, vector_file):
+def job(request, bert_without_dropout, vector_file):
     model = clone(request.param)
     if "model_name" in model.get_params():
-        model.set_params(model_name=tiny_bert, n_fine_tune_layers=1)
+        model.set_params(model_name=bert_without_dropout, n_fine_tune_layers=1)
     else:
         model.set_params(embeddings=vector_file, freeze_embeddings=False)
     if not hasattr(model, "predict_spans"):
@@ -326,13 +340,60 @@ def test_running_out_of_memory_names_the_parameters(model, layer, data, monkeypa
             call()
 
 
-def test_tf32_stays_off_until_the_last_prediction_ends():
-    first, second = (_device.without_tf32(torch.device("cuda")) for _ in "ab")
+@pytest.fixture
+def rounding():
+    """A program that lets torch round its products."""
+    torch.set_float32_matmul_precision("medium")
+    yield
+    torch.set_float32_matmul_precision("highest")
+
+
+def test_tf32_stays_off_until_the_last_prediction_ends(rounding):
+    backends = torch.backends
+    operators = backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn
+    first, second = (_device.full_precision(torch.device("cuda")) for _ in "ab")
     first.__enter__()
     with second:
         first.__exit__(None, None, None)
-        assert not torch.backends.cudnn.allow_tf32
-    assert torch.backends.cudnn.allow_tf32
+        assert {operator.fp32_precision for operator in operators} == {"ieee"}
+    assert {operator.fp32_precision for operator in operators} == {"tf32"}
+    assert backends.cudnn.allow_tf32
+    assert backends.cuda.matmul.allow_tf32
+
+
+def test_the_settings_that_a_prediction_runs_under(train, device, rounding):
+    model, matmul = (
+        CNNTagger(max_epochs=1, linear_weight=0).fit(*train).model_,
+        torch.backends.cuda.matmul,
+    )
+    matmul = matmul if device == "cuda" else torch.backends.mkldnn.matmul
+
+    def settings(_):
+        time.sleep(0.05)  # so that each thread gets a block
+        cudnn = torch.backends.cuda.cudnn_sdp_enabled()
+        return threading.get_ident(), matmul.fp32_precision, cudnn
+
+    threads, precisions, cudnn = zip(
+        *model.map(settings, [0, 1], device, 2, 1), strict=True
+    )
+    assert len(set(threads)) == 2
+    assert precisions == ("ieee", "ieee")
+    assert cudnn == (device != "cuda",) * 2
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+@pytest.mark.filterwarnings("ignore:This process:DeprecationWarning")
+def test_auto_is_the_cpu_after_a_fork(monkeypatch):
+    for name, value in (
+        ("is_available", True),
+        ("device_count", 1),
+        ("current_device", 0),
+    ):
+        monkeypatch.setattr(torch.cuda, name, lambda value=value: value)
+    assert _device.resolve_device("auto").type == "cuda"
+    if not (child := os.fork()):
+        os._exit(_device.resolve_device("auto").type != "cpu")
+    assert os.waitpid(child, 0)[1] == 0
 
 
 @pytest.mark.cuda

@@ -19,7 +19,7 @@ from skseq._neural.device import to_device
 from skseq._neural.inputs import FilterWindows, WindowEnds
 from skseq._neural.inputs._collate import _runs
 from skseq._neural.inputs._windows import Windowing, Windows, neighbours
-from skseq._neural.kernels import DeviceTargets, RowAdam, SRURecurrence
+from skseq._neural.kernels import DeviceTargets, RowAdam, SRURecurrence, predicting
 from skseq._neural.layers import Pooling, build_encoder, pool, run_encoder
 from skseq._neural.layers._dropout import Dropout
 from skseq._neural.layers._recurrent import bilstm
@@ -106,13 +106,16 @@ def test_the_recurrent_encoder_is_torchs_packed_bilstm():
         replace(ATTENTION, hidden_size=32, n_heads=1),
         replace(LSTM, hidden_size=16, slice_size=8),
         replace(ATTENTION, hidden_size=32, slice_size=3),
+        replace(CNN, hidden_size=21, kernel_size=2, positions="learned", window=40),
+        replace(CNN, hidden_size=16, causal=True),
     ],
     ids=str,
 )
 @pytest.mark.parametrize(
     "lengths", [[1], [3, 1, 16, 17, 3, 40], [2, 4000, 41]], ids=str
 )
-def test_the_flat_kernels_are_torchs_padded_layers(config, lengths):
+def test_the_flat_kernels_are_torchs_padded_layers(config, lengths, monkeypatch):
+    monkeypatch.setattr("skseq._neural.kernels._products._mkl_is_slow", lambda: True)
     encoder, lengths = build_encoder(replace(config, dropout=0), 5), np.array(lengths)
     assert config.has_flat_kernel
     windows = Windows.of(lengths, Windowing(40, 0.25))
@@ -122,11 +125,15 @@ def test_the_flat_kernels_are_torchs_padded_layers(config, lengths):
     flat, padded = (
         [x, *torch.autograd.grad((x * mix).sum(), [words, *encoder.parameters()])]
         for x in (
-            run_encoder(encoder, words, to_device(windows.flat(word_ids), CPU)),
+            run_encoder(encoder, words, to_device(windows.flat(word_ids, True), CPU)),
             run_padded(encoder, words[word_ids], lengths, 40),
         )
     )
     torch.testing.assert_close(flat, padded, atol=2e-5, rtol=1e-4)
+    with predicting(n_threads=2), torch.inference_mode():
+        chunks = to_device(windows.flat(word_ids, False), CPU)
+        packed = run_encoder(encoder.eval(), words.detach(), chunks)
+    torch.testing.assert_close(packed, padded[0], atol=2e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize("window", [1, 8, 17, 64])

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -226,6 +226,7 @@ class BertInputs(nn.Module):
         with _NoRandomWeights():
             self.pretrained = build(options, trust_remote_code=False)
         self.flat = FlatBert(self.pretrained) if has_flat_layers(options) else None
+        self._tuned: list[nn.Module] | None = None
         self.width = options.hidden_size + (config.extra_dim or 0)
         if vocabulary.extra is not None:
             self.extra = BagEmbedding(
@@ -255,7 +256,17 @@ class BertInputs(nn.Module):
                 "This encoder has no separate layers: n_fine_tune_layers must be 0 or None."
             )
         self.pretrained.requires_grad_(False)
-        for layer in list(layers)[::-1][:n_layers]:
-            layer.requires_grad_(True)
+        self._tuned = [
+            layer.requires_grad_() for layer in list(layers)[::-1][:n_layers]
+        ]
         if self.flat:
             self.flat.freeze(n_layers)
+
+    def train(self, mode: bool = True) -> Self:
+        """What is frozen runs without dropout."""
+        super().train(mode)
+        if self._tuned is not None:
+            self.pretrained.eval()
+            for layer in self._tuned:
+                layer.train(mode)
+        return self

@@ -125,7 +125,7 @@ class FlatBert:
         self._room = _MAX_FROZEN_STATES
 
     def freeze(self, n_tuned: int) -> None:
-        """The embeddings and all layers but so many will not change, and run without dropout."""
+        """The embeddings and all layers but so many will not change."""
         self._n_frozen = max(len(self._layers) - n_tuned, 0)
 
     def __call__(self, groups: list[dict[str, Tensor]], kept: Tensor) -> Tensor:
@@ -168,14 +168,12 @@ class FlatBert:
         ]
         new, found = np.flatnonzero([key not in known for key in keys]), {}
         if len(new):
-            layers, was_training = self._layers[: self._n_frozen], self._model.training
-            self._model.eval()
+            layers = self._layers[: self._n_frozen]
             with _exactly():
                 parts = map_chunks(
                     lambda part: self._run(self._embed(part), layers, part.is_real),
                     _share_out([chunk.take(new)]),
                 )
-            self._model.train(was_training)
             states = join(parts)
             windows = states.split(lengths[new].tolist())
             found = {keys[i]: window for i, window in zip(new, windows, strict=True)}
@@ -191,10 +189,8 @@ class FlatBert:
         is_real: Array,
         kept: Tensor | None = None,
     ) -> Tensor:
-        lengths, is_training = (
-            torch.from_numpy(is_real.sum(axis=1)),
-            self._model.training,
-        )
+        lengths = torch.from_numpy(is_real.sum(axis=1))
+        is_training = any(layer.dropout.training for layer in layers)
         if (
             is_rounded := is_training and needs_round_rows()
         ):  # with spare windows of one piece
