@@ -1,7 +1,6 @@
 """Prediction with pretrained encoders beside onnxruntime, from strings."""
 
 import argparse
-import time
 from collections.abc import Iterator
 from copy import copy
 from functools import partial
@@ -75,8 +74,8 @@ if __name__ == "__main__":
     parser.add_argument("encoders", nargs="*", default=[*ENCODERS])
     parser.add_argument("--rounds", type=int, default=4)
     arguments = parser.parse_args()
+    figures = "Samples/s: onnxruntime / skseq", "Speed", "In int8", "Speed"
     table(
-        ["Encoder", "Estimator", "Input", "Samples/s: onnxruntime / skseq", "Speed"]
-        + ["In int8", "Speed"],
+        ["Encoder", "Estimator", "Input", *figures],
         (row for name in arguments.encoders for row in rows(name, arguments.rounds)),
     )

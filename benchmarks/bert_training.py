@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 import transformers
-from bert_speed import ENCODERS, inputs
+from bert_speed import ENCODERS
 from timing import fastest, table
 
 from skseq._neural.device import has_fast_bfloat16
@@ -19,7 +19,13 @@ from skseq.taggers import BertCRFTagger
 _BATCH = 32
 
 
-def plain_fit(name: str, X: list[Any], y: list[Any], batch_size: int) -> None:
+def _spread(data: Any, n: int) -> list[list[Any]]:
+    """Up to so many samples, from all over a corpus."""
+    chosen = random.Random(0).sample(range(len(data[0])), min(n, len(data[0])))
+    return [[part[i] for i in chosen] for part in data]
+
+
+def plain_fit(name: str, X: list[Any], y: list[Any]) -> None:
     """One epoch: batches by length, fused AdamW, clipping, and bfloat16 where that is faster."""
     by_word = not isinstance(X[0], str)
     labels = {label: i for i, label in enumerate(set(chain(*y) if by_word else y))}
@@ -30,7 +36,7 @@ def plain_fit(name: str, X: list[Any], y: list[Any], batch_size: int) -> None:
     encode = partial(tokenizer, is_split_into_words=by_word)
     sizes = list(map(len, encode(X)["input_ids"]))
     order = sorted(range(len(X)), key=sizes.__getitem__)
-    batches = list(batched(order, batch_size, strict=False))
+    batches = list(batched(order, _BATCH, strict=False))
     for chosen in random.Random(0).sample(batches, len(batches)):
         batch = encode([X[i] for i in chosen], padding=True, return_tensors="pt")
         targets = [
@@ -47,13 +53,48 @@ def plain_fit(name: str, X: list[Any], y: list[Any], batch_size: int) -> None:
         optimizer.zero_grad()
 
 
-def speeds(encoder: str, rounds: int) -> Iterator[list[str]]:
+def speeds(encoder: str) -> Iterator[list[str]]:
     name, texts, sentences, n_pieces = ENCODERS[encoder]
     for kind, corpus in (BertClassifier, texts), (BertCRFTagger, sentences):
         n = max(n_pieces // 16, 6 * _BATCH) // _BATCH * _BATCH
-        X, y = (part[:: len(part) // n][:n] for part in corpus("train"))
+        X, y = _spread(corpus("train"), n)
         ours = kind(model_name=name, max_epochs=1, batch_size=_BATCH, device="cpu")
-        fits = partial(plain_fit, name, X, y, _BATCH), partial(ours.fit, X, y)
-        slow, fast = fastest(*fits, rounds=rounds)
+        fits = partial(plain_fit, name, X, y), partial(ours.fit, X, y)
+        slow, fast = fastest(*fits, rounds=2)
         cells = f"{n / slow:.1f} / {n / fast:.1f}", f"{slow / fast:.2f}x"
         yield [encoder, kind.__name__, *cells]
+
+
+def int8_scores(encoder: str) -> Iterator[list[str]]:
+    """Three epochs on 1,000 samples; of the larger encoders, the top two layers."""
+    name, texts, sentences, _ = ENCODERS[encoder]
+    options = {
+        "n_fine_tune_layers": None if encoder == "MiniLM" else 2,
+        "max_epochs": 3,
+    }
+    for kind, corpus in (BertClassifier, texts), (BertCRFTagger, sentences):
+        model = kind(model_name=name, batch_size=16, random_state=0, **options)
+        model.fit(*_spread(corpus("train"), 1000))
+        test = _spread(corpus("test"), 1500)
+        exact, rounded = (
+            100 * model.set_params(precision=precision).score(*test)
+            for precision in ("float32", "int8")
+        )
+        yield [encoder, kind.__name__, f"{exact:.2f}", f"{rounded - exact:+.2f}"]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", choices=["speed", "int8"])
+    parser.add_argument("encoders", nargs="*", default=[*ENCODERS])
+    arguments = parser.parse_args()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    rows, *columns = {
+        "speed": (speeds, "Samples/s: plain / skseq", "Speed"),
+        "int8": (int8_scores, "Score", "Change in int8"),
+    }[arguments.run]
+    table(
+        ["Encoder", "Estimator", *columns],
+        chain.from_iterable(map(rows, arguments.encoders)),
+    )

@@ -1,4 +1,4 @@
-"""The CUDA path: its agreement with the CPU, then its speed beside plain torch.
+"""The CUDA path: its agreement with the CPU, then its speed beside plain torch and the CPU.
 
 From the top of a clone: ``PYTHONPATH=. python benchmarks/gpu.py``. It is offline, and needs
 only torch, Triton, numba, scikit-learn, transformers and pytorch-crf. The data is
@@ -8,6 +8,8 @@ synthetic, with about the lengths and the vocabulary of CoNLL-2003 and SST-2.
 import argparse
 import tempfile
 from collections.abc import Callable, Iterator
+from copy import copy
+from functools import partial
 from itertools import chain, product
 from string import ascii_letters, ascii_lowercase
 from typing import Any
@@ -23,9 +25,12 @@ from twins import HEADER, NAMES, classifier_twins, race, tagger_twins
 from skseq import classifiers, taggers
 from skseq._chain import Chain, Targets, pad
 from skseq._neural.kernels import CRFLoss, DeviceTargets, best_paths, kernels_work
-from skseq.datasets import make_messages, make_ner
+from skseq.datasets import make_dates, make_messages, make_ner
+from skseq.generation import LanguageModel, Seq2Seq
 
 Data = tuple[list[Any], list[Any]]
+#: The samples that are also predicted one a call.
+_ALONE = 10
 
 
 def _respell(words: list[str], rng: np.random.Generator) -> list[str]:
@@ -156,6 +161,25 @@ def crf_layer(n_labels: int, length: int, device: str, rounds: int) -> list[Any]
     return [n_labels, length, *cells]
 
 
+def against_cpu(
+    model: Any, method: str, train: Any, test: list[Any], device: str
+) -> list[str]:
+    """One fitted model on the CPU's fast paths and on the device: in a batch, and one a call."""
+    there = model.set_params(device=device, max_epochs=1).fit(*train)
+    calls = [getattr(m, method) for m in (copy(there).set_params(device="cpu"), there)]
+
+    def one_by_one(call: Callable[[Any], Any]) -> list[Any]:
+        return [call([sample]) for sample in test[:_ALONE]]
+
+    batch = fastest(*(partial(call, test) for call in calls), rounds=2)
+    alone = fastest(*(partial(one_by_one, call) for call in calls), rounds=2)
+    return [
+        type(model).__name__,
+        " / ".join(f"{len(test) / seconds:,.0f}" for seconds in batch),
+        " / ".join(f"{1000 * seconds / len(test[:_ALONE]):.1f}" for seconds in alone),
+    ]
+
+
 def main(device: str, small: bool, bert: str) -> None:
     n, rounds = (60, 1) if small else (10_000, 2)
     tasks = [
@@ -200,6 +224,21 @@ def main(device: str, small: bool, bert: str) -> None:
                     *race(twins(name, *own, bert), own, test[0], device, rounds),
                 ]
 
+    def devices() -> Iterator[list[str]]:
+        for module, names, _, train, test in tasks:
+            train = [part[: n // 10 + 4] for part in train]
+            for name in names:
+                model, X = getattr(module, name)(), test[0]
+                if (
+                    "Bert" in name
+                ):  # the CPU has its packed weights, the GPU the plain path
+                    model.set_params(model_name=bert, n_fine_tune_layers=1)
+                    X = X[: n // 10]
+                yield against_cpu(model, "predict", train, X, device)
+        X, y = make_dates(n // 5, random_state=0)
+        yield against_cpu(Seq2Seq(), "predict", (X, y), X, device)
+        yield against_cpu(LanguageModel(), "score_samples", [X], X, device)
+
     table(
         ["Estimator", "Largest gap", "Score on the CPU", "On the device"], agreements()
     )
@@ -216,6 +255,8 @@ def main(device: str, small: bool, bert: str) -> None:
         (crf_layer(*size, device, 1 if small else 5) for size in sizes),
     )
     table(HEADER, races())
+    header = ["Estimator", "Samples/s: CPU / device", "One a call, ms: CPU / device"]
+    table(header, devices())
 
 
 if __name__ == "__main__":

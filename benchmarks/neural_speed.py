@@ -1,7 +1,9 @@
 """The neural estimators beside plain torch on the CPU, from strings."""
 
+import argparse
 from collections.abc import Iterator
 
+import torch
 from corpora import conll2003
 from texts import sst2
 from timing import table
@@ -18,4 +20,7 @@ def rows() -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--without-onednn", action="store_true", help="as on a Mac")
+    torch.backends.mkldnn.enabled = not parser.parse_args().without_onednn
     table(HEADER, rows())

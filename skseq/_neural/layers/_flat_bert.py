@@ -191,9 +191,8 @@ class FlatBert:
     ) -> Tensor:
         lengths = torch.from_numpy(is_real.sum(axis=1))
         is_training = any(layer.dropout.training for layer in layers)
-        if (
-            is_rounded := is_training and needs_round_rows()
-        ):  # with spare windows of one piece
+        is_rounded = is_training and needs_round_rows()
+        if is_rounded:  # with spare windows of one piece
             n_spare = round_rows(len(x)) - len(x)
             x = nn.functional.pad(x, (0, 0, 0, n_spare))
             lengths = nn.functional.pad(lengths, (0, n_spare), value=1)
