@@ -35,6 +35,7 @@ from ._views import (
     BEFORE,
     View,
     apply_views,
+    decode_character,
     first_characters,
     lower_case,
     parse_view,

@@ -46,6 +46,17 @@ class HashIndex:
         _find(self._slots, self._keys, self._bits, keys, ids)
         return ids
 
+    def find_or_number(self, keys: Array) -> tuple[Array, Array]:
+        """Each key's id, where those that the table lacks are -1, -2, ... in order of appearance;
+        and the position of each such key's first occurrence."""
+        ids = self.find(keys)
+        missing = (ids < 0).nonzero()[0]
+        if not len(missing):
+            return ids, missing
+        numbers, firsts = HashIndex(len(missing)).add(keys[missing])
+        ids[missing] = ~numbers
+        return ids, missing[firsts]
+
 
 @inline_kernel
 def _probe(slots: Array, known: Array, bits: int, key: np.uint64) -> np.uint64:

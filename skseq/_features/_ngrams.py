@@ -7,17 +7,27 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from .._data import WORD, HashIndex, Sentences, Strings, lower_case
-from .._utils import Array, Record, offsets_of, ranges, take_runs
+from .._data import WORD, HashIndex, Sentences, Strings, decode_character, lower_case
+from .._utils import Array, Record, inline_kernel, kernel, take_runs
 
 _FIRST, _SECOND = np.uint64(0x9FB21C651E98DF25), np.uint64(0xC2B2AE3D27D4EB4F)
 _EDGE = np.uint64(0x165667B19E3779F9)
+#: The code points that stand before and after a word's characters.
+_START, _END = 2, 3
+#: For each kind of word n-gram: whether it has single words, and the gap of its pairs, if any.
+_WORD_NGRAMS = {
+    "words": (True, 0),
+    "pairs": (False, 1),
+    "phrases": (True, 1),
+    "skips": (False, 2),
+}
 
 
 class LowercaseTexts(NamedTuple):
     """Texts in lower case: token t is ``words[word_ids[t]]``."""
 
     words: Strings
+    hashes: Array
     word_ids: Array
     offsets: Array
 
@@ -25,58 +35,109 @@ class LowercaseTexts(NamedTuple):
     def of(cls, sentences: Sentences) -> "LowercaseTexts":
         """Convert each distinct word once."""
         words, word_ids = sentences.column(WORD).distinct()
-        return cls(lower_case(words), word_ids, sentences.offsets)
+        words = lower_case(words)
+        return cls(words, words.hashes()[0], word_ids, sentences.offsets)
 
 
-class _Occurrences(NamedTuple):
-    """Text i has ``keys[order[offsets[i]:offsets[i + 1]]]``."""
+class Occurrences(NamedTuple):
+    """The n-grams of some texts, in runs that texts may share.
 
-    keys: Array
-    order: Array | slice
+    Text i has the runs ``runs[offsets[i]:offsets[i + 1]]``, and run r has the n-grams
+    ``ngrams[starts[r]:starts[r + 1]]``.
+    """
+
+    ngrams: Array
+    starts: Array
+    runs: Array
     offsets: Array
 
-
-def _words(texts: LowercaseTexts) -> _Occurrences:
-    return _Occurrences(texts.words.hashes()[0], texts.word_ids, texts.offsets)
-
-
-def _pairs(texts: LowercaseTexts, gap: int) -> _Occurrences:
-    """Tokens that are `gap` apart; each text is padded with a boundary token."""
-    lengths = np.diff(texts.offsets)
-    framed = offsets_of(lengths + 2)
-    keys = np.full(framed[-1], _EDGE)
-    keys[ranges(framed[:-1] + 1, lengths)] = texts.words.hashes()[0][texts.word_ids]
-    counts = np.where(lengths > 0, lengths + 2 - gap, 0)
-    firsts = ranges(framed[:-1], counts)
-    pairs = keys[firsts] * _FIRST + keys[firsts + gap] * _SECOND + _EDGE
-    return _Occurrences(pairs, slice(None), offsets_of(counts))
+    def by_text(self, values: Array) -> tuple[Array, Array]:
+        """From a value for each of `ngrams`: those of all texts end to end, and their offsets."""
+        order, ends = take_runs(self.starts, self.runs)
+        return values[order], ends[self.offsets]
 
 
-def _phrases(texts: LowercaseTexts) -> _Occurrences:
-    words, pairs = _words(texts), _pairs(texts, 1)
-    offsets = words.offsets + pairs.offsets
-    keys = np.empty(offsets[-1], np.uint64)
-    lengths = np.diff(words.offsets)
-    keys[ranges(offsets[:-1], lengths)] = words.keys[words.order]
-    keys[ranges(offsets[:-1] + lengths, np.diff(pairs.offsets))] = pairs.keys
-    return _Occurrences(keys, slice(None), offsets)
+def _word_ngrams(texts: LowercaseTexts, has_words: bool, gap: int) -> Occurrences:
+    """A run for each text: its words, then its pairs of tokens that are `gap` apart.
+
+    For the pairs, each text is padded with a boundary token.
+    """
+    _, hashes, word_ids, offsets = texts
+    n_texts = len(offsets) - 1
+    keys = np.empty(2 * len(word_ids) + n_texts, np.uint64)
+    starts = np.empty(n_texts + 1, np.int64)
+    size = _hash_word_ngrams(hashes, word_ids, offsets, has_words, gap, keys, starts)
+    runs = np.arange(n_texts, dtype=np.int32)
+    return Occurrences(keys[:size], starts, runs, np.arange(n_texts + 1))
 
 
-def _char_ngrams(texts: LowercaseTexts, sizes: tuple[int, ...]) -> _Occurrences:
-    """Those of each word of two or more characters, including its start and end marks."""
-    codes, starts = texts.words.code_points()
-    lengths = np.diff(starts)
-    counts = np.maximum(lengths[:, None] + 1 - sizes, 0) * (lengths[:, None] > 3)
-    bounds = offsets_of(counts.ravel())
-    keys, rolling = np.empty(bounds[-1], np.uint64), codes.astype(np.uint64)
-    for size in range(2, max(sizes) + 1):
-        rolling = rolling[:-1] * _FIRST + codes[size - 1 :]
-        if size in sizes:
-            k = sizes.index(size)
-            positions = ranges(bounds[k : -1 : len(sizes)], counts[:, k])
-            keys[positions] = rolling[ranges(starts[:-1], counts[:, k])]
-    order, token_offsets = take_runs(bounds[:: len(sizes)], texts.word_ids)
-    return _Occurrences(keys, order, token_offsets[texts.offsets])
+@kernel
+def _hash_word_ngrams(
+    hashes: Array,
+    word_ids: Array,
+    offsets: Array,
+    has_words: bool,
+    gap: int,
+    keys: Array,
+    starts: Array,
+) -> int:
+    size = starts[0] = 0
+    for text in range(len(offsets) - 1):
+        tokens = word_ids[offsets[text] : offsets[text + 1]]
+        for t in range(len(tokens) if has_words else 0):
+            keys[size] = hashes[tokens[t]]
+            size += 1
+        for t in range(-1, len(tokens) + 1 - gap if gap and len(tokens) else -1):
+            left = hashes[tokens[t]] if t >= 0 else _EDGE
+            right = hashes[tokens[t + gap]] if t + gap < len(tokens) else _EDGE
+            keys[size] = left * _FIRST + right * _SECOND + _EDGE
+            size += 1
+        starts[text + 1] = size
+    return size
+
+
+def _char_ngrams(texts: LowercaseTexts, sizes: tuple[int, ...]) -> Occurrences:
+    """A run for each word of two or more characters, including its start and end marks."""
+    data, offsets = texts.words.data, texts.words.offsets
+    # Pages that stay unused cost nothing.
+    keys = np.empty(len(sizes) * len(data), np.uint64)
+    codes, starts = np.empty(len(data) + 1, np.uint64), np.empty_like(offsets)
+    size = _hash_char_ngrams(data, offsets, np.array(sizes), codes, keys, starts)
+    return Occurrences(keys[:size], starts, texts.word_ids, texts.offsets)
+
+
+@kernel
+def _hash_char_ngrams(
+    data: Array, offsets: Array, sizes: Array, codes: Array, keys: Array, starts: Array
+) -> int:
+    count = starts[0] = 0
+    for word in range(len(offsets) - 1):
+        length = _spell(data, offsets[word], offsets[word + 1] - 1, codes)
+        for size in sizes:
+            if length < max(size, 4):
+                continue
+            # The hash is a polynomial in the code points, so it rolls along the word.
+            key, power = np.uint64(0), np.uint64(1)
+            for i in range(size - 1):
+                key, power = key * _FIRST + codes[i], power * _FIRST
+            for i in range(length + 1 - size):
+                key = key * _FIRST + codes[np.uint64(i + size - 1)]
+                keys[np.uint64(count + i)] = key
+                key -= codes[i] * power
+            count += length + 1 - size
+        starts[word + 1] = count
+    return count
+
+
+@inline_kernel
+def _spell(data: Array, start: int, stop: int, codes: Array) -> int:
+    """Write a word's code points between its marks, and return how many that makes."""
+    codes[0], length = _START, 1
+    while start < stop:
+        codes[np.uint64(length)], start = decode_character(data, start)
+        length += 1
+    codes[length] = _END
+    return length + 1
 
 
 @dataclass(eq=False, repr=False)
@@ -108,34 +169,35 @@ class Ngrams(Record):
     def _table(self) -> HashIndex:
         return HashIndex.of(self.keys)
 
-    def _find(self, texts: LowercaseTexts) -> _Occurrences:
-        match self.kind:
-            case "words":
-                return _words(texts)
-            case "phrases":
-                return _phrases(texts)
-            case "pieces":
-                return _char_ngrams(texts, self.char_ngram_sizes)
-        return _pairs(texts, 1 if self.kind == "pairs" else 2)
+    def _hash(self, texts: LowercaseTexts) -> Occurrences:
+        if self.kind == "pieces":
+            return _char_ngrams(texts, self.char_ngram_sizes)
+        return _word_ngrams(texts, *_WORD_NGRAMS[self.kind])
+
+    def find(self, texts: LowercaseTexts) -> Occurrences:
+        """The ids of the texts' n-grams; -1 is unknown."""
+        keys, starts, runs, offsets = self._hash(texts)
+        return Occurrences(self._table.find(keys), starts, runs, offsets)
 
     def learn(self, texts: LowercaseTexts, limit: int | None = None) -> "Ngrams":
         """A vocabulary with these texts' n-grams after its own: the commonest, up to `limit`."""
-        found = self._find(texts)
-        ids, firsts = HashIndex.of(self.keys).add(found.keys)
+        found = self._hash(texts)
+        ids, firsts = HashIndex.of(self.keys).add(found.ngrams)
         if limit is not None and len(self) + len(firsts) > limit:
-            counts = np.bincount(ids[found.order], minlength=len(self) + len(firsts))
+            counts = np.bincount(
+                found.by_text(ids)[0], minlength=len(self) + len(firsts)
+            )
             commonest = np.argsort(-counts[len(self) :], kind="stable")
             firsts = firsts[commonest[: max(limit - len(self), 0)]]
-        return replace(self, keys=np.append(self.keys, found.keys[firsts]))
+        return replace(self, keys=np.append(self.keys, found.ngrams[firsts]))
 
     def count(self, texts: LowercaseTexts) -> sparse.csr_array:
         """float32, (n_texts, n_ngrams + 1). The last column counts those that are unknown."""
-        found = self._find(texts)
-        ids = self._table.find(found.keys)
-        ids[ids < 0] = len(self)
-        ids = ids[found.order]
+        found = self.find(texts)
+        found.ngrams[found.ngrams < 0] = len(self)
+        ids, offsets = found.by_text(found.ngrams)
         shape = len(texts.offsets) - 1, len(self) + 1
         ones = np.ones(len(ids), np.float32)
-        counts = sparse.csr_array((ones, ids, found.offsets.copy()), shape)
+        counts = sparse.csr_array((ones, ids, offsets), shape)
         counts.sum_duplicates()
         return counts

@@ -21,8 +21,8 @@ def count_terms(texts: Sentences) -> sparse.csr_array:
 
 def hash_words(texts: Sentences) -> Array:
     """The hash of each token."""
-    words, word_ids, _ = LowercaseTexts.of(texts)
-    return words.hashes()[0][word_ids]
+    folded = LowercaseTexts.of(texts)
+    return folded.hashes[folded.word_ids]
 
 
 def hash_texts(texts: Sentences) -> Array:
@@ -48,7 +48,7 @@ class TopicTerms(NamedTuple):
     @classmethod
     def of(cls, texts: Sentences) -> Self:
         """Extract the terms of these texts."""
-        words, word_ids, offsets = LowercaseTexts.of(texts)
+        words, _, word_ids, offsets = LowercaseTexts.of(texts)
         words, merged = words.distinct()  # "The" and "the" are now equal
         word_ids, spelled = merged[word_ids], words.unpack()
         text_ids = np.repeat(np.arange(len(texts)), np.diff(offsets))

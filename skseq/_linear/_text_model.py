@@ -13,6 +13,7 @@ from .._utils import Array, Record, offsets_of
 from ._anchoring import anchor_strengths
 from ._correction import fit_correction
 from ._svm import fit_svm
+from ._tfidf import add_tfidf_scores
 
 #: The norm of a text's vector for each kind of n-gram ("pieces" are character n-grams).
 _LENGTHS = {"phrases": 1.0, "skips": 0.45, "pieces": 0.7}
@@ -86,7 +87,7 @@ class NgramModel(Record):
         return replace(self, vocabularies=vocabularies)
 
     def count(self, sentences: Sentences, others: sparse.csr_array) -> TextCounts:
-        """The input of `fit` and `scores`."""
+        """The input of `fit` and `correct`."""
         texts = LowercaseTexts.of(sentences)
         return TextCounts([v.count(texts) for v in self.vocabularies], others)
 
@@ -173,13 +174,23 @@ class NgramModel(Record):
         parts = [*self._features(counted), sparse.csr_array(constant)]
         return sparse.hstack(parts, format="csr")
 
-    def scores(self, counted: TextCounts) -> Array:
-        """(n_texts, n_classes): about one for the right class and minus one for the others."""
-        parts = self._features(counted)
-        bounds = offsets_of([part.shape[1] for part in parts])[1:]
-        *blocks, intercept = np.split(self.weights, bounds)
-        products = (part @ block for part, block in zip(parts, blocks, strict=True))
-        return self.constant * intercept + sum(products)
+    def scores(self, sentences: Sentences, others: sparse.csr_array) -> Array:
+        """(n_texts, n_classes): about one for the right class and minus one for the others.
+
+        It is the feature matrix times `weights`, without making that matrix.
+        """
+        texts = LowercaseTexts.of(sentences)
+        weights, first = np.ascontiguousarray(self.weights), 0
+        scores = np.empty((len(sentences), weights.shape[1]), np.float32)
+        scores[:] = self.constant * weights[-1]
+        for ngrams, scales, length in zip(
+            self.vocabularies, self.scales, self.lengths, strict=True
+        ):
+            own, first = weights[first : first + len(scales)], first + len(scales)
+            add_tfidf_scores(ngrams.find(texts), scales, length, own, scores)
+        if first < len(weights) - 1:
+            scores += others @ weights[first:-1]
+        return scores
 
     def _features(self, counted: TextCounts) -> list[sparse.csr_array]:
         parts = []

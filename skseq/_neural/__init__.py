@@ -6,7 +6,8 @@
 - `tasks`: what a network learns: targets, loss, validation and calibration.
 - `trainer`: the one training loop.
 - `models`: a fitted network as arrays, and prediction.
+- `filter_predictor`: prediction with a classifier's filters on a CPU.
 
-`config`, `inputs`, `tasks.split` and `tasks.calibration` do not import torch. Between the layers
-a batch is flat, of shape (n_tokens, width); only the encoders see padding.
+`config`, `inputs`, `filter_predictor`, `tasks.split` and `tasks.calibration` do not import torch.
+Between the layers a batch is flat, of shape (n_tokens, width); only the encoders see padding.
 """

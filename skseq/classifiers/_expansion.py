@@ -36,9 +36,7 @@ def fit_expansion(expansion: Any, texts: list[Text], y: Any, random_state: int) 
 
 
 def expand(expansion: Any, texts: list[Text]) -> sparse.csr_array:
-    """The features of the texts, of which there are none without an expansion."""
-    if expansion is None:
-        return sparse.csr_array((len(texts), 0), dtype=np.float32)
+    """The features of the texts."""
     output = expansion.transform(texts)
     try:
         output = output if sparse.issparse(output) else np.asarray(output, np.float32)

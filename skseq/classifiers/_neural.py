@@ -258,7 +258,7 @@ class NeuralClassifier(
         self.linear_ = start.fit(
             counts, labels, split.initial_sample_weights, ids, seed
         )
-        scores = self.linear_.scores(counts)[split.held_out]
+        scores = self.linear_.scores(data.linear_tokens, data.expansion)[split.held_out]
         if split.is_temporary:
             self.linear_ = start.fit(counts, labels, weights, ids, seed)
         return scores
@@ -394,6 +394,10 @@ class NeuralClassifier(
             self.tokenizer, self._pair_limits_, *expansion, self._keeps_texts_whole
         )
 
+    def _prediction_model(self) -> "ClassifierModel":
+        """What runs the network in prediction: all calls of `map` and `infer` go to it."""
+        return self.model_
+
     def _infer(self, data: Preprocessed) -> tuple[Array, Array]:
         """The network's scores and text vectors."""
         if (n_features := data.expansion.shape[1]) != self._n_expansion_features():
@@ -401,12 +405,13 @@ class NeuralClassifier(
                 f"expansion gave {n_features} features, but "
                 f"{self._n_expansion_features()} in training. It must always give the same."
             )
-        return self.model_.infer(data.network_tokens, data.expansion, self.device)
+        model = self._prediction_model()
+        return model.infer(data.network_tokens, data.expansion, self.device)
 
     def _logits(self, data: Preprocessed) -> Array:
         (network, _), linear, scores = self._infer(data), self.linear_, None
         if linear is not None:
-            scores = linear.scores(linear.count(data.linear_tokens, data.expansion))
+            scores = linear.scores(data.linear_tokens, data.expansion)
         return self._blend_(network, scores)
 
     def _apply(
@@ -414,7 +419,7 @@ class NeuralClassifier(
     ) -> Array:
         """Preprocess the checked texts block by block, and join what `compute` gives."""
         preprocess = self._preprocessor()
-        outputs = self.model_.map(
+        outputs = self._prediction_model().map(
             lambda block: compute(preprocess(block)),
             preprocess.blocks(texts, block_size(self.batch_size)),
             self.device,
@@ -435,8 +440,8 @@ class NeuralClassifier(
         ndarray of shape (n_texts, n_classes)
             With columns in the order of ``classes_``.
         """
-        logits = self._apply(self._logits, self._check_input(X))
-        return self._blend_.link(logits)
+        texts = self._check_input(X)
+        return self._apply(lambda data: self._blend_.link(self._logits(data)), texts)
 
     def decision_function(self, X: Any) -> Array:
         """The scores whose softmax is `predict_proba`.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -44,20 +45,29 @@ class Preprocessor:
         limits = self.pair_limits
         texts = flatten_pairs(samples or [("", "") if limits else ""], bool(limits))
         tokens = split_texts(texts, self.tokenizer)
-        features = expand(self.expansion, texts)
-        scaled = features.data / np.float32(self.expansion_length)
-        features.data = scaled.clip(-1e4, 1e4)
         if self.keeps_texts_whole:
             own = _whole(texts, bool(limits))
         else:
             own = for_network(tokens) if limits else tokens
         if limits:
-            features = sparse.hstack([features[::2], features[1::2]], format="csr")
             tokens = for_ngrams(tokens, limits)
-        return Preprocessed(tokens, own.without_empty(), features)
+        return Preprocessed(tokens, own.without_empty(), self._features(texts))
+
+    def _features(self, texts: list[Text]) -> sparse.csr_array:
+        """The scaled expansion of each sample; that of a pair's texts, side by side."""
+        if self.expansion is None:
+            return _no_features(len(texts) // (2 if self.pair_limits else 1))
+        features = expand(self.expansion, texts)
+        scaled = features.data / np.float32(self.expansion_length)
+        features.data = scaled.clip(-1e4, 1e4)
+        if self.pair_limits:
+            return sparse.hstack([features[::2], features[1::2]], format="csr")
+        return features
 
     def blocks(self, samples: list[Any], limit: int) -> list[list[Any]]:
         """Parts of about `limit` tokens; of less input, two, so that two cores share it."""
+        if len(samples) < 2:
+            return [samples]
         are_pairs = bool(self.pair_limits)
         # A character of Chinese is a whole token, and so counts for more than a letter.
         lengths = [
@@ -67,6 +77,12 @@ class Preprocessor:
         offsets = offsets_of(np.array(lengths, np.int64) + 1)[:: 1 + are_pairs]
         size = min(max(int(offsets[-1]) // 2 + 1, limit // 2), 3 * limit)
         return [samples[first:stop] for first, stop in split_by_size(offsets, size)]
+
+
+@lru_cache(maxsize=16)
+def _no_features(n_samples: int) -> sparse.csr_array:
+    """Shared between calls, since making one takes as long as classifying a short text."""
+    return sparse.csr_array((n_samples, 0), dtype=np.float32)
 
 
 def _whole(texts: Sequence[Text], are_pairs: bool) -> Sentences:

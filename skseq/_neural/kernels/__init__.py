@@ -3,7 +3,7 @@
 from ._attention import flat_attention
 from ._crf import CRFLoss, DeviceTargets, best_paths, kernels_work
 from ._dropout import dropout_mask
-from ._filters import MaxFilters, max_over_terms, word_terms
+from ._filters import MaxFilters, word_terms
 from ._lstm import flat_lstm
 from ._pooling import MaxPool
 from ._products import Linear, linear

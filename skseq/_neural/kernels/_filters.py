@@ -27,10 +27,12 @@ class MaxFilters(torch.autograd.Function):
         context: Any, words: Tensor, taps: Tensor, word_ids: Tensor, offsets: Tensor
     ) -> Tensor:
         texts, terms = (word_ids.numpy(), offsets.numpy()), word_terms(words, taps)
-        best, places = max_over_terms(terms, terms, *texts)
+        shape = len(offsets) - 1, taps.shape[1]
+        best, places = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.float32)
+        _forward(terms.numpy(), *texts, best, places)
         context.save_for_backward(words, taps)
         context.windows = *texts, places
-        return best
+        return torch.from_numpy(best)
 
     @staticmethod
     def backward(context: Any, grad_output: Tensor) -> Any:
@@ -41,45 +43,30 @@ class MaxFilters(torch.autograd.Function):
         return grad_words, grad_taps, None, None
 
 
-def max_over_terms(
-    terms: Tensor, more: Tensor, word_ids: Array, offsets: Array
-) -> tuple[Tensor, Array]:
-    """The best sums, and their positions in their texts. `more` has the rows after `terms`."""
-    shape = len(offsets) - 1, terms.shape[2]
-    best, places = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.float32)
-    _forward(terms.numpy(), more.numpy(), word_ids, offsets, best, places)
-    return torch.from_numpy(best), places
-
-
 @kernel
 def _forward(
     terms: Array,
-    more: Array,
     word_ids: Array,
     offsets: Array,
     best: Array,
     places: Array,
 ) -> None:
-    n_words, size, width = terms.shape
+    """Each text's best sums, and their positions in it."""
+    _, size, width = terms.shape
     for text in range(len(best)):
         first, stop = offsets[text], offsets[text + 1]
         for t in range(first, stop):
             left, place = t - size // 2, simd.splat(t - first)
             # Without fetching ahead, the loop waits for memory.
             ahead = word_ids[min(t + size + 2, len(word_ids) - 1)]
-            for i in range(0, size * width if ahead < n_words else 0, LANES):
+            for i in range(0, size * width, LANES):
                 simd.prefetch(terms, ahead * size * width + i)
             for block in range(0, width, LANES):
                 # The last vector overlaps.
                 f, sums = min(block, width - LANES), simd.splat(0)
                 for u in range(max(left, first), min(left + size, stop)):
-                    word = word_ids[np.uint64(u)]
-                    if word < n_words:
-                        row = word * size + u - left
-                        sums = sums + simd.load(terms, row * width + f)
-                    else:
-                        row = (word - n_words) * size + u - left
-                        sums = sums + simd.load(more, row * width + f)
+                    row = word_ids[np.uint64(u)] * size + u - left
+                    sums = sums + simd.load(terms, row * width + f)
                 at = text * width + f
                 top = simd.load(best, at)
                 won = simd.where_greater(sums, top, place, simd.load(places, at))

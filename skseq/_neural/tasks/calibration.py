@@ -83,7 +83,9 @@ class Blend(Record):
     @staticmethod
     def link(logits: Array) -> Array:
         """The probabilities."""
-        return special.softmax(logits, axis=1)
+        # For one text, SciPy's softmax takes twice as long.
+        powers = np.exp(logits - np.maximum.reduce(logits, axis=1, keepdims=True))
+        return powers / np.add.reduce(powers, axis=1, keepdims=True)
 
     def with_classes(self, mixtures: Array, known: Array) -> "Blend":
         """For more classes, of which the `known` ones keep their offsets.
