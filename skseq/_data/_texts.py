@@ -26,8 +26,9 @@ def check_texts(
     A list of one string is a row of a column, unless texts are known to come as
     `token_lists`. None infers that: it is true if any list has another length.
     """
-    if isinstance(X, str | bytes | Mapping | Set) or not (
-        isinstance(X, Iterable) or hasattr(X, "__array__")
+    if type(X) is not list and (
+        isinstance(X, str | bytes | Mapping | Set)
+        or not (isinstance(X, Iterable) or hasattr(X, "__array__"))
     ):
         raise TypeError(
             f"{name} is {reprlib.repr(X)}, but must be a list of texts. Wrap a single "

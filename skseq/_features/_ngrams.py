@@ -14,6 +14,8 @@ _FIRST, _SECOND = np.uint64(0x9FB21C651E98DF25), np.uint64(0xC2B2AE3D27D4EB4F)
 _EDGE = np.uint64(0x165667B19E3779F9)
 #: The code points that stand before and after a word's characters.
 _START, _END = 2, 3
+#: Among fewer, finding the repeated words takes longer than it saves.
+_FEW_TOKENS = 100
 #: For each kind of word n-gram: whether it has single words, and the gap of its pairs, if any.
 _WORD_NGRAMS = {
     "words": (True, 0),
@@ -33,8 +35,12 @@ class LowercaseTexts(NamedTuple):
 
     @classmethod
     def of(cls, sentences: Sentences) -> "LowercaseTexts":
-        """Convert each distinct word once."""
-        words, word_ids = sentences.column(WORD).distinct()
+        """Among many tokens, each distinct word is converted once."""
+        words = sentences.column(WORD)
+        if len(words) < _FEW_TOKENS:
+            word_ids = np.arange(len(words), dtype=np.int32)
+        else:
+            words, word_ids = words.distinct()
         words = lower_case(words)
         return cls(words, words.hashes()[0], word_ids, sentences.offsets)
 

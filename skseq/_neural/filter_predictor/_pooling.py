@@ -7,19 +7,8 @@ a filter of size n has the first n, and its others are zero.
 
 import numpy as np
 
-from ..._utils import (
-    LANES,
-    Array,
-    inline_kernel,
-    kernel,
-    offsets_of,
-    padded_width,
-    simd,
-)
+from ..._utils import LANES, Array, kernel, offsets_of, padded_width, simd
 from ..config import FiltersConfig
-
-#: How many tokens beyond a window's end to fetch ahead.
-_AHEAD = 2
 
 
 class TermLayout:
@@ -31,7 +20,6 @@ class TermLayout:
         self.n_filters = len(sizes)
         sizes = np.pad(sizes, (0, padded_width(len(sizes)) - len(sizes)))
         self._n_taps = sizes.reshape(-1, LANES).max(axis=1)
-        self._max_taps = int(self._n_taps.max())
         starts = LANES * offsets_of(self._n_taps)
         self.n_terms = int(starts[-1])
         self._centres = (starts[:-1, None] + np.arange(LANES)).ravel()[: self.n_filters]
@@ -59,49 +47,40 @@ class TermLayout:
         last row of `cached` is zeros.
         """
         best = np.empty((len(offsets) - 1, LANES * len(self._n_taps)), np.float32)
-        window = np.empty(self._max_taps, np.int64)
-        _pool(cached, fresh, rows, offsets, self._n_taps, window, best)
+        _pool(cached, fresh, rows, offsets, self._n_taps, best)
         return best
-
-
-@inline_kernel
-def _start(row: int, n_terms: int) -> int:
-    """Where a row's terms start; the complement of that, among the fresh ones."""
-    return row * n_terms if row >= 0 else ~(~row * n_terms)
 
 
 @kernel
 def _pool(
-    cached: Array,
-    fresh: Array,
-    rows: Array,
-    offsets: Array,
-    n_taps: Array,
-    window: Array,
-    best: Array,
+    cached: Array, fresh: Array, rows: Array, offsets: Array, n_taps: Array, best: Array
 ) -> None:
-    n_terms, zeros = cached.shape[1], len(cached) - 1
+    """Block by block, so that the maximum stays in a register. Token by token is twice as slow."""
+
+    def terms_at(own: Array, t: int) -> Array:
+        row = own[np.uint64(t)] if 0 <= t < len(own) else len(cached) - 1
+        return cached[row] if row >= 0 else fresh[~row]
+
     for text in range(len(best)):
-        first, stop, top = offsets[text], offsets[text + 1], best[text]
-        top[:] = 0  # the ReLU
-        for t in range(first, stop):
-            for tap in range(len(window)):
-                u = t - (tap + 1) // 2 if tap & 1 else t + tap // 2
-                row = rows[np.uint64(u)] if first <= u < stop else zeros
-                window[tap] = _start(row, n_terms)
-            # Without fetching ahead, the loop waits for memory.
-            later = rows[min(t + len(window) // 2 + _AHEAD, len(rows) - 1)]
-            ahead = cached[later] if later >= 0 else fresh[~later]
-            at = 0
-            for block in range(len(n_taps)):
-                sums = simd.splat(0)
-                for tap in range(n_taps[block]):
-                    simd.prefetch(ahead, at)
-                    start = window[np.uint64(tap)]
-                    if start >= 0:
-                        sums = sums + simd.load(cached, start + at)
-                    else:
-                        sums = sums + simd.load(fresh, ~start + at)
-                    at += LANES
-                f = block * LANES
-                simd.store(top, f, simd.maximum(simd.load(top, f), sums))
+        own, at = rows[offsets[text] : offsets[text + 1]], 0
+        for block in range(len(n_taps)):
+            n, top = n_taps[block], simd.splat(0)  # zero is the ReLU's floor
+            # The tokens under the first four taps slide along in registers too.
+            earlier = before = terms_at(own, -1)
+            centre = terms_at(own, 0)
+            for t in range(len(own)):
+                after = terms_at(own, t + 1)
+                sums = simd.load(centre, at)
+                if n > 1:
+                    sums = sums + simd.load(before, at + LANES)
+                if n > 2:
+                    sums = sums + simd.load(after, at + 2 * LANES)
+                if n > 3:
+                    sums = sums + simd.load(earlier, at + 3 * LANES)
+                    for tap in range(4, n):
+                        terms = terms_at(own, t + (~(tap >> 1) if tap & 1 else tap >> 1))
+                        sums = sums + simd.load(terms, at + tap * LANES)
+                top = simd.maximum(top, sums)
+                earlier, before, centre = before, centre, after
+            simd.store(best[text], block * LANES, top)
+            at += n * LANES

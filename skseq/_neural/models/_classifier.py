@@ -88,9 +88,18 @@ class ClassifierModel(Model[Vocabulary, ClassifierConfig, ClassifierNetwork]):
             return to_host(scores), to_host(vectors)
 
     def _predictor_on(self, device: str) -> FilterPredictor | None:
-        if FilterPredictor.supports(self.config) and on_host(resolve_device(device)):
-            return self._predictor
-        return None
+        name, known = str(device), self._predicting_devices
+        if name not in known:
+            is_supported = FilterPredictor.supports(self.config)
+            if not (is_supported and on_host(resolve_device(name))):
+                return None
+            known.add(name)
+        return self._predictor
+
+    @cached_property
+    def _predicting_devices(self) -> set[str]:
+        """Those found to mean the host. Asking torch again would add a fifth to one text's time."""
+        return set()
 
     @cached_property
     def _predictor(self) -> FilterPredictor:
