@@ -13,7 +13,7 @@ from .._utils import Array, Record, offsets_of
 from ._anchoring import anchor_strengths
 from ._correction import fit_correction
 from ._svm import fit_svm
-from ._tfidf import add_tfidf_scores
+from ._tfidf import TfidfScorer
 
 #: The norm of a text's vector for each kind of n-gram ("pieces" are character n-grams).
 _LENGTHS = {"phrases": 1.0, "skips": 0.45, "pieces": 0.7}
@@ -179,15 +179,14 @@ class NgramModel(Record):
 
         It is the feature matrix times `weights`, without making that matrix.
         """
-        texts = LowercaseTexts.of(sentences)
+        texts, scorer = LowercaseTexts.of(sentences), TfidfScorer()
         weights, first = np.ascontiguousarray(self.weights), 0
-        scores = np.empty((len(sentences), weights.shape[1]), np.float32)
-        scores[:] = self.constant * weights[-1]
+        scores = (weights[-1:] * np.float32(self.constant)).repeat(len(sentences), 0)
         for ngrams, scales, length in zip(
             self.vocabularies, self.scales, self.lengths, strict=True
         ):
             own, first = weights[first : first + len(scales)], first + len(scales)
-            add_tfidf_scores(ngrams.find(texts), scales, length, own, scores)
+            scorer.add(ngrams.find(texts), scales, length, own, scores)
         if first < len(weights) - 1:
             scores += others @ weights[first:-1]
         return scores

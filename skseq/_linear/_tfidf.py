@@ -7,27 +7,45 @@ from .._utils import LANES, Array, inline_kernel, kernel, reduction_kernel, simd
 
 #: A text's n-grams are counted in a hash table with so many slots for each, so that few collide.
 _SLOTS_PER_NGRAM = 8
-#: One of 2**11 slots serves texts of some 30 words.
-_USUAL_BITS = 12
+#: The table starts with 2**12 slots, enough for about 50 words, and grows for longer texts.
+_FIRST_BITS = 12
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 #: One plus the logarithm of the counts from one on.
 _SUBLINEAR = 1 + np.log(np.arange(1, 65, dtype=np.float32))
 
 
-def add_tfidf_scores(
-    found: Occurrences, scales: Array, length: float, weights: Array, scores: Array
-) -> None:
-    """Add to each text's `scores` the product of its vector and `weights`.
+class TfidfScorer:
+    """Holds the scratch space of one thread."""
 
-    The vector has ``(1 + log(count)) * scale`` for each known n-gram, and is scaled to `length`.
-    """
-    done, bits = 0, _USUAL_BITS
-    while done < len(scores) and len(scales):
-        table = np.zeros((1 << bits, 2), np.int32)
-        ids = np.empty((1 << bits) // _SLOTS_PER_NGRAM + 1, np.int32)
-        scratch = table, bits, ids, np.empty(len(ids), np.float32)
-        done = _add_scores(*found, scales, length, weights, *scratch, done, scores)
-        bits += 2
+    def __init__(self) -> None:
+        self._allocate(_FIRST_BITS)
+
+    def _allocate(self, bits: int) -> None:
+        capacity = (1 << bits) // _SLOTS_PER_NGRAM
+        self._scratch = (
+            bits,
+            np.zeros((1 << bits, 2), np.int32),
+            np.empty(capacity, np.int32),
+            np.empty(capacity, np.float32),
+        )
+
+    def add(
+        self,
+        found: Occurrences,
+        scales: Array,
+        length: float,
+        weights: Array,
+        scores: Array,
+    ) -> None:
+        """Add to each text's `scores` the product of its vector and `weights`.
+
+        The vector has ``(1 + log(count)) * scale`` for each known n-gram, and is scaled to `length`.
+        """
+        model, done = (scales, float(length), weights), 0
+        while (done := _add_scores(*found, *model, *self._scratch, done, scores)) < len(
+            scores
+        ):
+            self._allocate(self._scratch[0] + 2)
 
 
 @kernel
@@ -39,8 +57,8 @@ def _add_scores(
     scales: Array,
     length: float,
     weights: Array,
-    table: Array,
     bits: int,
+    table: Array,
     ids: Array,
     values: Array,
     done: int,

@@ -394,10 +394,6 @@ class NeuralClassifier(
             self.tokenizer, self._pair_limits_, *expansion, self._keeps_texts_whole
         )
 
-    def _prediction_model(self) -> "ClassifierModel":
-        """What runs the network in prediction: all calls of `map` and `infer` go to it."""
-        return self.model_
-
     def _infer(self, data: Preprocessed) -> tuple[Array, Array]:
         """The network's scores and text vectors."""
         if (n_features := data.expansion.shape[1]) != self._n_expansion_features():
@@ -405,8 +401,7 @@ class NeuralClassifier(
                 f"expansion gave {n_features} features, but "
                 f"{self._n_expansion_features()} in training. It must always give the same."
             )
-        model = self._prediction_model()
-        return model.infer(data.network_tokens, data.expansion, self.device)
+        return self.model_.infer(data.network_tokens, data.expansion, self.device)
 
     def _logits(self, data: Preprocessed) -> Array:
         (network, _), linear, scores = self._infer(data), self.linear_, None
@@ -419,7 +414,7 @@ class NeuralClassifier(
     ) -> Array:
         """Preprocess the checked texts block by block, and join what `compute` gives."""
         preprocess = self._preprocessor()
-        outputs = self._prediction_model().map(
+        outputs = self.model_.map(
             lambda block: compute(preprocess(block)),
             preprocess.blocks(texts, block_size(self.batch_size)),
             self.device,

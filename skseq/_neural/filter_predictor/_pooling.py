@@ -78,7 +78,9 @@ def _pool(
                 if n > 3:
                     sums = sums + simd.load(earlier, at + 3 * LANES)
                     for tap in range(4, n):
-                        terms = terms_at(own, t + (~(tap >> 1) if tap & 1 else tap >> 1))
+                        terms = terms_at(
+                            own, t + (~(tap >> 1) if tap & 1 else tap >> 1)
+                        )
                         sums = sums + simd.load(terms, at + tap * LANES)
                 top = simd.maximum(top, sums)
                 earlier, before, centre = before, centre, after

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..._data import Sentences, Strings
+from ..._data import Strings
 from ..._utils import Array, kernel, offsets_of, reduction_kernel
 from ..config import WordInputsConfig
 from ..inputs import WordVocabulary
@@ -72,20 +72,34 @@ class WordTerms:
         if self._speller is not None:
             spellings = self._speller(words)
             x[:, starts["spelling"] :][:, : spellings.shape[1]] = spellings
-        sentences = Sentences(words, np.arange(len(words) + 1))
+        ids, first_template, first_id = vocabulary.attributes(words), 0, 0
         for name, bag in vocabulary.bags.items():
-            rows = bag.encode(sentences)
-            _add_bags(self._tables[name], rows.starts, rows.ids, starts[name], x)
+            stop, table = (
+                first_template + len(bag.vectorizer.templates),
+                self._tables[name],
+            )
+            _add_bag(table, ids, first_template, stop, first_id, starts[name], x)
+            first_template, first_id = stop, first_id + len(table) - 1
         _normalize(x, self._unknown, self._config.layer_norm)
         self._product(x, out)
 
 
 @kernel
-def _add_bags(table: Array, starts: Array, ids: Array, column: int, x: Array) -> None:
+def _add_bag(
+    table: Array,
+    ids: Array,
+    first: int,
+    stop: int,
+    first_id: int,
+    column: int,
+    x: Array,
+) -> None:
+    """Add the vectors of ``ids[:, first:stop]`` from `column` on. Row 0 is for unknown ones."""
     for word in range(len(x)):
         total = x[word, column:]
-        for i in range(starts[word], starts[word + 1]):
-            vector = table[ids[i] + 1]
+        for template in range(first, stop):
+            row = ids[word, template] - first_id + 1
+            vector = table[row if 0 < row < len(table) else 0]
             for j in range(len(vector)):
                 total[j] += vector[j]
 

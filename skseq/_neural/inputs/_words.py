@@ -116,6 +116,22 @@ class WordVocabulary(Record):
     def _table(self) -> HashIndex:
         return HashIndex.of(self.alphabet.astype(np.uint64))
 
+    @cached_property
+    def _all_bags(self) -> AttributeVectorizer:
+        parts = [bag.vectorizer for bag in self.bags.values()]
+        templates = [template for part in parts for template in part.templates]
+        names = Strings.concatenate([Strings.pack(), *(part.names for part in parts)])
+        return AttributeVectorizer(templates, "word", [], names)
+
+    def attributes(self, words: Strings) -> Array:
+        """The attributes of words without context or keys, in one pass for all bags.
+
+        It has a row for each word, and a column for each template of each bag. The ids count on
+        from one bag to the next; -1 is unknown.
+        """
+        rows = self._all_bags.encode(Sentences(words, np.arange(len(words) + 1)))
+        return rows.ids.reshape(len(words), len(self._all_bags.templates))
+
     def learn(self, sentences: Sentences) -> "WordVocabulary":
         """A vocabulary that also knows these sentences."""
         codes = sentences.column(WORD).distinct()[0].code_points()[0]

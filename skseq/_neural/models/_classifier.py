@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -67,11 +67,11 @@ class ClassifierModel(Model[Vocabulary, ClassifierConfig, ClassifierNetwork]):
         blocks: list[Block],
         device: str,
         n_threads: int | None,
-        batch_size: int,
+        *options: Any,
     ) -> list[Result]:
         """Run blocks of prediction, with torch's settings only where torch runs."""
         if self._predictor_on(device) is None or self._has_spelling:
-            return super().map(function, blocks, device, n_threads, batch_size)
+            return super().map(function, blocks, device, n_threads, *options)
         with Workers(n_threads) as workers:
             return workers.map(function, blocks)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from ..._utils import Array, Record
+from ..._utils import Array, Record, kernel
 
 #: The prior's standard deviations: of the linear weight, and of the logarithms of the inverse
 #: temperature and of the shift's scale.
@@ -75,17 +75,22 @@ class Blend(Record):
         )
 
     def __call__(self, network: Array, linear: Array | None) -> Array:
-        scores = network.astype(np.float64)
-        if linear is not None:
-            scores += self.linear_weight * (self.margin_scale * linear - scores)
-        return self.inverse_temperature * (scores + self.offsets)
+        weight = 0.0 if linear is None else float(self.linear_weight)
+        factors = (
+            1 - weight,
+            weight * self.margin_scale,
+            float(self.inverse_temperature),
+        )
+        logits, other = np.empty(network.shape), network if linear is None else linear
+        _blend(network, other, self.offsets, *factors, logits)
+        return logits
 
     @staticmethod
     def link(logits: Array) -> Array:
         """The probabilities."""
-        # For one text, SciPy's softmax takes twice as long.
-        powers = np.exp(logits - np.maximum.reduce(logits, axis=1, keepdims=True))
-        return powers / np.add.reduce(powers, axis=1, keepdims=True)
+        probabilities = np.empty(logits.shape)
+        _softmax(logits, probabilities)
+        return probabilities
 
     def with_classes(self, mixtures: Array, known: Array) -> "Blend":
         """For more classes, of which the `known` ones keep their offsets.
@@ -182,3 +187,33 @@ class Blend(Record):
             (-1, 1),
         ]
         return candidate(optimize.minimize(cost, np.zeros(3), bounds=bounds).x)
+
+
+# For one text, or few classes, these two take a fraction of NumPy's time.
+@kernel
+def _blend(
+    network: Array,
+    linear: Array,
+    offsets: Array,
+    network_factor: float,
+    linear_factor: float,
+    inverse_temperature: float,
+    logits: Array,
+) -> None:
+    for i in range(len(logits)):
+        for k in range(logits.shape[1]):
+            score = network_factor * network[i, k] + linear_factor * linear[i, k]
+            logits[i, k] = inverse_temperature * (score + offsets[k])
+
+
+@kernel
+def _softmax(logits: Array, probabilities: Array) -> None:
+    for i in range(len(logits)):
+        row, top, total = probabilities[i], -np.inf, 0.0
+        for k in range(len(row)):
+            top = max(top, logits[i, k])
+        for k in range(len(row)):
+            row[k] = np.exp(logits[i, k] - top)
+            total += row[k]
+        for k in range(len(row)):
+            row[k] /= total
