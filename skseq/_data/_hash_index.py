@@ -47,15 +47,10 @@ class HashIndex:
         return ids
 
     def find_or_number(self, keys: Array) -> tuple[Array, Array]:
-        """Each key's id, where those that the table lacks are -1, -2, ... in order of appearance;
-        and the position of each such key's first occurrence."""
-        ids = self.find(keys)
-        missing = (ids < 0).nonzero()[0]
-        if not len(missing):
-            return ids, missing
-        numbers, firsts = HashIndex(len(missing)).add(keys[missing])
-        ids[missing] = ~numbers
-        return ids, missing[firsts]
+        """Each key's id, and the positions of those that the table lacks, which get -1, -2, ..."""
+        ids, missing = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
+        count = _find_or_number(self._slots, self._keys, self._bits, keys, ids, missing)
+        return ids, missing[:count]
 
 
 @inline_kernel
@@ -71,6 +66,19 @@ def _probe(slots: Array, known: Array, bits: int, key: np.uint64) -> np.uint64:
 def _find(slots: Array, known: Array, bits: int, keys: Array, ids: Array) -> None:
     for i in range(len(keys)):
         ids[i] = np.int64(slots[_probe(slots, known, bits, keys[i])]) - 1
+
+
+@kernel
+def _find_or_number(
+    slots: Array, known: Array, bits: int, keys: Array, ids: Array, missing: Array
+) -> int:
+    _find(slots, known, bits, keys, ids)
+    count = 0
+    for i in range(len(keys)):
+        if ids[i] < 0:
+            ids[i], missing[count] = ~count, i
+            count += 1
+    return count
 
 
 @kernel

@@ -73,7 +73,7 @@ class Sentences:
     def without_empty(self) -> "Sentences":
         """Sentences of strings, with an empty token in each that has none."""
         lengths = self.offsets[1:] - self.offsets[:-1]
-        if np.count_nonzero(lengths) == len(lengths):  # for few, quicker than `all`
+        if len(lengths.nonzero()[0]) == len(lengths):  # for few, quicker than `all`
             return self
         empty = self.offsets[:-1][lengths == 0]
         words = self.column(WORD).take(np.insert(np.arange(self.n_tokens), empty, -1))

@@ -44,6 +44,9 @@ class View(NamedTuple):
     cut: int = 0
 
 
+_LOWER_CASE = np.array([View(_LOWER)], np.int64)
+
+
 def parse_view(text: str) -> tuple[str, View]:
     """Split ``"word.lower.suffix3"`` into its column and its view."""
     column, form, side, size = _SYNTAX.fullmatch(text).groups()  # type: ignore[union-attr]
@@ -90,8 +93,7 @@ def apply_views(words: Strings, chosen: Array, views: Array) -> Strings:
 
 def lower_case(words: Strings) -> Strings:
     """Each word in lower case."""
-    views = np.array([View(_LOWER)], np.int64)
-    lower = apply_views(words, np.arange(len(words)), views)
+    lower = apply_views(words, np.arange(len(words)), _LOWER_CASE)
     return lower[2 : len(lower)]
 
 

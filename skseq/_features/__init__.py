@@ -8,7 +8,7 @@ from ._attributes import AttributeVectorizer, SparseRows
 from ._bm25 import BM25Index
 from ._default_templates import resolve_templates
 from ._documents import are_forms, lone_sentence_cuts, votes_of_other_mentions
-from ._ngrams import LowercaseTexts, Ngrams, Occurrences
+from ._ngrams import LowercaseTexts, Ngrams
 from ._templates import BIAS, Templates
 from ._terms import TopicTerms, count_terms, hash_texts, hash_words
 from ._vectors import Vectors, read_vectors

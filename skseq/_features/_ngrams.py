@@ -38,32 +38,33 @@ class LowercaseTexts(NamedTuple):
         """Among many tokens, each distinct word is converted once."""
         words = sentences.column(WORD)
         if len(words) < _FEW_TOKENS:
-            word_ids = np.arange(len(words), dtype=np.int32)
+            word_ids = np.arange(len(words))
         else:
             words, word_ids = words.distinct()
+            word_ids = word_ids.astype(np.int64)
         words = lower_case(words)
         return cls(words, words.hashes()[0], word_ids, sentences.offsets)
 
 
-class Occurrences(NamedTuple):
+class _Occurrences(NamedTuple):
     """The n-grams of some texts, in runs that texts may share.
 
     Text i has the runs ``runs[offsets[i]:offsets[i + 1]]``, and run r has the n-grams
-    ``ngrams[starts[r]:starts[r + 1]]``.
+    ``keys[starts[r]:starts[r + 1]]``.
     """
 
-    ngrams: Array
+    keys: Array
     starts: Array
     runs: Array
     offsets: Array
 
     def by_text(self, values: Array) -> tuple[Array, Array]:
-        """From a value for each of `ngrams`: those of all texts end to end, and their offsets."""
-        order, ends = take_runs(self.starts, self.runs)
+        """From a value for each of the `keys`: those of all texts end to end, and their offsets."""
+        order, ends = take_runs(self.starts, self.runs[: self.offsets[-1]])
         return values[order], ends[self.offsets]
 
 
-def _word_ngrams(texts: LowercaseTexts, has_words: bool, gap: int) -> Occurrences:
+def _word_ngrams(texts: LowercaseTexts, has_words: bool, gap: int) -> _Occurrences:
     """A run for each text: its words, then its pairs of tokens that are `gap` apart.
 
     For the pairs, each text is padded with a boundary token.
@@ -73,8 +74,8 @@ def _word_ngrams(texts: LowercaseTexts, has_words: bool, gap: int) -> Occurrence
     keys = np.empty(2 * len(word_ids) + n_texts, np.uint64)
     starts = np.empty(n_texts + 1, np.int64)
     size = _hash_word_ngrams(hashes, word_ids, offsets, has_words, gap, keys, starts)
-    runs = np.arange(n_texts, dtype=np.int32)
-    return Occurrences(keys[:size], starts, runs, np.arange(n_texts + 1))
+    numbers = np.arange(n_texts + 1)
+    return _Occurrences(keys[:size], starts, numbers, numbers)
 
 
 @kernel
@@ -102,14 +103,14 @@ def _hash_word_ngrams(
     return size
 
 
-def _char_ngrams(texts: LowercaseTexts, sizes: tuple[int, ...]) -> Occurrences:
+def _char_ngrams(texts: LowercaseTexts, sizes: tuple[int, ...]) -> _Occurrences:
     """A run for each word of two or more characters, including its start and end marks."""
     data, offsets = texts.words.data, texts.words.offsets
     # Pages that stay unused cost nothing.
     keys = np.empty(len(sizes) * len(data), np.uint64)
     codes, starts = np.empty(len(data) + 1, np.uint64), np.empty_like(offsets)
     size = _hash_char_ngrams(data, offsets, np.array(sizes), codes, keys, starts)
-    return Occurrences(keys[:size], starts, texts.word_ids, texts.offsets)
+    return _Occurrences(keys[:size], starts, texts.word_ids, texts.offsets)
 
 
 @kernel
@@ -175,33 +176,33 @@ class Ngrams(Record):
     def _table(self) -> HashIndex:
         return HashIndex.of(self.keys)
 
-    def _hash(self, texts: LowercaseTexts) -> Occurrences:
+    def _hash(self, texts: LowercaseTexts) -> _Occurrences:
         if self.kind == "pieces":
             return _char_ngrams(texts, self.char_ngram_sizes)
         return _word_ngrams(texts, *_WORD_NGRAMS[self.kind])
 
-    def find(self, texts: LowercaseTexts) -> Occurrences:
-        """The ids of the texts' n-grams; -1 is unknown."""
-        keys, starts, runs, offsets = self._hash(texts)
-        return Occurrences(self._table.find(keys), starts, runs, offsets)
+    def find(self, texts: LowercaseTexts) -> tuple[Array, _Occurrences]:
+        """The texts' n-grams, after the id of each of their `keys`; -1 is unknown."""
+        found = self._hash(texts)
+        return self._table.find(found.keys), found
 
     def learn(self, texts: LowercaseTexts, limit: int | None = None) -> "Ngrams":
         """A vocabulary with these texts' n-grams after its own: the commonest, up to `limit`."""
         found = self._hash(texts)
-        ids, firsts = HashIndex.of(self.keys).add(found.ngrams)
+        ids, firsts = HashIndex.of(self.keys).add(found.keys)
         if limit is not None and len(self) + len(firsts) > limit:
             counts = np.bincount(
                 found.by_text(ids)[0], minlength=len(self) + len(firsts)
             )
             commonest = np.argsort(-counts[len(self) :], kind="stable")
             firsts = firsts[commonest[: max(limit - len(self), 0)]]
-        return replace(self, keys=np.append(self.keys, found.ngrams[firsts]))
+        return replace(self, keys=np.append(self.keys, found.keys[firsts]))
 
     def count(self, texts: LowercaseTexts) -> sparse.csr_array:
         """float32, (n_texts, n_ngrams + 1). The last column counts those that are unknown."""
-        found = self.find(texts)
-        found.ngrams[found.ngrams < 0] = len(self)
-        ids, offsets = found.by_text(found.ngrams)
+        ids, found = self.find(texts)
+        ids[ids < 0] = len(self)
+        ids, offsets = found.by_text(ids)
         shape = len(texts.offsets) - 1, len(self) + 1
         ones = np.ones(len(ids), np.float32)
         counts = sparse.csr_array((ones, ids, offsets), shape)

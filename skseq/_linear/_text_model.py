@@ -186,7 +186,7 @@ class NgramModel(Record):
             self.vocabularies, self.scales, self.lengths, strict=True
         ):
             own, first = weights[first : first + len(scales)], first + len(scales)
-            scorer.add(ngrams.find(texts), scales, length, own, scores)
+            scorer.add(texts, ngrams, scales, length, own, scores)
         if first < len(weights) - 1:
             scores += others @ weights[first:-1]
         return scores

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._features import Occurrences
+from .._features import LowercaseTexts, Ngrams
 from .._utils import LANES, Array, inline_kernel, kernel, reduction_kernel, simd
 
 #: A text's n-grams are counted in a hash table with so many slots for each, so that few collide.
@@ -31,7 +31,8 @@ class TfidfScorer:
 
     def add(
         self,
-        found: Occurrences,
+        texts: LowercaseTexts,
+        ngrams: Ngrams,
         scales: Array,
         length: float,
         weights: Array,
@@ -39,12 +40,11 @@ class TfidfScorer:
     ) -> None:
         """Add to each text's `scores` the product of its vector and `weights`.
 
-        The vector has ``(1 + log(count)) * scale`` for each known n-gram, and is scaled to `length`.
+        The vector has ``(1 + log(count)) * scale`` for each known n-gram, and a norm of `length`.
         """
-        model, done = (scales, float(length), weights), 0
-        while (done := _add_scores(*found, *model, *self._scratch, done, scores)) < len(
-            scores
-        ):
+        ids, (_, starts, runs, offsets) = ngrams.find(texts)
+        data, done = (ids, starts, runs, offsets, scales, float(length), weights), 0
+        while (done := _add_scores(*data, *self._scratch, done, scores)) < len(scores):
             self._allocate(self._scratch[0] + 2)
 
 

@@ -1,7 +1,6 @@
 """From a neural classifier's samples to what its network and its linear path read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -29,8 +28,7 @@ def flatten_pairs(samples: list[Any], are_pairs: bool) -> list[Text]:
     return list(chain.from_iterable(samples)) if are_pairs else samples
 
 
-@dataclass(frozen=True)
-class Preprocessor:
+class Preprocessor(NamedTuple):
     """Takes checked texts or, with `pair_limits`, pairs of them."""
 
     tokenizer: Any

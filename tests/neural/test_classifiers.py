@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -39,6 +40,17 @@ def test_calibration_recovers_a_known_blend():
         found.inverse_temperature,
         found.offsets[1],
     ) == pytest.approx((0.3, 0.6, 0.9), abs=0.04)
+
+
+def test_the_blend_follows_its_formula():
+    network, linear = np.random.default_rng(0).normal(size=(2, 5, 3))
+    network[0, 1] = 5000  # whose exponential overflows
+    offsets = np.array([0.0, 1.0, -2.0])
+    blend = Blend(0.3, offsets, 0.6, 4)
+    logits = 0.6 * (0.7 * network + 0.3 * 4 * linear + offsets)
+    assert_allclose(blend(network, linear), logits)
+    assert_allclose(blend(network, None), 0.6 * (network + offsets))
+    assert_allclose(blend.link(logits), special.softmax(logits, axis=1))
 
 
 def test_an_offset_is_cut_to_the_held_out_texts_that_it_may_take():

@@ -13,6 +13,8 @@ from ._terms import Speller, WordTerms
 
 #: The most numbers to cache for the frequent words: 64 MB.
 _MAX_CACHED_TERMS = 2**24
+#: Among so few that are not cached, finding the repeated words takes longer than it saves.
+_FEW_NEW_TOKENS = 16
 
 
 class FilterPredictor:
@@ -84,10 +86,14 @@ class FilterPredictor:
     def _pool(self, sentences: Sentences) -> Array:
         """The filters' output. Only the words that are not cached are multiplied."""
         tokens, fresh = sentences.column(WORD), self._cached
-        rows, firsts = self._index.find_or_number(tokens.hashes()[0])
-        if len(firsts):
-            fresh = aligned_empty(len(firsts), self._layout.n_terms)
-            self._terms.write(tokens.take(firsts), fresh)
+        keys = tokens.hashes()[0]
+        rows, new = self._index.find_or_number(keys)
+        if len(new) > _FEW_NEW_TOKENS:
+            word_ids, firsts = HashIndex(len(new)).add(keys[new])
+            rows[new], new = ~word_ids, new[firsts]
+        if len(new):
+            fresh = np.empty((len(new), self._layout.n_terms), np.float32)
+            self._terms.write(tokens.take(new), fresh)
         return self._layout.pool(self._cached, fresh, rows, sentences.offsets)
 
     def _expand(self, texts: Array, features: sparse.csr_array) -> Array:
