@@ -1,23 +1,29 @@
-"""CNNClassifier beside the SVM pipeline and fastText, from strings."""
+"""CNNClassifier beside the SVM pipeline and fastText, from strings.
 
+Arguments name the corpora; by default all.
+"""
+
+import sys
 from functools import partial
 
 from sklearn.metrics import accuracy_score
 from text_peers import FastText, svm
-from texts import TEXTS
+from texts import TEXTS, UNTUNED
 from timing import fastest, table, timed
 
 from skseq.classifiers import CNNClassifier
 
+CORPORA = TEXTS | UNTUNED
+
 
 def defaults(corpus: str) -> list[str]:
-    train, (X, y) = TEXTS[corpus]("train"), TEXTS[corpus]("test")
+    train, (X, y) = CORPORA[corpus]("train"), CORPORA[corpus]("test")
     models = CNNClassifier(device="cpu", random_state=0), svm(), FastText()
     fits = [timed(model.fit, *train)[0] for model in models]
     ours, *peers = fastest(*(partial(model.predict, X) for model in models))
     alone = fastest(
         *(lambda m=m: [m.predict([text]) for text in X[:200]] for m in models[:2]),
-        rounds=2,
+        rounds=3,
     )
     return [
         corpus,
@@ -39,5 +45,5 @@ if __name__ == "__main__":
     ]
     table(
         [*header, "Against the SVM, one text a call", "fastText's accuracy"],
-        map(defaults, TEXTS),
+        map(defaults, sys.argv[1:] or CORPORA),
     )

@@ -109,7 +109,9 @@ def _char_ngrams(texts: LowercaseTexts, sizes: tuple[int, ...]) -> _Occurrences:
     # Pages that stay unused cost nothing.
     keys = np.empty(len(sizes) * len(data), np.uint64)
     codes, starts = np.empty(len(data) + 1, np.uint64), np.empty_like(offsets)
-    size = _hash_char_ngrams(data, offsets, np.array(sizes), codes, keys, starts)
+    size = _hash_char_ngrams(
+        data, offsets, np.array(sizes, np.int64), codes, keys, starts
+    )
     return _Occurrences(keys[:size], starts, texts.word_ids, texts.offsets)
 
 

@@ -56,6 +56,7 @@ def _multiply(x: Array, panels: Array, lengths: Array, out: Array) -> None:
             weights = panels[panel]
             for row in range(first, stop):
                 inputs, length = x[row], lengths[row - first]
+                simd.prefetch(out[row], (panel + 2) * LANES)
                 # Four sums, so that no product waits for the one before.
                 a = simd.load(weights, n_inputs * LANES)
                 b = c = d = simd.splat(0)
