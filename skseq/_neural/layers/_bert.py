@@ -5,16 +5,19 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from ..._data import check_sentences
 from ...base import BertParameters
 from ..config import BertInputsConfig
+from ..device import on_host
 from ..inputs import (
     SEPARATOR,
     AttributeVocabulary,
@@ -25,8 +28,10 @@ from ..inputs import (
     inert_config,
     map_arrays,
 )
+from ..kernels import map_chunks
 from ._embeddings import BagEmbedding
 from ._encoders import join
+from ._flat_bert import FlatBert, has_flat_layers
 from ._pooling import take
 
 #: Encoders that take a ready-made attention mask. To make one, transformers asks the device
@@ -199,6 +204,18 @@ def load_bert(parameters: BertParameters, extra: AttributeVocabulary | None) -> 
     return Inputs(vocabulary, BertInputsConfig.from_estimator(parameters), weights)
 
 
+class _NoRandomWeights(TorchFunctionMode):
+    """Skips drawing weights that are about to be replaced, which takes seconds."""
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if function.__name__ in ("kaiming_uniform_", "normal_", "uniform_"):
+            return args[0] if args else kwargs["tensor"]
+        return function(*args, **kwargs)
+
+
 class BertInputs(nn.Module):
     """The encoder's output at each piece, or at each token's first beside its other keys."""
 
@@ -206,7 +223,9 @@ class BertInputs(nn.Module):
         super().__init__()
         options = _parse_config(vocabulary.config)
         build = _transformers().AutoModel.from_config
-        self.pretrained = build(options, trust_remote_code=False)
+        with _NoRandomWeights():
+            self.pretrained = build(options, trust_remote_code=False)
+        self.flat = FlatBert(self.pretrained) if has_flat_layers(options) else None
         self.width = options.hidden_size + (config.extra_dim or 0)
         if vocabulary.extra is not None:
             self.extra = BagEmbedding(
@@ -214,13 +233,19 @@ class BertInputs(nn.Module):
             )
 
     def forward(self, batch: PieceBatch[Tensor]) -> Tensor:
-        states = [_run(self.pretrained, group).flatten(0, 1) for group in batch.groups]
-        x = take(join(states), batch.kept)
+        if self.flat and on_host(batch.kept) and not torch.onnx.is_in_onnx_export():
+            x = self.flat(batch.groups, batch.kept)
+        else:
+            states = map_chunks(partial(_run, self.pretrained), batch.groups)
+            x = take(join([group.flatten(0, 1) for group in states]), batch.kept)
         return torch.cat([x, self.extra(batch.extra)], dim=1) if batch.extra else x
 
-    def freeze(self, n_layers: int | None) -> None:
+    def start_tuning(self, n_layers: int | None) -> None:
         """Freeze all but the top `n_layers`; None freezes nothing."""
         if n_layers is None:
+            # A CPU would spend much of each step on the rows of pieces that it has not read.
+            if self.flat and on_host(self.pretrained.device):
+                self.pretrained.get_input_embeddings().sparse = True
             return
         depth = self.pretrained.config.num_hidden_layers
         lists = [m for m in self.pretrained.modules() if isinstance(m, nn.ModuleList)]
@@ -232,3 +257,5 @@ class BertInputs(nn.Module):
         self.pretrained.requires_grad_(False)
         for layer in list(layers)[::-1][:n_layers]:
             layer.requires_grad_(True)
+        if self.flat:
+            self.flat.freeze(n_layers)

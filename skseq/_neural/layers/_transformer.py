@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..config import TransformerConfig
-from ..kernels import Linear, flat_attention
-from ._dropout import Dropout
+from ..kernels import LayerNorm, Linear, flat_attention, linear
+from ._dropout import add_linear
 from ._encoders import Encoder, register_encoder
 from ._pooling import take
 from ._positions import add_position_table, real_positions
@@ -44,7 +44,7 @@ class CrossAttention(nn.Module):
     def __init__(self, width: int, n_heads: int) -> None:
         super().__init__()
         self.n_heads = n_heads
-        self.query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
+        self.query = nn.Sequential(LayerNorm(width), nn.Linear(width, width))
         self.merge = nn.Linear(width, width)
 
     def forward(self, x: Tensor, memory: Memory) -> Tensor:
@@ -58,9 +58,9 @@ class _Block(nn.Module):
 
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
-        width, n_taps, dropout = config.hidden_size, config.n_taps, config.dropout
+        width, n_taps, self.dropout = config.hidden_size, config.n_taps, config.dropout
         self.n_heads, self.mixer = config.n_heads, config.mixer
-        self.split = nn.Sequential(nn.LayerNorm(width))
+        self.split = nn.Sequential(LayerNorm(width))
         mixed = width
         if self.mixer == "attention":
             self.split.append(Linear(width, 3 * width))
@@ -69,16 +69,16 @@ class _Block(nn.Module):
             mixed = self.recurrent.width
         else:  # depthwise here, and pointwise in `merge`
             self.taps = nn.Parameter(torch.randn(n_taps, width) / n_taps**0.5)
-        self.merge = nn.Sequential(Linear(mixed, width), Dropout(dropout))
+        self.merge = nn.ModuleList([nn.Linear(mixed, width)])
         self.cross = (
             CrossAttention(width, self.n_heads) if config.cross_attention else None
         )
-        self.feed = nn.Sequential(
-            nn.LayerNorm(width),
-            Linear(width, 2 * width),
-            nn.GELU(),
-            Linear(2 * width, width),
-            Dropout(dropout),
+        self.feed = nn.ModuleDict(
+            {
+                "0": LayerNorm(width),
+                "1": nn.Linear(width, 2 * width),
+                "3": nn.Linear(2 * width, width),
+            }
         )
 
     def _mix(self, x: Tensor, lengths: Tensor, biases: Tensor) -> Tensor:
@@ -100,10 +100,14 @@ class _Block(nn.Module):
 
     def finish(self, x: Tensor, mixed: Tensor, memory: Memory | None = None) -> Tensor:
         """The block's output, given its input and the mixer's output."""
-        x = x + self.merge(mixed)
+        rate, (norm, expand, contract) = (
+            self.dropout * self.training,
+            self.feed.values(),
+        )
+        x = add_linear(x, mixed, self.merge[0], rate)
         if self.cross is not None:
             x = x + self.cross(x, memory)
-        return x + self.feed(x)
+        return add_linear(x, linear(norm(x), expand, activation="gelu"), contract, rate)
 
 
 @register_encoder(TransformerConfig)
@@ -121,7 +125,7 @@ class Transformer(Encoder):
         self.reach, self.is_relative = config.reach, config.is_relative
         self.entry = Linear(n_inputs, self.width)
         self.blocks = nn.ModuleList(_Block(config) for _ in range(config.n_layers))
-        self.norm = nn.LayerNorm(self.width)
+        self.norm = LayerNorm(self.width)
         self.positions: Tensor
         if self.is_relative:
             distance = torch.arange(-self.reach, self.reach + 1)
@@ -159,6 +163,6 @@ class Transformer(Encoder):
         x = self.entry(words)
         for block, biases in zip(self.blocks, self.positions, strict=True):
             mixed = flat_attention(block.split(x), biases, word_ids, lengths)
-            x = block.finish(take(x, word_ids), mixed)
+            x = block.finish(take(x, word_ids) if block is self.blocks[0] else x, mixed)
             word_ids = torch.arange(len(x))
         return self.norm(x)
