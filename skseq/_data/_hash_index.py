@@ -46,10 +46,12 @@ class HashIndex:
         _find(self._slots, self._keys, self._bits, keys, ids)
         return ids
 
-    def find_or_number(self, keys: Array) -> tuple[Array, Array]:
-        """Each key's id, and the positions of those that the table lacks, which get -1, -2, ..."""
+    def find_with_missing(self, keys: Array) -> tuple[Array, Array]:
+        """Each key's id or -1, and the positions of those that the table lacks."""
         ids, missing = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
-        count = _find_or_number(self._slots, self._keys, self._bits, keys, ids, missing)
+        count = _find_with_missing(
+            self._slots, self._keys, self._bits, keys, ids, missing
+        )
         return ids, missing[:count]
 
 
@@ -69,14 +71,14 @@ def _find(slots: Array, known: Array, bits: int, keys: Array, ids: Array) -> Non
 
 
 @kernel
-def _find_or_number(
+def _find_with_missing(
     slots: Array, known: Array, bits: int, keys: Array, ids: Array, missing: Array
 ) -> int:
     _find(slots, known, bits, keys, ids)
     count = 0
     for i in range(len(keys)):
         if ids[i] < 0:
-            ids[i], missing[count] = ~count, i
+            missing[count] = i
             count += 1
     return count
 

@@ -7,9 +7,9 @@ from ..._data import WORD, HashIndex, Sentences, Strings
 from ..._utils import Array, aligned_empty
 from ..config import ClassifierConfig, FiltersConfig, WordInputsConfig
 from ..inputs import WordVocabulary
-from ._dense import Dense
+from ..packed import IDENTITY, TANH, PackedLinear
 from ._pooling import TermLayout
-from ._terms import Speller, WordTerms
+from ._terms import Speller, WordTerms, write_output
 
 #: The most numbers to cache for the frequent words: 64 MB.
 _MAX_CACHED_TERMS = 2**24
@@ -43,21 +43,23 @@ class FilterPredictor:
         matrix, bias = layout.arrange(taps, weights["encoder.bias"])
         self._terms = WordTerms(vocabulary, inputs, weights, matrix, bias, speller)
 
-        def dense(name: str) -> Dense | None:
-            weight = weights.get(f"{name}.weight")
-            return None if weight is None else Dense(weight, weights[f"{name}.bias"])
+        def layer(name: str) -> PackedLinear:
+            return PackedLinear.of(weights[f"{name}.weight"], weights[f"{name}.bias"])
 
         self._features = weights.get("expansion.table.weight")
-        self._query, self._hidden = dense("expansion.query"), dense("head.hidden.1")
-        self._output = Dense(weights["head.output.weight"], weights["head.output.bias"])
+        attends = config.expansion and config.expansion.mode == "attention"
+        self._query = layer("expansion.query") if attends else None
+        self._hidden = layer("head.hidden.1") if config.head.dense_size else None
+        self._output = layer("head.output")
 
         words = frequent_words or Strings.pack()
         words = words[0 : self.n_cached_words(config)]
-        self._index = HashIndex.of(words.hashes()[0])
         self._cached = aligned_empty(len(words) + 1, layout.n_terms)
         self._cached[-1] = 0
+        keys = words.hashes()[0]
         if words:
-            self._terms.write(words, self._cached)
+            keys = keys[self._terms.write(words, self._cached[:-1]).argsort()]
+        self._index = HashIndex.of(keys)
 
     @staticmethod
     def supports(config: ClassifierConfig) -> bool:
@@ -80,20 +82,22 @@ class FilterPredictor:
         if self._features is not None:
             x = vectors = np.hstack([vectors, self._expand(x, expansion)])
         if self._hidden is not None:
-            x = np.tanh(self._hidden(x))
-        return self._output(x)[:, : self._output.n_outputs], vectors
+            x = _output_of(self._hidden, x, TANH)
+        return _output_of(self._output, x), vectors
 
     def _pool(self, sentences: Sentences) -> Array:
         """The filters' output. Only the words that are not cached are multiplied."""
         tokens, fresh = sentences.column(WORD), self._cached
         keys = tokens.hashes()[0]
-        rows, new = self._index.find_or_number(keys)
-        if len(new) > _FEW_NEW_TOKENS:
-            word_ids, firsts = HashIndex(len(new)).add(keys[new])
-            rows[new], new = ~word_ids, new[firsts]
+        rows, new = self._index.find_with_missing(keys)
         if len(new):
-            fresh = np.empty((len(new), self._layout.n_terms), np.float32)
-            self._terms.write(tokens.take(new), fresh)
+            firsts, word_ids = new, None
+            if len(new) > _FEW_NEW_TOKENS:
+                word_ids, firsts = HashIndex(len(new)).add(keys[new])
+                firsts = new[firsts]
+            fresh = np.empty((len(firsts), self._layout.n_terms), np.float32)
+            own = ~self._terms.write(tokens.take(firsts), fresh)
+            rows[new] = own if word_ids is None else own[word_ids]
         return self._layout.pool(self._cached, fresh, rows, sentences.offsets)
 
     def _expand(self, texts: Array, features: sparse.csr_array) -> Array:
@@ -102,7 +106,7 @@ class FilterPredictor:
         assert table is not None
         if self._query is not None and features.nnz:
             width, sizes = table.shape[1], np.diff(features.indptr)
-            queries = self._query(texts)[:, :width].repeat(sizes, axis=0)
+            queries = _output_of(self._query, texts).repeat(sizes, axis=0)
             scores = np.einsum("ij,ij->i", queries, table[features.indices])
             scores /= width**0.5
             starts, sizes = features.indptr[:-1][sizes > 0], sizes[sizes > 0]
@@ -113,3 +117,9 @@ class FilterPredictor:
                 (values, features.indices, features.indptr), features.shape
             )
         return (features @ table).astype(np.float32, copy=False)
+
+
+def _output_of(layer: PackedLinear, x: Array, activation: int = IDENTITY) -> Array:
+    out = np.empty((len(x), layer.n_outputs), np.float32)
+    write_output(layer, x, out, activation)
+    return out

@@ -8,12 +8,19 @@ from ..._data import Strings
 from ..._utils import Array, kernel, offsets_of, reduction_kernel
 from ..config import WordInputsConfig
 from ..inputs import WordVocabulary
-from ._dense import Dense
+from ..packed import IDENTITY, PackedLinear
 
 #: Gives each word's vector from the character encoder.
 type Speller = Callable[[Strings], Array]
 
 _EPSILON = 1e-5  # that of torch's LayerNorm
+
+
+def write_output(
+    layer: PackedLinear, x: Array, out: Array, activation: int = IDENTITY
+) -> None:
+    """Write a layer's output. Any columns of `x` after its inputs are ignored."""
+    layer.write(out, layer.read(x), None, activation, 0, len(layer.panels))
 
 
 class WordTerms:
@@ -25,8 +32,8 @@ class WordTerms:
         matrix @ norm(x) = folded @ unknown * scale + folded @ (x - unknown) * scale + constant
 
     where `folded` includes the norm's gains and its centring. So the product runs over a row of
-    `scale`, then ``(x - unknown) * scale``. That ends with the word vector, in zeros that `Dense`
-    skips.
+    `scale`, then ``(x - unknown) * scale``. That ends with the word vector, which is then zeros
+    for an unknown word, and is left out.
     """
 
     def __init__(
@@ -59,10 +66,24 @@ class WordTerms:
             bias = bias + matrix @ weights["inputs.norm.bias"]
             matrix = matrix * weights["inputs.norm.weight"]
             matrix -= matrix.mean(axis=1, keepdims=True)
-        self._product = Dense(np.column_stack([matrix @ unknown[1:], matrix]), bias)
+        matrix = np.column_stack([matrix @ unknown[1:], matrix]).astype(np.float32)
+        self._whole = PackedLinear.of(matrix, bias)
+        self._without_word = PackedLinear.of(matrix[:, : self._starts["word"]], bias)
 
-    def write(self, words: Strings, out: Array) -> None:
-        """Put each word's terms in a row of `out`."""
+    def write(self, words: Strings, out: Array) -> Array:
+        """Put the words' terms in the rows of `out`, and return each word's row."""
+        x = self._embed(words)
+        inputs, rows = np.empty_like(x), np.empty(len(x), np.int32)
+        options = self._unknown, self._config.layer_norm, self._starts["word"]
+        n_known = _normalize(x, *options, inputs, rows)
+        if n_known:
+            write_output(self._whole, inputs[:n_known], out[:n_known])
+        if n_known < len(x):
+            write_output(self._without_word, inputs[n_known:], out[n_known:])
+        return rows
+
+    def _embed(self, words: Strings) -> Array:
+        """Each word's input before the norm, after a spare column."""
         vocabulary, starts = self._vocabulary, self._starts
         x = np.zeros((len(words), len(self._unknown)), np.float32)
         if vocabulary.vectors is not None:
@@ -80,8 +101,7 @@ class WordTerms:
             )
             _add_bag(table, ids, first_template, stop, first_id, starts[name], x)
             first_template, first_id = stop, first_id + len(table) - 1
-        _normalize(x, self._unknown, self._config.layer_norm)
-        self._product(x, out)
+        return x
 
 
 @kernel
@@ -105,7 +125,11 @@ def _add_bag(
 
 
 @reduction_kernel
-def _normalize(x: Array, unknown: Array, layer_norm: bool) -> None:
+def _normalize(
+    x: Array, unknown: Array, layer_norm: bool, word_start: int, out: Array, rows: Array
+) -> int:
+    """Write the products' inputs, those of known words first; return how many those are."""
+    n_known = 0
     for word in range(len(x)):
         row, scale = x[word], np.float32(1)
         if layer_norm:
@@ -116,6 +140,13 @@ def _normalize(x: Array, unknown: Array, layer_norm: bool) -> None:
             for i in range(len(inputs)):
                 squares += (inputs[i] - mean) ** 2
             scale = np.float32(1 / np.sqrt(squares / len(inputs) + _EPSILON))
+        is_known = False
+        for i in range(word_start, len(row)):
+            is_known |= row[i] != unknown[i]
+        rows[word] = n_known if is_known else len(x) - 1 - (word - n_known)
+        n_known += is_known
+        own = out[rows[word]]
         for i in range(len(row)):
-            row[i] = (row[i] - unknown[i]) * scale
-        row[0] = scale
+            own[i] = (row[i] - unknown[i]) * scale
+        own[0] = scale
+    return n_known

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import torch
 from scipy import sparse
-from torch import Tensor
 
 from ..._data import WORD, Sentences, Strings
 from ..._utils import Array, Workers
@@ -16,6 +15,7 @@ from ..config import ClassifierConfig
 from ..device import on_host, resolve_device, to_device, to_host
 from ..filter_predictor import FilterPredictor
 from ..inputs import Collator, Samples, Vocabulary, WordVocabulary
+from ..layers import WordInputs
 from ..network import ClassifierNetwork
 from ._base import Model
 
@@ -106,8 +106,7 @@ class ClassifierModel(Model[Vocabulary, ClassifierConfig, ClassifierNetwork]):
         vocabulary, config, speller = self.vocabulary, self.config, None
         assert isinstance(vocabulary, WordVocabulary)
         if self._has_spelling:
-            collator = Collator(vocabulary, config, "cpu")
-            speller = partial(_spell, self.network("cpu").inputs.spelling, collator)
+            speller = partial(_spell, self.network("cpu"))
         words = self.frequent_words
         return FilterPredictor(vocabulary, config, self.weights, words, speller)
 
@@ -117,10 +116,10 @@ class ClassifierModel(Model[Vocabulary, ClassifierConfig, ClassifierNetwork]):
 
 
 @torch.inference_mode()
-def _spell(encoder: Callable[..., Tensor], collator: Collator, words: Strings) -> Array:
-    """Each word's vector from a character encoder."""
-    vocabulary = collator.vocabulary
-    assert isinstance(vocabulary, WordVocabulary)
+def _spell(network: ClassifierNetwork, words: Strings) -> Array:
+    """Each word's vector from the network's character encoder."""
+    vocabulary, inputs = network.vocabulary, network.inputs
+    assert isinstance(vocabulary, WordVocabulary) and isinstance(inputs, WordInputs)
     encoded = vocabulary.encode(Sentences(words, np.arange(len(words) + 1)))
-    spellings = collator.words(encoded).spellings
-    return to_host(encoder(to_device(spellings, torch.device("cpu"))))
+    spellings = Collator(vocabulary, network.config, "cpu").words(encoded).spellings
+    return to_host(inputs.spelling(to_device(spellings, network.device)))
