@@ -46,6 +46,14 @@ class HashIndex:
         _find(self._slots, self._keys, self._bits, keys, ids)
         return ids
 
+    def find_with_missing(self, keys: Array) -> tuple[Array, Array]:
+        """Each key's id or -1, and the positions of those that the table lacks."""
+        ids, missing = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
+        count = _find_with_missing(
+            self._slots, self._keys, self._bits, keys, ids, missing
+        )
+        return ids, missing[:count]
+
 
 @inline_kernel
 def _probe(slots: Array, known: Array, bits: int, key: np.uint64) -> np.uint64:
@@ -60,6 +68,19 @@ def _probe(slots: Array, known: Array, bits: int, key: np.uint64) -> np.uint64:
 def _find(slots: Array, known: Array, bits: int, keys: Array, ids: Array) -> None:
     for i in range(len(keys)):
         ids[i] = np.int64(slots[_probe(slots, known, bits, keys[i])]) - 1
+
+
+@kernel
+def _find_with_missing(
+    slots: Array, known: Array, bits: int, keys: Array, ids: Array, missing: Array
+) -> int:
+    _find(slots, known, bits, keys, ids)
+    count = 0
+    for i in range(len(keys)):
+        if ids[i] < 0:
+            missing[count] = i
+            count += 1
+    return count
 
 
 @kernel

@@ -258,7 +258,7 @@ class NeuralClassifier(
         self.linear_ = start.fit(
             counts, labels, split.initial_sample_weights, ids, seed
         )
-        scores = self.linear_.scores(counts)[split.held_out]
+        scores = self.linear_.scores(data.linear_tokens, data.expansion)[split.held_out]
         if split.is_temporary:
             self.linear_ = start.fit(counts, labels, weights, ids, seed)
         return scores
@@ -406,7 +406,7 @@ class NeuralClassifier(
     def _logits(self, data: Preprocessed) -> Array:
         (network, _), linear, scores = self._infer(data), self.linear_, None
         if linear is not None:
-            scores = linear.scores(linear.count(data.linear_tokens, data.expansion))
+            scores = linear.scores(data.linear_tokens, data.expansion)
         return self._blend_(network, scores)
 
     def _apply(
@@ -433,8 +433,8 @@ class NeuralClassifier(
         ndarray of shape (n_texts, n_classes)
             With columns in the order of ``classes_``.
         """
-        logits = self._apply(self._logits, self._check_input(X))
-        return self._blend_.link(logits)
+        texts = self._check_input(X)
+        return self._apply(lambda data: self._blend_.link(self._logits(data)), texts)
 
     def decision_function(self, X: Any) -> Array:
         """The scores whose softmax is `predict_proba`.

@@ -4,7 +4,7 @@ from ._attention import flat_attention
 from ._convolution import add_gated
 from ._crf import CRFLoss, DeviceTargets, best_paths, kernels_work
 from ._dropout import dropout_mask
-from ._filters import MaxFilters, max_over_terms, word_terms
+from ._filters import MaxFilters, word_terms
 from ._lstm import flat_lstm
 from ._norm import LayerNorm, layer_norm
 from ._pooling import MaxPool
