@@ -7,6 +7,7 @@ from ._hash_index import HashIndex
 from ._holdout import choose_holdout
 from ._label_counts import LabelCounts, is_representative, update_counts
 from ._labels import IGNORE_INDEX, IGNORED, Labels, check_labels
+from ._lazy import LazySentences
 from ._lineage import Lineage, Marked, mark_copies, marked_table, with_marks_of
 from ._sentences import (
     LINE_BREAK,
@@ -35,6 +36,7 @@ from ._views import (
     BEFORE,
     View,
     apply_views,
+    decode_character,
     first_characters,
     lower_case,
     parse_view,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
-from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 from .._utils import Array, take_runs
@@ -18,10 +18,31 @@ class Columns(Sentences):
 
     @classmethod
     def of(cls, words: Sentences, others: dict[str, Strings]) -> "Columns":
-        """Sentences of strings, with these columns."""
-        packed = {WORD: words.column(WORD), **others}
+        """Sentences of strings, with these columns, which may have the words among them."""
+        packed = others if WORD in others else {WORD: words.column(WORD), **others}
         types = frozenset([dict])
         return cls(packed[WORD], words.offsets, types, words.name, words.first, packed)
+
+    @classmethod
+    def pack(cls, sentences: Sentences) -> "Columns | None":
+        """The same sentences; None unless all tokens are words, or have text under the same keys."""
+        if isinstance(sentences, Columns):
+            return sentences
+        if sentences.are_strings:
+            return cls.of(sentences, {})
+        tokens = sentences.tokens()
+        if sentences.token_types != {dict} or len(set(map(len, tokens))) != 1:
+            return None
+        if WORD not in tokens[0] or set(map(type, tokens[0])) != {str}:
+            return None
+        try:
+            packed = {
+                key: Strings.pack(list(map(itemgetter(key), tokens)))
+                for key in tokens[0]
+            }
+        except (KeyError, TypeError):
+            return None
+        return cls.of(sentences, packed)
 
     @property
     def are_strings(self) -> bool:
@@ -31,11 +52,18 @@ class Columns(Sentences):
         return self.packed.keys() <= keys
 
     def tokens(self) -> list[Any]:
-        rows = zip(*(column.unpack() for column in self.packed.values()), strict=True)
-        return list(map(dict, map(zip, repeat(list(self.packed)), rows)))
+        (first, column), *others = self.packed.items()
+        tokens = [{first: value} for value in column.unpack()]
+        for key, column in others:
+            for token, value in zip(tokens, column.unpack(), strict=True):
+                token[key] = value
+        return tokens
 
     def _cut(self, words: Sentences, cut: Callable[[Strings], Strings]) -> "Columns":
-        others = {key: cut(c) for key, c in self.packed.items() if key != WORD}
+        others = {
+            key: words.column(WORD) if key == WORD else cut(column)
+            for key, column in self.packed.items()
+        }
         return Columns.of(words, others)
 
     def part(self, first: int, stop: int) -> "Columns":

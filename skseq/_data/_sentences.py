@@ -152,6 +152,13 @@ class Sentences:
         return Strings.pack(list(map(str, values)))
 
 
+class Packed:
+    """A container whose sentences are checked already, for as long as it has `packed`."""
+
+    def __init__(self, packed: Sentences) -> None:
+        self.packed: Sentences | None = packed
+
+
 def locate(name: str, offsets: Array, token: int, first: int = 0) -> str:
     """The location of a flat index, as in ``y[3][0]``."""
     s = int(np.searchsorted(offsets, token, side="right")) - 1
@@ -194,8 +201,8 @@ def check_sentences(
     X: Any, name: str = "X", *, attribute_lists: bool = False
 ) -> Sentences:
     """Check sentences of strings or mappings, or also of lists of attribute names."""
-    if isinstance(X, Sentences):
-        return replace(X, name=name)
+    if isinstance(packed := X.packed if isinstance(X, Packed) else X, Sentences):
+        return packed if packed.name == name else replace(packed, name=name)
     rows = list_rows(X, name)
     offsets = row_offsets(rows, name, "['Ada', 'lives', 'here']")
     try:

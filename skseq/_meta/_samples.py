@@ -9,6 +9,7 @@ from scipy import sparse
 from .._data import (
     WORD,
     Labels,
+    LazySentences,
     Lineage,
     Sentences,
     Strings,
@@ -116,6 +117,6 @@ def in_container_of(container: Any, rows: list[Any]) -> Any:
         return marked_table(library, container.columns[0], rows)
     if hasattr(container, "iloc"):
         return type(container)(rows, name=container.name, dtype=object)
-    if not isinstance(container, np.ndarray):
+    if not isinstance(container, np.ndarray | LazySentences):
         return rows
     return ragged(rows)[:, None] if container.shape[1:] == (1,) else ragged(rows)

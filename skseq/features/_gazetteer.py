@@ -2,12 +2,11 @@
 
 import re
 import reprlib
-import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cache
 from operator import lt, methodcaller
 from typing import Any, Literal, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
@@ -15,6 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data import (
     WORD,
+    Columns,
+    LazySentences,
     Sentences,
     Strings,
     check_sentences,
@@ -25,14 +26,13 @@ from .._data import (
 )
 from .._utils import Array, check_parameters, gc_paused, inherit_docs
 from ..base import SharesParameters
-from ..spans import spans_to_tags
-from ..spans._tags import OUTSIDE
 from ._base import BaseTokenTransformer
-from ._matching import find_keys, sort_runs
-from ._patterns import SPACED_WORD, find_patterns
+from ._folding import fold
+from ._matching import EntryTable, Group, leftmost_longest, tag_ids, tags_of
+from ._patterns import find_patterns
 
-#: A start and a stop among all tokens, and the dictionaries that have those tokens.
-_Match = tuple[int, int, tuple[str, ...]]
+#: The table of each ``index_`` in use. Held here, it is neither pickled nor stale after a fit.
+_TABLES = WeakKeyDictionary[Strings, EntryTable]()
 
 
 @inherit_docs()
@@ -69,7 +69,7 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
     names_ : list of str
         The names of the dictionaries, sorted.
     index_ : object
-        The normalised entries, sorted for searching.
+        The normalised entries, sorted.
 
     See Also
     --------
@@ -118,7 +118,7 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
                 if isinstance(entry, re.Pattern) and isinstance(entry.pattern, str):
                     patterns.setdefault(name, []).append(entry)
                     continue
-                words = self._fold(_entry_text(entry, name)).split()
+                words = fold(_entry_text(entry, name), self.lowercase).split()
                 key, spaced = "".join(words), " ".join(words)
                 if key:
                     lines.add(f"{key}\t{spaced if len(words) > 1 else ''}\t{name}")
@@ -138,28 +138,37 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
             and self._patterns_.keys() <= set(self.names_)
         )
 
-    @gc_paused()
-    def transform(self, X: Any) -> Array:
-        """The sentences, with each token a mapping that has the new column; or counts."""
-        check_is_fitted(self)
+    def transform(self, X: Any) -> Any:
+        """The sentences, with each token a mapping that has the new column; or counts.
+
+        The sentences behave as a 1-D object array of lists, but their tokens are only built
+        when you look at them. ``numpy.asarray`` gives the array itself.
+        """
+        if "index_" not in vars(self):  # the full check is slow for one sentence
+            check_is_fitted(self)
         if self.output == "counts":
             return self._count(split_texts(check_texts(X)))
         sentences = check_sentences(X)
+        if (columns := Columns.pack(sentences)) is not None:
+            sentences = columns
         sentences.require({WORD}, "a gazetteer reads")
         if self.column in sentences.columns():
             raise ValueError(
                 f"The tokens already have a column {self.column!r}. Choose another with "
                 "column=, such as 'gazetteer2'."
             )
-        tags, spell = [OUTSIDE] * sentences.n_tokens, cache(_tags)
-        for start, stop, names in self._matches(sentences):
-            tags[start:stop] = spell(stop - start, names)
-        column, pairs = self.column, zip(sentences.tokens(), tags, strict=True)
-        tokens = [
-            {WORD: t, column: tag} if isinstance(t, str) else {**t, column: tag}
-            for t, tag in pairs
-        ]
-        return ragged(split_ragged(tokens, sentences.offsets))
+        matches, groups = self._matches(sentences)
+        table = self._table()
+        names = table.tags if groups is table.groups else tags_of(groups)
+        ids, key = tag_ids(matches, sentences.n_tokens), self.column
+        if columns is not None:
+            packed = columns.packed | {key: names.take(ids)}
+            return LazySentences(Columns.of(columns, packed))
+        tags = ragged(names.unpack())[ids].tolist()
+        with gc_paused():
+            pairs = zip(sentences.mappings(), tags, strict=True)
+            tokens = [{**token, key: tag} for token, tag in pairs]
+            return ragged(split_ragged(tokens, sentences.offsets))
 
     @available_if(lambda self: self.output == "counts")
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -168,51 +177,47 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
         return ragged(self.names_)
 
     def _count(self, sentences: Sentences) -> Array:
+        matches, groups = self._matches(sentences)
         counts = np.zeros((len(sentences), len(self.names_)))
         columns = {name: c for c, name in enumerate(self.names_)}
-        rows = np.repeat(np.arange(len(sentences)), np.diff(sentences.offsets))
-        for start, _, names in self._matches(sentences):
-            for name in names:
-                counts[rows[start], columns[name]] += 1
+        rows = np.searchsorted(sentences.offsets, matches[:, 0], side="right") - 1
+        for row, group in zip(rows.tolist(), matches[:, 2].tolist(), strict=True):
+            for name in groups[group]:
+                counts[row, columns[name]] += 1
         return counts
 
-    def _matches(self, sentences: Sentences) -> Iterator[_Match]:
-        distinct, word_ids = sentences.column(WORD).distinct()
-        spelled = distinct.unpack()
-        folded = Strings.pack(["".join(self._fold(word).split()) for word in spelled])
-        runs = find_keys(self.index_, folded, word_ids, sentences.offsets)
-        words, look_up, done = ragged(spelled)[word_ids].tolist(), cache(self._names), 0
-        if by_pattern := find_patterns(self._patterns_, words, sentences.offsets):
-            # These runs have no entries. The sort is stable, so one that has comes first.
-            runs = sort_runs(np.vstack([runs, [(*run, 0, 0) for run in by_pattern]]))
-        for start, stop, low, high in zip(*runs.T.tolist(), strict=True):
-            if start < done:
-                continue
-            names = look_up(low, high, *words[start:stop])
-            if by_pattern:
-                names = tuple(sorted({*names, *by_pattern.get((start, stop), ())}))
-            if names:
-                done = stop
-                yield start, stop, names
+    def _table(self) -> EntryTable:
+        if (table := _TABLES.get(self.index_)) is None:
+            table = _TABLES.setdefault(self.index_, EntryTable(self.index_))
+        return table
 
-    def _fold(self, text: str) -> str:
-        text = unicodedata.normalize("NFKC", text).replace("\ufeff", "")
-        return text.casefold() if self.lowercase else text
-
-    def _names(self, low: int, high: int, *words: str) -> tuple[str, ...]:
-        """The dictionaries that have these words, among the entries with their key."""
-        # Spaces are ignored, but "no table" is not "notable" unless split by character.
-        are_characters = max(map(len, words)) == 1
-        parts, names = SPACED_WORD.findall(self._fold(" ".join(words))), set()
-        for line in self.index_[low:high].unpack():
-            key, spaced, name = line.split("\t")
-            if are_characters or parts == SPACED_WORD.findall(spaced or key):
-                names.add(name)
-        return tuple(sorted(names))
+    def _matches(self, sentences: Sentences) -> tuple[Array, list[Group]]:
+        """Rows of a start and a stop among all tokens, and an index in the list of groups."""
+        table = self._table()
+        runs, groups = table.find(sentences, self.lowercase), table.groups
+        if self._patterns_:
+            words = sentences.column(WORD).unpack()
+            found = find_patterns(self._patterns_, words, sentences.offsets)
+            runs, groups = _merge(runs, groups, found)
+        return leftmost_longest(runs), groups
 
 
-def _tags(length: int, names: tuple[str, ...]) -> list[str]:
-    return spans_to_tags([(0, length, "+".join(names))], length, "BIOES")
+def _merge(
+    runs: Array, groups: list[Group], found: dict[tuple[int, int], set[str]]
+) -> tuple[Array, list[Group]]:
+    """The entries' runs and groups, with the runs that patterns have `found`."""
+    for start, stop, group in runs[np.isin(runs[:, 0], [a for a, _ in found])].tolist():
+        found.get((start, stop), set()).update(groups[group])
+    added: dict[Group, int] = {}
+    rows = [
+        (*run, added.setdefault(tuple(sorted(names)), len(groups) + len(added)))
+        for run, names in found.items()
+    ]
+    if not rows:
+        return runs, groups
+    # The sort is stable, and the last of equal runs wins.
+    runs = np.vstack([runs, rows])
+    return runs[np.lexsort((runs[:, 1], runs[:, 0]))], [*groups, *added]
 
 
 def _entry_text(entry: Any, name: str) -> str:

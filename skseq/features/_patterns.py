@@ -15,11 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils import Array, offsets_of
+from ._folding import SPACED_WORD
 
-#: Runs of letters and digits in the scripts that put spaces between words.
-SPACED_WORD = re.compile(
-    r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\U0010ffff]+"
-)
 #: The longest run, which keeps the time linear in the tokens.
 _MAX_TOKENS = 64
 

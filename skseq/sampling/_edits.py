@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data import WORD, Sentences, split_ragged
+from .._data import WORD, Sentences, check_sentences, split_ragged
 from .._features import read_vectors
 from ..features import Gazetteer
 from ..spans import tags_to_spans
@@ -38,8 +38,9 @@ def _key(text: str) -> str:
 
 
 def _matches(words: Sentences, dictionaries: Any) -> list[list[tuple[int, int, str]]]:
-    marked = Gazetteer(dictionaries).fit().transform(words)
-    return [tags_to_spans([token["gazetteer"] for token in row]) for row in marked]
+    marked = check_sentences(Gazetteer(dictionaries).fit().transform(words))
+    tags = split_ragged(marked.column("gazetteer").unpack(), marked.offsets)
+    return list(map(tags_to_spans, tags))
 
 
 def dictionary_sites(

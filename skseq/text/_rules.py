@@ -53,12 +53,15 @@ class Rules:
         if self._gazetteers:
             tokens = TextTokens.of(texts, None)
             for gazetteer in self._gazetteers:
-                for first, stop, names in gazetteer._matches(tokens.sentences):
-                    row = int(np.searchsorted(tokens.offsets, first, "right")) - 1
-                    bounds = tokens.starts[first], tokens.ends[stop - 1]
-                    start, end = (int(bound - tokens.origins[row]) for bound in bounds)
+                matches, groups = gazetteer._matches(tokens.sentences)
+                firsts, stops, group_ids = matches.T
+                rows = np.searchsorted(tokens.offsets, firsts, "right") - 1
+                starts = tokens.starts[firsts] - tokens.origins[rows]
+                ends = tokens.ends[stops - 1] - tokens.origins[rows]
+                located = np.column_stack([rows, starts, ends, group_ids]).tolist()
+                for row, start, end, group in located:
                     if not _EMPTY_LINE.search(texts[row], start, end):
-                        found[row].append((start, end, min(map(int, names))))
+                        found[row].append((start, end, min(map(int, groups[group]))))
         return list(map(self._choose, texts, found))
 
     def _choose(self, text: str, matches: list[tuple[int, int, int]]) -> list[Triple]:
