@@ -1,6 +1,6 @@
 """Sentences with further columns of text, and no Python object for each token."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any
@@ -9,19 +9,22 @@ from .._utils import Array, take_runs
 from ._sentences import WORD, Sentences
 from ._strings import Strings
 
+#: Each token's text; or a function that makes it from the words, for each sentence on its own.
+Column = Strings | Callable[[Sentences], Strings]
+
 
 @dataclass
 class Columns(Sentences):
     """Behaves like sentences whose tokens are mappings, all with the keys of `packed`."""
 
-    packed: dict[str, Strings] = field(default_factory=dict)
+    packed: dict[str, Column] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, words: Sentences, others: dict[str, Strings]) -> "Columns":
-        """Sentences of strings, with these columns, which may have the words among them."""
-        packed = others if WORD in others else {WORD: words.column(WORD), **others}
-        types = frozenset([dict])
-        return cls(packed[WORD], words.offsets, types, words.name, words.first, packed)
+    def of(cls, words: Sentences, others: Mapping[str, Column]) -> "Columns":
+        """Sentences of strings, with these columns. The words come first, unless among those."""
+        source, types = words.column(WORD), frozenset([dict])
+        packed = {**others, WORD: source} if WORD in others else {WORD: source, **others}
+        return cls(source, words.offsets, types, words.name, words.first, packed)
 
     @classmethod
     def pack(cls, sentences: Sentences) -> "Columns | None":
@@ -52,21 +55,23 @@ class Columns(Sentences):
         return self.packed.keys() <= keys
 
     def tokens(self) -> list[Any]:
-        (first, column), *others = self.packed.items()
-        tokens = [{first: value} for value in column.unpack()]
-        for key, column in others:
-            for token, value in zip(tokens, column.unpack(), strict=True):
+        first, *others = self.packed
+        tokens = [{first: value} for value in self.column(first).unpack()]
+        for key in others:
+            for token, value in zip(tokens, self.column(key).unpack(), strict=True):
                 token[key] = value
         return tokens
 
     def _cut(self, words: Sentences, cut: Callable[[Strings], Strings]) -> "Columns":
         others = {
-            key: words.column(WORD) if key == WORD else cut(column)
+            key: column if key == WORD or callable(column) else cut(column)
             for key, column in self.packed.items()
         }
         return Columns.of(words, others)
 
     def part(self, first: int, stop: int) -> "Columns":
+        if stop - first == len(self):
+            return self
         tokens = slice(self.offsets[first], self.offsets[stop])
         return self._cut(super().part(first, stop), lambda column: column[tokens])
 
@@ -88,4 +93,8 @@ class Columns(Sentences):
             super().require(columns, why)
 
     def column(self, key: str) -> Strings:
-        return self.packed[key] if key in self.packed else super().column(key)
+        if (column := self.packed.get(key)) is None:
+            return super().column(key)
+        if callable(column):
+            column = self.packed[key] = column(self)
+        return column

@@ -56,6 +56,10 @@ class LazySentences(Packed, np.lib.mixins.NDArrayOperatorsMixin):
             raise AttributeError(f"An array of sentences has no attribute {name!r}.")
         return getattr(self._rows(), name)
 
+    def __reduce__(self) -> Any:
+        """A copy is a plain array, which does not hold what would make the columns."""
+        return self._rows().__reduce__()
+
     def __repr__(self) -> str:
         return repr(self._rows())
 

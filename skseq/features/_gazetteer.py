@@ -27,9 +27,9 @@ from .._data import (
 from .._utils import Array, check_parameters, gc_paused, inherit_docs
 from ..base import SharesParameters
 from ._base import BaseTokenTransformer
+from ._entries import EntryTable
 from ._folding import fold
-from ._matching import EntryTable, Group, leftmost_longest, tag_ids, tags_of
-from ._patterns import find_patterns
+from ._matching import Matcher
 
 #: The table of each ``index_`` in use. Held here, it is neither pickled nor stale after a fit.
 _TABLES = WeakKeyDictionary[Strings, EntryTable]()
@@ -157,14 +157,12 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
                 f"The tokens already have a column {self.column!r}. Choose another with "
                 "column=, such as 'gazetteer2'."
             )
-        matches, groups = self._matches(sentences)
-        table = self._table()
-        names = table.tags if groups is table.groups else tags_of(groups)
-        ids, key = tag_ids(matches, sentences.n_tokens), self.column
+        key, matcher = self.column, self._matcher()
         if columns is not None:
-            packed = columns.packed | {key: names.take(ids)}
-            return LazySentences(Columns.of(columns, packed))
-        tags = ragged(names.unpack())[ids].tolist()
+            # Entries are quick to match, so each of a tagger's threads can do its own share.
+            column = matcher.tags(columns) if matcher.patterns else matcher.tags
+            return LazySentences(Columns.of(columns, columns.packed | {key: column}))
+        tags = matcher.tags(sentences).unpack()
         with gc_paused():
             pairs = zip(sentences.mappings(), tags, strict=True)
             tokens = [{**token, key: tag} for token, tag in pairs]
@@ -177,7 +175,7 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
         return ragged(self.names_)
 
     def _count(self, sentences: Sentences) -> Array:
-        matches, groups = self._matches(sentences)
+        matches, groups = self._matcher().find(sentences)
         counts = np.zeros((len(sentences), len(self.names_)))
         columns = {name: c for c, name in enumerate(self.names_)}
         rows = np.searchsorted(sentences.offsets, matches[:, 0], side="right") - 1
@@ -186,38 +184,10 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
                 counts[row, columns[name]] += 1
         return counts
 
-    def _table(self) -> EntryTable:
+    def _matcher(self) -> Matcher:
         if (table := _TABLES.get(self.index_)) is None:
             table = _TABLES.setdefault(self.index_, EntryTable(self.index_))
-        return table
-
-    def _matches(self, sentences: Sentences) -> tuple[Array, list[Group]]:
-        """Rows of a start and a stop among all tokens, and an index in the list of groups."""
-        table = self._table()
-        runs, groups = table.find(sentences, self.lowercase), table.groups
-        if self._patterns_:
-            words = sentences.column(WORD).unpack()
-            found = find_patterns(self._patterns_, words, sentences.offsets)
-            runs, groups = _merge(runs, groups, found)
-        return leftmost_longest(runs), groups
-
-
-def _merge(
-    runs: Array, groups: list[Group], found: dict[tuple[int, int], set[str]]
-) -> tuple[Array, list[Group]]:
-    """The entries' runs and groups, with the runs that patterns have `found`."""
-    for start, stop, group in runs[np.isin(runs[:, 0], [a for a, _ in found])].tolist():
-        found.get((start, stop), set()).update(groups[group])
-    added: dict[Group, int] = {}
-    rows = [
-        (*run, added.setdefault(tuple(sorted(names)), len(groups) + len(added)))
-        for run, names in found.items()
-    ]
-    if not rows:
-        return runs, groups
-    # The sort is stable, and the last of equal runs wins.
-    runs = np.vstack([runs, rows])
-    return runs[np.lexsort((runs[:, 1], runs[:, 0]))], [*groups, *added]
+        return Matcher(table, self._patterns_, self.lowercase)
 
 
 def _entry_text(entry: Any, name: str) -> str:

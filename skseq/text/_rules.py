@@ -53,7 +53,7 @@ class Rules:
         if self._gazetteers:
             tokens = TextTokens.of(texts, None)
             for gazetteer in self._gazetteers:
-                matches, groups = gazetteer._matches(tokens.sentences)
+                matches, groups = gazetteer._matcher().find(tokens.sentences)
                 firsts, stops, group_ids = matches.T
                 rows = np.searchsorted(tokens.offsets, firsts, "right") - 1
                 starts = tokens.starts[firsts] - tokens.origins[rows]
