@@ -4,7 +4,8 @@ import re
 import reprlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from operator import lt, methodcaller
+from itertools import compress
+from operator import lt, methodcaller, ne
 from typing import Any, Literal, Self
 from weakref import WeakKeyDictionary
 
@@ -97,7 +98,7 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
                 f"column must name a new key of the tokens; got {self.column!r}."
             )
         check_parameters(self)
-        given, lines = self.dictionaries, set()
+        given, lines = self.dictionaries, list[str]()
         patterns: dict[str, list[re.Pattern[str]]] = {}
         named = given if isinstance(given, Mapping) else {"entry": given}
         for name, entries in named.items():
@@ -117,12 +118,11 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
             for entry in entries:
                 if isinstance(entry, re.Pattern) and isinstance(entry.pattern, str):
                     patterns.setdefault(name, []).append(entry)
-                    continue
-                words = fold(_entry_text(entry, name), self.lowercase).split()
-                key, spaced = "".join(words), " ".join(words)
-                if key:
-                    lines.add(f"{key}\t{spaced if len(words) > 1 else ''}\t{name}")
-        self.index_ = Strings.pack(sorted(lines))
+                elif words := fold(_entry_text(entry, name), self.lowercase).split():
+                    spaced = " ".join(words) if len(words) > 1 else ""
+                    lines.append(f"{''.join(words)}\t{spaced}\t{name}")
+        lines.sort()  # faster in the given order, which is often sorted, than in a set's
+        self.index_ = Strings.pack(list(compress(lines, map(ne, lines, ["", *lines]))))
         self.names_ = sorted(named)
         self._patterns_ = patterns
         return self

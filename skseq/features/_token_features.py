@@ -16,6 +16,8 @@ from .._utils import Array, gc_paused, inherit_docs, split_by_size
 from ._base import BaseTokenTransformer
 
 _SCALARS = {str, bool, int, float}
+#: Parsing takes longer than transforming one sentence.
+_parsed = lru_cache(maxsize=16)(Templates)
 
 
 @inherit_docs()
@@ -68,18 +70,19 @@ class TokenFeatures(BaseTokenTransformer):
         check_is_fitted(self)
         sentences = check_sentences(X)
         sentences.require(set(self.required_columns_))
-        templates = Templates(self.templates_)
+        templates = _parsed(tuple(self.templates_))
         features: list[dict[str, Any]] = []
+        blank: dict[str, Any] = dict.fromkeys(self.templates_)
         for bounds in split_by_size(sentences.offsets, 8192):
             part = sentences.part(*bounds)
-            made = [
-                dict(zip(self.templates_, row, strict=True))
-                for row in _values(templates, part).tolist()
-            ]
+            # A copy has room for all the keys, so it never grows.
+            made = [blank.copy() for _ in range(part.n_tokens)]
+            for token, row in zip(made, _values(templates, part).tolist(), strict=True):
+                token.update(zip(self.templates_, row, strict=True))
             if not part.has_only(templates.consumed):
-                for t, token in enumerate(part.mappings()):
+                for t, given in enumerate(part.mappings()):
                     made[t].update(
-                        _expand_vectors(templates.unconsumed(token), part, t)
+                        _expand_vectors(templates.unconsumed(given), part, t)
                     )
             features += made
         return ragged(split_ragged(features, sentences.offsets))
