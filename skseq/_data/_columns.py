@@ -23,7 +23,9 @@ class Columns(Sentences):
     def of(cls, words: Sentences, others: Mapping[str, Column]) -> "Columns":
         """Sentences of strings, with these columns. The words come first, unless among those."""
         source, types = words.column(WORD), frozenset([dict])
-        packed = {**others, WORD: source} if WORD in others else {WORD: source, **others}
+        packed = (
+            {**others, WORD: source} if WORD in others else {WORD: source, **others}
+        )
         return cls(source, words.offsets, types, words.name, words.first, packed)
 
     @classmethod

@@ -37,7 +37,9 @@ class LazySentences(Packed, np.lib.mixins.NDArrayOperatorsMixin):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self._rows(), dtype, copy=copy)
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(
+        self, ufunc: Any, method: str, *inputs: Any, **options: Any
+    ) -> Any:
         if "out" in options:
             options["out"] = tuple(map(_unwrapped, options["out"]))
         return getattr(ufunc, method)(*map(_unwrapped, inputs), **options)

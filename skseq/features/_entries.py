@@ -62,7 +62,9 @@ class EntryTable:
         both = np.append(keys, keys + (hashes[:, _BREAKS] + _ONE) * _MIXER)
         ids = self._table.add(both)[0].reshape(2, -1)
         self.groups, self._group_ids = _group(ids, fields.take(firsts + 2))
-        self._filter = np.zeros(1 << (len(texts.data) // 2 + 4096).bit_length(), np.uint8)
+        self._filter = np.zeros(
+            1 << (len(texts.data) // 2 + 4096).bit_length(), np.uint8
+        )
         _fill_filter(lines.data, lines.offsets, self._filter)
 
     @cached_property
@@ -92,7 +94,9 @@ class EntryTable:
             keys = np.empty(count + 1, np.uint64)
             count = _list_runs(hashes, offsets, self._filter, active, runs, keys)
         if count:
-            _keep_entries(runs, self._table.find(keys[:count]), self._group_ids, longest)
+            _keep_entries(
+                runs, self._table.find(keys[:count]), self._group_ids, longest
+            )
 
 
 def tags_of(groups: list[Group]) -> Strings:

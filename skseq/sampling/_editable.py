@@ -1,8 +1,10 @@
 """Applying edits to texts and to tagged sentences."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, pairwise
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,14 @@ from .._data import (
     split_texts,
 )
 from ..spans import spans_to_tags, tags_to_spans
-from ..spans._tags import OUTSIDE, LabelNames, likely_names, name_labels, resolve_scheme
+from ..spans._tags import (
+    OUTSIDE,
+    LabelNames,
+    Triple,
+    likely_names,
+    name_labels,
+    resolve_scheme,
+)
 from ._edits import Edits, Site, dictionary_sites, mention_options
 
 
@@ -29,6 +38,49 @@ def _tokens(option: Any, by_character: bool) -> list[Any]:
     if not isinstance(option, str):
         return option
     return list("".join(option.split())) if by_character else option.split()
+
+
+def _splice(items: Sequence[Any], edits: Edits) -> list[Any]:
+    """The items, with each edit's list in place of its range."""
+    spliced: list[Any] = []
+    done = 0
+    for start, stop, new in edits:
+        spliced += items[done:start]
+        spliced += new
+        done = stop
+    spliced += items[done:]
+    return spliced
+
+
+def _moved(spans: list[Triple], edits: Edits) -> list[Triple]:
+    """The spans after `_splice`. An edge moves with each edit that stops at or before it."""
+    stops = [stop for _, stop, _ in edits]
+    shifts = [0, *accumulate(len(new) - (stop - start) for start, stop, new in edits)]
+    return [
+        (a + shifts[bisect_right(stops, a)], b + shifts[bisect_right(stops, b)], label)
+        for a, b, label in spans
+    ]
+
+
+def _edit_text(text: str, extents: list[list[int]], edits: Edits) -> str:
+    """A dropped token takes the white space after it along, if there is some before it too."""
+    after: list[str] = []  # the rest of the new text, last piece first; none is empty
+    done = len(text)
+    for first, stop, option in reversed(edits):
+        start, end = extents[first][0], extents[stop - 1][1]
+        if end < done:
+            after.append(text[end:done])
+        if option:
+            after.append(option)
+        elif not start or text[start - 1].isspace():
+            while after and after[-1].isspace():
+                after.pop()
+            if after:
+                after[-1] = after[-1].lstrip()
+        elif after and (seam := text[start - 1] + after[-1][0]).isascii():
+            after += [" "] * seam.isalnum()  # or the words around a hyphen would join
+        done = start
+    return "".join([text[:done], *reversed(after)]).strip()
 
 
 class EditableTexts:
@@ -60,21 +112,10 @@ class EditableTexts:
 
     def apply(self, s: int, edits: Edits) -> tuple[Any, Any]:
         """The changed text, and its label."""
-        text: Any = self.samples[s]
-        for start, stop, option in reversed(edits):
-            if isinstance(text, list):
-                text = text[:start] + _tokens(option, self._by_character) + text[stop:]
-                continue
-            before = text[: self._extents[s][start][0]]
-            after = text[self._extents[s][stop - 1][1] :]
-            if not option and (not before or before[-1].isspace()):
-                after = after.lstrip()
-            elif not option and all(
-                c.isascii() and c.isalnum() for c in (before[-1], after[:1])
-            ):
-                option = " "  # or the words on both sides of a hyphen would join
-            text = before + (option or "") + after
-        return text.strip() if isinstance(text, str) else text, self.labels[s]
+        if isinstance(text := self.samples[s], str):
+            return _edit_text(text, self._extents[s], edits), self.labels[s]
+        new = [(a, b, _tokens(option, self._by_character)) for a, b, option in edits]
+        return _splice(text, new), self.labels[s]
 
 
 class EditableSentences:
@@ -122,7 +163,8 @@ class EditableSentences:
         if (spans := self._spans[s]) is None:
             sizes = {len(_tokens(new, self._by_character)) for new in site.options}
             return sizes == {site.stop - site.start}
-        edges = (edge for span in spans for edge in span[:2])
+        first = bisect_right(spans, site.start, key=itemgetter(1))
+        edges = (edge for span in spans[first : first + 1] for edge in span[:2])
         return not any(site.start < edge < site.stop for edge in edges)
 
     def droppable(self, s: int) -> Iterable[int]:
@@ -145,22 +187,23 @@ class EditableSentences:
 
     def apply(self, s: int, edits: Edits) -> tuple[Any, Any] | None:
         """The changed sentence and labels; None if it would need a tag that has no label."""
-        tokens, tags, spans = self.samples[s][:], self._tags[s][:], self._spans[s]
-        for start, stop, option in reversed(edits):
+        old_tokens, old_tags, spans = self.samples[s], self._tags[s], self._spans[s]
+        token_edits, tag_edits = [], []
+        for start, stop, option in edits:
             new = _tokens(option, self._by_character)
             sources = [min(start + t, stop - 1) for t in range(len(new))]
-            if isinstance(option, str) and not isinstance(tokens[start], str):
+            if isinstance(option, str) and not isinstance(old_tokens[start], str):
                 pairs = zip(sources, new, strict=True)
-                new = [{**tokens[t], WORD: word} for t, word in pairs]
-            tokens[start:stop], tags[start:stop] = new, [tags[t] for t in sources]
-            if spans is not None:
-                growth = len(new) - (stop - start)
-                spans = [
-                    (a + growth * (a >= stop), b + growth * (b >= stop), k)
-                    for a, b, k in spans
-                ]
-        if spans is not None:
-            tags = spans_to_tags(spans, len(tokens), self._scheme or "")
+                new = [{**old_tokens[t], WORD: word} for t, word in pairs]
+            token_edits.append((start, stop, new))
+            tag_edits.append((start, stop, [old_tags[t] for t in sources]))
+        tokens = _splice(old_tokens, token_edits)
+        if spans is None:
+            tags = _splice(old_tags, tag_edits)
+        else:
+            tags = spans_to_tags(
+                _moved(spans, token_edits), len(tokens), self._scheme or ""
+            )
         if self._has_fixed_tags and set(tags) - {None, *self._label_of}:
             return None
         return tokens, [self._label_of.get(tag, tag) for tag in tags]
