@@ -12,6 +12,7 @@ from ._lineage import Lineage, Marked, mark_copies, marked_table, with_marks_of
 from ._sentences import (
     LINE_BREAK,
     WORD,
+    Coded,
     Sentences,
     check_sentences,
     list_rows,

@@ -6,11 +6,11 @@ from operator import itemgetter
 from typing import Any
 
 from .._utils import Array, take_runs
-from ._sentences import WORD, Sentences
+from ._sentences import WORD, Coded, Sentences, ragged
 from ._strings import Strings
 
 #: Each token's text; or a function that makes it from the words, for each sentence on its own.
-Column = Strings | Callable[[Sentences], Strings]
+Column = Strings | Coded | Callable[[Sentences], Coded]
 
 
 @dataclass
@@ -58,28 +58,35 @@ class Columns(Sentences):
 
     def tokens(self) -> list[Any]:
         first, *others = self.packed
-        tokens = [{first: value} for value in self.column(first).unpack()]
+        tokens = [{first: value} for value in self._texts(first)]
         for key in others:
-            for token, value in zip(tokens, self.column(key).unpack(), strict=True):
+            for token, value in zip(tokens, self._texts(key), strict=True):
                 token[key] = value
         return tokens
 
-    def _cut(self, words: Sentences, cut: Callable[[Strings], Strings]) -> "Columns":
-        others = {
-            key: column if key == WORD or callable(column) else cut(column)
-            for key, column in self.packed.items()
-        }
+    def _cut(self, words: Sentences, tokens: slice | Array) -> "Columns":
+        """The `words`, which are these tokens, with their columns."""
+
+        def cut(column: Column) -> Column:
+            if isinstance(column, Coded):
+                return Coded(column.values, column.codes[tokens])
+            if isinstance(column, Strings):
+                return (
+                    column[tokens] if isinstance(tokens, slice) else column.take(tokens)
+                )
+            return column
+
+        others = {key: c if key == WORD else cut(c) for key, c in self.packed.items()}
         return Columns.of(words, others)
 
     def part(self, first: int, stop: int) -> "Columns":
         if stop - first == len(self):
             return self
         tokens = slice(self.offsets[first], self.offsets[stop])
-        return self._cut(super().part(first, stop), lambda column: column[tokens])
+        return self._cut(super().part(first, stop), tokens)
 
     def take(self, chosen: Array) -> "Columns":
-        tokens, _ = take_runs(self.offsets, chosen)
-        return self._cut(super().take(chosen), lambda column: column.take(tokens))
+        return self._cut(super().take(chosen), take_runs(self.offsets, chosen)[0])
 
     def columns(self) -> list[str]:
         return sorted(self.packed)
@@ -94,9 +101,18 @@ class Columns(Sentences):
         if not columns <= self.packed.keys():
             super().require(columns, why)
 
-    def column(self, key: str) -> Strings:
+    def stored_column(self, key: str) -> Strings | Coded:
         if (column := self.packed.get(key)) is None:
             return super().column(key)
         if callable(column):
             column = self.packed[key] = column(self)
         return column
+
+    def column(self, key: str) -> Strings:
+        column = self.stored_column(key)
+        return column.spell() if isinstance(column, Coded) else column
+
+    def _texts(self, key: str) -> list[str]:
+        if isinstance(column := self.stored_column(key), Coded):
+            return ragged(column.values.unpack())[column.codes].tolist()
+        return column.unpack()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise, repeat
 from operator import le
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,17 @@ from ._strings import Strings
 WORD = "word"
 #: The token between two sentences, or two lines, of a document.
 LINE_BREAK = "\n"
+
+
+class Coded(NamedTuple):
+    """A column of few values: token t has ``values[codes[t]]``."""
+
+    values: Strings
+    codes: Array
+
+    def spell(self) -> Strings:
+        """Each token's text."""
+        return self.values.take(self.codes)
 
 
 @dataclass(slots=True)
@@ -135,6 +146,10 @@ class Sentences:
                 " transform_input=['X_val'] and metadata routing is enabled."
             )
         raise ValueError(f"{self.locate(t)} lacks {missing}, which {why}. {advice}")
+
+    def stored_column(self, key: str) -> Strings | Coded:
+        """As `column`, but coded if it is held that way."""
+        return self.column(key)
 
     def column(self, key: str) -> Strings:
         """Each token's text under `key`, or an empty string where it has none."""

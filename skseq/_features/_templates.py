@@ -10,6 +10,7 @@ from .._data import (
     AFTER,
     BEFORE,
     WORD,
+    Coded,
     HashIndex,
     Sentences,
     Strings,
@@ -56,6 +57,7 @@ class Context(NamedTuple):
 
     #: Every view of every distinct text, as `apply_views` orders them.
     values: Strings
+    hashes: Array
     #: (n_tokens, n_slots): the index in `values` of the first view of each slot's text. A slot
     #: is a column at an offset from the token.
     rows: Array
@@ -106,21 +108,24 @@ class Templates:
         """Compute the views."""
         derived = document_columns(sentences) if self.reads_documents else {}
         columns = [
-            derived[key] if key in derived else sentences.column(key)
+            derived[key] if key in derived else sentences.stored_column(key)
             for key in self.columns
         ]
-        columns = columns or [Strings.pack()]
-        texts = Strings.concatenate(columns) if columns[1:] else columns[0]
-        word_ids, firsts = HashIndex(len(texts) // 4).add(texts.hashes()[0])
+        texts, firsts, word_ids = _number_texts(columns or [Strings.pack()])
         rows = np.empty((sentences.n_tokens, len(self._slots)), np.uint32)
         _gather(word_ids, sentences.offsets, self._slots, len(self._views), rows)
-        return Context(apply_views(texts, firsts, self._views), rows)
+        values = apply_views(texts, firsts, self._views)
+        return Context(values, values.hashes(), rows)
 
     def write_keys(self, context: Context, starts: Array, keys: Array) -> None:
         """Put the hash of template j's attribute at token t in ``keys[starts[t] + j]``."""
-        hashes = context.values.hashes()
         _hash_names(
-            context.rows, hashes, self._parts, self._literal_hashes, starts, keys
+            context.rows,
+            context.hashes,
+            self._parts,
+            self._literal_hashes,
+            starts,
+            keys,
         )
 
     def attribute_names(
@@ -134,6 +139,22 @@ class Templates:
         segments[:, 0] = templates
         _list_segments(context.rows, where, tokens, len(self._literals), segments)
         return Strings.concatenate([self._literals, context.values]).join(segments)
+
+
+def _number_texts(columns: list[Strings | Coded]) -> tuple[Strings, Array, Array]:
+    """Texts, the places of the distinct ones among them, and the id of each column's each token."""
+    columns = [
+        c.spell() if isinstance(c, Coded) and len(c.codes) < len(c.values) else c
+        for c in columns
+    ]
+    parts = [c.values if isinstance(c, Coded) else c for c in columns]
+    texts = Strings.concatenate(parts) if parts[1:] else parts[0]
+    ids, firsts = HashIndex(len(texts) // 4).add(texts.hashes()[0])
+    by_column, start = [], 0
+    for column, part in zip(columns, parts, strict=True):
+        own = ids[start : (start := start + len(part))]
+        by_column.append(own.take(column.codes) if isinstance(column, Coded) else own)
+    return texts, firsts, np.concatenate(by_column) if parts[1:] else by_column[0]
 
 
 @kernel

@@ -130,8 +130,9 @@ def _hash_folded(words: Strings, lowercase: bool) -> Array:
     hashes, n_unknown = _hash_words(words, folding_table(lowercase))
     if n_unknown:
         at = np.flatnonzero(hashes[:, _FLAGS] >= _UNKNOWN)
-        folded = [fold(word, lowercase) for word in words.take(at).unpack()]
-        known = _hash_words(Strings.pack(folded), plain_table())[0]
+        distinct, ids = words.take(at).distinct()
+        folded = [fold(word, lowercase) for word in distinct.unpack()]
+        known = _hash_words(Strings.pack(folded), plain_table())[0][ids]
         # Length is that of the token as it was given.
         known[:, _FLAGS] ^= (known[:, _FLAGS] ^ hashes[at, _FLAGS]) & _LONG
         hashes[at] = known

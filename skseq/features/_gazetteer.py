@@ -162,7 +162,7 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
             # Entries are quick to match, so each of a tagger's threads can do its own share.
             column = matcher.tags(columns) if matcher.patterns else matcher.tags
             return LazySentences(Columns.of(columns, columns.packed | {key: column}))
-        tags = matcher.tags(sentences).unpack()
+        tags = matcher.tags(sentences).spell().unpack()
         with gc_paused():
             pairs = zip(sentences.mappings(), tags, strict=True)
             tokens = [{**token, key: tag} for token, tag in pairs]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data import WORD, Sentences, Strings
+from .._data import WORD, Coded, Sentences
 from .._utils import Array, kernel
 from ._entries import EntryTable, Group, tags_of
 from ._patterns import find_patterns
@@ -27,11 +27,11 @@ class Matcher(NamedTuple):
         stops = np.flatnonzero((ids > 0) & (places >= 2)) + 1
         return np.column_stack([starts, stops, group_ids[starts]]), groups
 
-    def tags(self, sentences: Sentences) -> Strings:
+    def tags(self, sentences: Sentences) -> Coded:
         """Each token's BIOES tag."""
         ids, groups = self._tag_ids(sentences)
         names = self.entries.tags if groups is self.entries.groups else tags_of(groups)
-        return names.take(ids)
+        return Coded(names, ids)
 
     def _tag_ids(self, sentences: Sentences) -> tuple[Array, list[Group]]:
         """Each token's index in `tags_of`, and the groups."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data import WORD, HashIndex, Sentences, Strings, check_strings, tokenize
+from .._data import WORD, Coded, HashIndex, Sentences, Strings, check_strings, tokenize
 from .._utils import Array, Record
 
 
@@ -63,12 +63,12 @@ class Lexicon(Record):
 
     def features(
         self, sentences: Sentences, folds: tuple[Array, Array] | None = None
-    ) -> dict[str, Strings]:
+    ) -> dict[str, Coded]:
         """The length of the longest word that starts at, ends at, or runs across each token.
 
         `folds` has a fold for each word and for each token. A word is not matched in its own.
         """
-        longest = np.zeros((3, sentences.n_tokens), np.int64)
+        longest = np.zeros((3, sentences.n_tokens), np.int32)
         for length, starts, word_ids in self.find(sentences, self.max_length):
             if length == 1:
                 continue
@@ -79,7 +79,7 @@ class Lexicon(Record):
             longest[2, starts[:, None] + np.arange(1, length - 1)] = value
         names = "gazetteer_start", "gazetteer_end", "gazetteer_inside"
         return {
-            name: self._values.take(row)
+            name: Coded(self._values, row)
             for name, row in zip(names, longest, strict=True)
         }
 
