@@ -1,5 +1,6 @@
 """From tokens to sparse rows of attribute ids."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -21,6 +22,12 @@ class SparseRows(NamedTuple):
     ids: Array
     #: One for each id, or empty if all are one.
     values: Array = _ALL_ONES
+
+    def part(self, first: int, stop: int) -> "SparseRows":
+        """The rows of the tokens ``first:stop``."""
+        starts = self.starts[first : stop + 1]
+        own = slice(starts[0], starts[-1])
+        return SparseRows(starts - starts[0], self.ids[own], self.values[own])
 
 
 class _Hashed(NamedTuple):
@@ -78,9 +85,17 @@ class AttributeVectorizer(Record):
 
     def encode(self, sentences: Sentences) -> SparseRows:
         """The attributes of each token."""
+        return next(self.encode_blocks(sentences, sentences.n_tokens + 1))
+
+    def encode_blocks(self, sentences: Sentences, size: int) -> Iterator[SparseRows]:
+        """As `encode`, `size` tokens at a time, even within a sentence. At least one block."""
         sentences.require(self._required)
-        starts, keys, values = self._hash(sentences).rows
-        return SparseRows(starts, self._table.find(keys), values)
+        context, extras = self._read(sentences)
+        extra_rows, n_tokens = _extra_rows(extras), sentences.n_tokens
+        for first in range(0, n_tokens or 1, size):
+            stop = min(first + size, n_tokens)
+            starts, keys, values = self._keys(context, extra_rows, first, stop)
+            yield SparseRows(starts, self._table.find(keys), values)
 
     def learn(
         self, blocks: list[Sentences], workers: Workers
@@ -101,26 +116,40 @@ class AttributeVectorizer(Record):
         return replace(self, names=self.names.take(ids))
 
     def _hash(self, sentences: Sentences) -> _Hashed:
-        n_templates = len(self.templates)
+        context, extras = self._read(sentences)
+        rows = self._keys(context, _extra_rows(extras), 0, sentences.n_tokens)
+        return _Hashed(rows, context, extras)
+
+    def _read(self, sentences: Sentences) -> tuple[Context | None, Extras | None]:
+        """What the templates see, and the tokens' own attributes. One at least is not None."""
         tokens = self._extra_features(sentences)
         extras = None if tokens is None else read_extras(tokens, sentences)
-        if extras is not None and not n_templates:
-            rows = SparseRows(extras.starts, extras.names.hashes()[0], extras.values)
-            return _Hashed(rows, None, extras)
+        if extras is not None and not self.templates:
+            return None, extras
+        return self._templates.read(sentences), extras
 
-        starts = np.arange(sentences.n_tokens + 1) * n_templates
+    def _keys(
+        self, context: Context | None, extras: SparseRows | None, first: int, stop: int
+    ) -> SparseRows:
+        """The rows of hashes of the tokens ``first:stop``."""
+        starts = np.arange(stop - first + 1) * len(self.templates)
         if extras is None:
             rows = SparseRows(starts, np.empty(starts[-1], np.uint64))
         else:
+            extras = extras.part(first, stop)
+            if context is None:
+                return extras
             starts += extras.starts
-            keys, size = extras.names.hashes()[0], starts[-1]
+            size = starts[-1]
             rows = SparseRows(
                 starts, np.empty(size, np.uint64), np.ones(size, np.float32)
             )
-            _append_extras(extras.starts, keys, extras.values, *rows)
-        context = self._templates.read(sentences)
-        self._templates.write_keys(context, starts, rows.ids)
-        return _Hashed(rows, context, extras)
+            _append_extras(*extras, *rows)
+        if context is not None:
+            values, hashes, slots = context
+            part = Context(values, hashes, slots[first:stop])
+            self._templates.write_keys(part, starts, rows.ids)
+        return rows
 
     def _extra_features(self, sentences: Sentences) -> list[Any] | None:
         """The tokens without the keys that templates consume; None if nothing is left."""
@@ -153,6 +182,10 @@ class AttributeVectorizer(Record):
             return parts[0]
         order = np.argsort(is_extra, kind="stable")
         return Strings.concatenate(parts).take(np.argsort(order))
+
+
+def _extra_rows(extras: Extras | None) -> SparseRows | None:
+    return extras and SparseRows(extras.starts, extras.names.hashes()[0], extras.values)
 
 
 @kernel
