@@ -38,7 +38,7 @@ from .._linear import (
     train,
     train_with_crfsuite,
 )
-from .._utils import Array, Record, Workers, split_by_size
+from .._utils import Array, Record, Workers, aligned_empty, split_by_size
 from ._context import FitContext
 from ._states import StateSpace
 from ._targets import cut_at, legal_cuts
@@ -71,6 +71,8 @@ CRFSUITE_DEFAULTS = DEFAULTS | {
 }
 #: Chosen on the dev splits of CoNLL-2003 and LitBank.
 VOTE_WEIGHT = 3.0
+#: Tokens of a long sentence to score at a time, so that their attributes stay in the cache.
+_BLOCK = 16384
 
 
 @dataclass(eq=False, repr=False)
@@ -114,8 +116,16 @@ class LinearModel(Record):
 
     def emissions(self, sentences: Sentences) -> Array:
         """Each token's summed weights for each state, and the votes of its other mentions."""
-        rows = self.vectorizer.encode(sentences)
-        emissions = self.weights.emissions(rows, self.window(sentences))
+        blocks = self.vectorizer.encode_blocks(sentences, _BLOCK)
+        emissions = self.weights.emissions(next(blocks))
+        if sentences.n_tokens > _BLOCK:
+            first = emissions
+            emissions = aligned_empty(sentences.n_tokens, first.shape[1])
+            emissions[:_BLOCK] = first
+            for b, rows in enumerate(blocks, 1):
+                emissions[b * _BLOCK :][:_BLOCK] = self.weights.emissions(rows)
+        if window := self.window(sentences):
+            window.add(self.weights.dense, emissions)
         if self.vote_weight and sentences.n_tokens:
             self.add_votes(sentences, emissions)
         return emissions
