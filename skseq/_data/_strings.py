@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -53,8 +53,10 @@ class Strings(Record):
     @classmethod
     def concatenate(cls, parts: Sequence["Strings"]) -> Self:
         """The strings of all parts, in order."""
-        sizes = np.concatenate([np.diff(part.offsets) for part in parts])
-        return cls(np.concatenate([part.data for part in parts]), offsets_of(sizes))
+        shifts = accumulate((len(part.data) for part in parts), initial=0)
+        starts = [part.offsets[:-1] + next(shifts) for part in parts]
+        offsets = np.concatenate([*starts, [next(shifts)]])
+        return cls(np.concatenate([part.data for part in parts]), offsets)
 
     def unpack(self) -> list[str]:
         """As Python strings."""
