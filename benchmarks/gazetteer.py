@@ -2,20 +2,21 @@
 
 The large dictionary has the names of the corpus's other splits, so matches are frequent, and is
 filled up with jieba's words for Chinese, and with word sequences of WikiText-2 for English.
+A Pipeline of the CRF alone shows what scikit-learn's own checks cost.
 """
 
 import argparse
 import gc
 from collections.abc import Iterator
 from functools import cache, partial
-from itertools import chain, cycle, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import jieba
 from corpora import CORPORA, data_path
 from sklearn.pipeline import make_pipeline
-from timing import fastest, table, timed
+from timing import fastest, table
 
 from skseq.features import Gazetteer
 from skseq.spans import tags_to_spans
@@ -66,15 +67,15 @@ def measure(corpus: str, rounds: int) -> Iterator[list[str]]:
         {name: entries[:1] for name, entries in islice(names.items(), 2)},
         names | {"other": filler(IS_CHINESE[corpus])},
     ]
-    models = [CRFTagger()]
+    models = [CRFTagger(), make_pipeline(CRFTagger())]
     models += (make_pipeline(Gazetteer(d), CRFTagger()) for d in dictionaries)
-    for model in models[:2]:  # compiles and imports
+    for model in models[2:3]:  # compiles and imports
         model.fit(X[:50], y[:50])
     gc.freeze()  # the corpora would slow each collection
-    fits = [timed(model.fit, X, y)[0] for model in models]
+    fits = fastest(*(partial(model.fit, X, y) for model in models), rounds=1)
     X = list(chain(test[0], X))
     batches = fastest(*(partial(m.predict, X) for m in models), rounds=rounds)
-    few = list(islice(cycle(test[0]), 200))
+    few = test[0][:200]
     singles = fastest(*(partial(one_by_one, m, few) for m in models), rounds=rounds)
     for call, times, alone in (
         ("predict", batches, f"{sum(map(len, X)) / batches[0] / 1e6:.2f} M tokens/s"),
@@ -90,6 +91,13 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
     table(
-        ["Corpus", "Call", "The CRF alone", "Two entries", "A large dictionary"],
+        [
+            "Corpus",
+            "Call",
+            "The CRF alone",
+            "In a Pipeline",
+            "Two entries",
+            "A large dictionary",
+        ],
         chain.from_iterable(measure(name, options.rounds) for name in options.corpora),
     )

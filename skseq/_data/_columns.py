@@ -30,7 +30,7 @@ class Columns(Sentences):
 
     @classmethod
     def pack(cls, sentences: Sentences) -> "Columns | None":
-        """The same sentences; None unless all tokens are words, or have text under the same keys."""
+        """The same sentences; None unless all tokens have text alone, under the same keys."""
         if isinstance(sentences, Columns):
             return sentences
         if sentences.are_strings:

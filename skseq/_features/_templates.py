@@ -143,18 +143,23 @@ class Templates:
 
 def _number_texts(columns: list[Strings | Coded]) -> tuple[Strings, Array, Array]:
     """Texts, the places of the distinct ones among them, and the id of each column's each token."""
-    columns = [
-        c.spell() if isinstance(c, Coded) and len(c.codes) < len(c.values) else c
-        for c in columns
-    ]
-    parts = [c.values if isinstance(c, Coded) else c for c in columns]
+    parts, codes = [], []
+    for column in columns:
+        # The views of a few unused values cost less than spelling the column out.
+        if isinstance(column, Coded) and len(column.values) > len(column.codes) + 16:
+            column = column.spell()
+        values, own = column if isinstance(column, Coded) else (column, None)
+        parts.append(values)
+        codes.append(own)
     texts = Strings.concatenate(parts) if parts[1:] else parts[0]
     ids, firsts = HashIndex(len(texts) // 4).add(texts.hashes()[0])
-    by_column, start = [], 0
-    for column, part in zip(columns, parts, strict=True):
-        own = ids[start : (start := start + len(part))]
-        by_column.append(own.take(column.codes) if isinstance(column, Coded) else own)
-    return texts, firsts, np.concatenate(by_column) if parts[1:] else by_column[0]
+    if any(own is not None for own in codes):
+        by_column, stop = [], 0
+        for values, own in zip(parts, codes, strict=True):
+            start, stop = stop, stop + len(values)
+            by_column.append(ids[start:stop] if own is None else ids[start:].take(own))
+        ids = np.concatenate(by_column)
+    return texts, firsts, ids
 
 
 @kernel

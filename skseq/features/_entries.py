@@ -78,10 +78,12 @@ class EntryTable:
         A token with an empty key may stand inside a run.
         """
         longest = np.zeros((len(words), 2), np.int32)
-        blocks = split_by_size(offsets, _BLOCK)
-        for first, stop in blocks:
+        if len(longest) <= _BLOCK:  # one sentence a call must not pay for slices
+            self._match(_hash_folded(words, lowercase), offsets, longest)
+            return longest
+        for first, stop in split_by_size(offsets, _BLOCK):
             tokens = slice(offsets[first], offsets[stop])
-            hashes = _hash_folded(words[tokens] if blocks[1:] else words, lowercase)
+            hashes = _hash_folded(words[tokens], lowercase)
             self._match(hashes, offsets[first : stop + 1], longest[tokens])
         return longest
 

@@ -1,17 +1,25 @@
 """Gazetteer."""
 
+import json
+import pickle
+import random
 import re
+import unicodedata
 from itertools import pairwise, product
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
 import skseq
+from skseq._data import Columns
 from skseq.features import Gazetteer
+from skseq.sampling import Augmenter
 from skseq.spans import tags_to_spans
 from skseq.taggers import CRFTagger
 
@@ -70,6 +78,126 @@ def test_gazetteer_matches_whole_tokens_within_sentences(entries, X):
             if start >= done and "".join(run) in entries and run[0] and run[-1]:
                 expected.append((start, done := stop, "entry"))
         assert tags_to_spans([token["gazetteer"] for token in marked]) == expected
+
+
+def plain_tags(dictionaries, tokens, lowercase):
+    """The matching rules, by a search of all runs."""
+
+    def read(text):
+        text = unicodedata.normalize("NFKC", text).replace("\ufeff", "")
+        text = text.casefold() if lowercase else text
+        return "".join(text.split()), re.findall(r"[^\W_\u2e80-\U0010ffff]+", text)
+
+    entries = [(name, *read(e)) for name, own in dictionaries.items() for e in own]
+    tags, done = ["O"] * len(tokens), 0
+    for a, b in product(range(len(tokens)), range(len(tokens), 0, -1)):
+        if done <= a < b and read(tokens[a])[0] and read(tokens[b - 1])[0]:
+            key, words = read(" ".join(tokens[a:b]))
+            loose = max(map(len, tokens[a:b])) == 1
+            names = {n for n, k, w in entries if k == key and (loose or w == words)}
+            if name := "+".join(sorted(names)):
+                places = "B" + "I" * (b - a - 2) + "E" if b - a > 1 else "S"
+                tags[a:b], done = [f"{place}-{name}" for place in places], b
+    return tags
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+def test_matches_are_those_of_a_plain_search(lowercase):
+    rng, n_found = random.Random(0), 0
+    alphabets = [
+        "aAb ", "aＡ-\t甲", "sßẞS ", "e\u0301\u0323éẹ", "ᄀ\u1161가ｶﾞガ",
+        "a\ufeff\u3000¨", "….𝐚a𠀀", "\0\ud800İi\u0307", "\u0b47\u0b3e\u0b4b1",
+    ]  # fmt: skip
+    for letters in alphabets * 8:
+
+        def texts(count, longest, letters=letters):
+            sizes = rng.choices(range(longest + 1), k=count)
+            return ["".join(rng.choices(letters, k=size)) for size in sizes]
+
+        dictionaries = {name: texts(8, 4) for name in "cab"}
+        X = [texts(rng.randrange(7), rng.randint(1, 3)) for _ in range(12)]
+        marked = Gazetteer(dictionaries, lowercase).fit_transform(X)
+        for tokens, row in zip(X, marked, strict=True):
+            expected = plain_tags(dictionaries, tokens, lowercase)
+            assert [token["gazetteer"] for token in row] == expected
+            n_found += sum(tag[0] == "B" for tag in expected)
+    assert n_found > 100
+
+
+def test_a_large_batch_is_matched_as_its_sentences_are(train):
+    X = [[], *train[0]]
+    gazetteer = Gazetteer([row[1:3] for row in X]).fit()
+    alone = [gazetteer.transform([row])[0] for row in X]
+    times = 40_000 // sum(map(len, X))
+    assert list(gazetteer.transform(X * times)) == alone * times
+
+
+def test_the_output_behaves_as_an_array_of_lists_of_dicts():
+    X, gazetteer = [["in", "Oslo"], [], ["x"]], Gazetteer(["Oslo"]).fit()
+    tags = {"Oslo": "S-entry"}
+    rows = [[{"word": w, "gazetteer": tags.get(w, "O")} for w in row] for row in X]
+    for read in (
+        list,
+        np.asarray,
+        pd.Series,
+        lambda out: out.tolist(),
+        lambda out: out[[0, 1, 2]],
+        lambda out: pd.DataFrame({"tokens": out})["tokens"],
+        lambda out: np.concatenate([out, out])[3:],
+        lambda out: np.append(*train_test_split(out, shuffle=False)),
+        lambda out: pickle.loads(pickle.dumps(out)),
+        lambda out: json.loads(json.dumps(list(out))),
+    ):
+        assert list(read(gazetteer.transform(X))) == rows
+    assert gazetteer.transform(X).shape == (3,)
+    assert (gazetteer.transform(X) == gazetteer.transform(X)).tolist() == [True] * 3
+    assert "'S-entry'" in repr(gazetteer.transform(X))
+    y = [["O", "B-LOC"], [], ["O"]]
+    assert Augmenter().fit_resample(gazetteer.transform(X), y)[0].dtype == object
+
+
+def test_a_tagger_sees_changes_to_the_output_and_none_to_the_gazetteer():
+    X, gazetteer = [["a"], ["b"]] * 5, Gazetteer(["a"]).fit()
+    tagger = CRFTagger(templates=["gazetteer[0]"])
+    tagger.fit(marked := gazetteer.transform(X), [["yes"], ["no"]] * 5)
+    earlier = gazetteer.transform(X)
+    marked[0][0]["gazetteer"] = "O"
+    assert list(tagger.predict(marked)[:3]) == [["no"], ["no"], ["yes"]]
+    later = gazetteer.set_params(dictionaries=["b"]).fit().transform(X)
+    assert list(tagger.predict(earlier)[:2]) == [["yes"], ["no"]]
+    assert list(tagger.predict(later)[:2]) == [["no"], ["yes"]]
+
+
+@pytest.mark.parametrize("with_pos", [False, True])
+def test_a_pipeline_builds_no_tokens_and_equals_a_tagger_of_dicts(
+    with_pos, train, monkeypatch
+):
+    X, y = train
+    first = Gazetteer({f"d{n}": row[1:2] for n, row in enumerate(X[:30])})
+    second = Gazetteer([row[:2] for row in X[::2]], column="gazetteer2")
+    if with_pos:
+        X = [[{"pos": word[-1], "word": word} for word in row] for row in X]
+    dicts = list(second.fit_transform(list(first.fit_transform(X))))
+    assert list(dicts[0][0]) == ["pos"] * with_pos + ["word", "gazetteer", "gazetteer2"]
+    tagger = CRFTagger().fit(dicts, y)
+    monkeypatch.delattr(Columns, "_texts")
+    model = make_pipeline(first, second, CRFTagger()).fit(X, y)
+    assert model[-1].state_features_ == tagger.state_features_
+    for times, size in (1, 1), (20_000 // sum(map(len, X)), len(X)):
+        expected = np.vstack(tagger.predict_proba(dicts[:size] * times))
+        assert (np.vstack(model.predict_proba(X[:size] * times)) == expected).all()
+
+
+@pytest.mark.parametrize(
+    "other", ["b", {"word": "b"}, {"word": "b", "m": "x"}, {"word": "b", "k": 2.5}]
+)
+def test_tokens_keep_their_own_keys(other):
+    X = [[{"word": "a", "k": "x"}, other]]
+    kept = {"word": other} if isinstance(other, str) else other
+    assert Gazetteer(["a"]).fit_transform(X)[0] == [
+        {"word": "a", "k": "x", "gazetteer": "S-entry"},
+        kept | {"gazetteer": "O"},
+    ]
 
 
 def test_gazetteer_finds_more_runs_than_there_are_tokens():

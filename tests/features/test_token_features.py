@@ -1,9 +1,11 @@
 """Feature templates."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skseq._data import check_sentences
 from skseq.datasets import make_ner, make_pos
 from skseq.features import TokenFeatures
 from skseq.taggers import CRFTagger
@@ -87,3 +89,27 @@ def test_default_templates_follow_the_data():
 def test_bad_templates(template, message):
     with pytest.raises(ValueError, match=message):
         TokenFeatures([template]).fit([["a"]])
+
+
+@pytest.mark.parametrize("templates", ["auto", None])
+def test_a_long_sentence_is_encoded_in_blocks_as_it_is_whole(templates, train):
+    X = [[{"word": w, "n": len(w) / 9, "l": list(w)} for w in s] for s in train[0]]
+    vectorizer = CRFTagger(templates=templates).fit(X, train[1]).model_.vectorizer
+    sentences = check_sentences([X[0] + X[1], X[2]])
+    whole, blocks = (
+        vectorizer.encode(sentences),
+        [*vectorizer.encode_blocks(sentences, 4)],
+    )
+    sizes = [(np.diff(rows.starts), rows.ids, rows.values) for rows in [whole, *blocks]]
+    assert len(blocks) > 2
+    for expected, *parts in zip(*sizes, strict=True):
+        assert np.concatenate(parts).tolist() == expected.tolist()
+
+
+def test_a_long_sentence_is_scored_as_its_pieces_are(train):
+    model = CRFTagger(templates=["word[0]", "word[1]"]).fit(*train).model_
+    words = [word for row in train[0] for word in row]
+    piece = model.emissions(check_sentences([words * 2]))[: len(words)]
+    times = 40_000 // len(words)
+    whole = model.emissions(check_sentences([words * (times + 1)]))
+    assert (whole[: -len(words)] == np.tile(piece, (times, 1))).all()

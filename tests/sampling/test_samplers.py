@@ -1,5 +1,6 @@
 """RedundancySampler, DifficultySampler and Augmenter."""
 
+import re
 from collections import Counter
 from itertools import chain
 
@@ -19,6 +20,7 @@ from skseq.classifiers import CNNClassifier, RetrievalClassifier
 from skseq.datasets import make_messages, make_ner, make_pos
 from skseq.features import Gazetteer, TextColumn
 from skseq.sampling import Augmenter, DifficultySampler, RedundancySampler
+from skseq.sampling._editable import EditableTexts
 from skseq.spans import convert_scheme, spans_to_tags, tags_to_spans
 from skseq.taggers import CNNTagger, CRFTagger
 
@@ -183,6 +185,24 @@ def test_dropping_joins_no_words():
         word for text in X for word in text.replace("-", " ").replace(",", " ").split()
     }
     assert words == {"aa", "bb", "cc", "dd"} and all(X) and len(set(X)) > 20
+
+
+def test_edits_of_one_text_equal_the_same_edits_one_by_one():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        text = "".join(rng.choice(list("ab-甲,  \n"), 14))
+        data = EditableTexts([text], [0])
+        extents = [match.span() for match in re.finditer(r"[ab]+|\S", text)]
+        options = rng.choice(["", "", "x y", "kept"], len(extents)).tolist()
+        edits = [(t, t + 1, new) for t, new in enumerate(options) if new != "kept"]
+        for t, _, new in reversed(edits):
+            before, after = text[: extents[t][0]], text[extents[t][1] :]
+            if not new and not before[-1:].strip():
+                after = after.lstrip()
+            elif not new and re.fullmatch("[a-z]{2}", before[-1] + after[:1]):
+                new = " "
+            text = before + new + after
+        assert data.apply(0, edits)[0] == text.strip()
 
 
 def test_mentions_from_a_gazetteer_and_columns():
