@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise, repeat
 from operator import le
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,17 @@ from ._strings import Strings
 WORD = "word"
 #: The token between two sentences, or two lines, of a document.
 LINE_BREAK = "\n"
+
+
+class Coded(NamedTuple):
+    """A column of few values: token t has ``values[codes[t]]``."""
+
+    values: Strings
+    codes: Array
+
+    def spell(self) -> Strings:
+        """Each token's text."""
+        return self.values.take(self.codes)
 
 
 @dataclass(slots=True)
@@ -136,6 +147,10 @@ class Sentences:
             )
         raise ValueError(f"{self.locate(t)} lacks {missing}, which {why}. {advice}")
 
+    def stored_column(self, key: str) -> Strings | Coded:
+        """As `column`, but coded if it is held that way."""
+        return self.column(key)
+
     def column(self, key: str) -> Strings:
         """Each token's text under `key`, or an empty string where it has none."""
         if isinstance(self.source, Strings) and key == WORD:
@@ -150,6 +165,13 @@ class Sentences:
                     f"{self.locate(t)}[{key!r}] is {reprlib.repr(value)}; it must be a string."
                 )
         return Strings.pack(list(map(str, values)))
+
+
+class Packed:
+    """A container whose sentences are checked already, for as long as it has `packed`."""
+
+    def __init__(self, packed: Sentences) -> None:
+        self.packed: Sentences | None = packed
 
 
 def locate(name: str, offsets: Array, token: int, first: int = 0) -> str:
@@ -194,8 +216,8 @@ def check_sentences(
     X: Any, name: str = "X", *, attribute_lists: bool = False
 ) -> Sentences:
     """Check sentences of strings or mappings, or also of lists of attribute names."""
-    if isinstance(X, Sentences):
-        return replace(X, name=name)
+    if isinstance(packed := X.packed if isinstance(X, Packed) else X, Sentences):
+        return packed if packed.name == name else replace(packed, name=name)
     rows = list_rows(X, name)
     offsets = row_offsets(rows, name, "['Ada', 'lives', 'here']")
     try:

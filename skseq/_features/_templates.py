@@ -10,6 +10,7 @@ from .._data import (
     AFTER,
     BEFORE,
     WORD,
+    Coded,
     HashIndex,
     Sentences,
     Strings,
@@ -56,6 +57,7 @@ class Context(NamedTuple):
 
     #: Every view of every distinct text, as `apply_views` orders them.
     values: Strings
+    hashes: Array
     #: (n_tokens, n_slots): the index in `values` of the first view of each slot's text. A slot
     #: is a column at an offset from the token.
     rows: Array
@@ -106,21 +108,24 @@ class Templates:
         """Compute the views."""
         derived = document_columns(sentences) if self.reads_documents else {}
         columns = [
-            derived[key] if key in derived else sentences.column(key)
+            derived[key] if key in derived else sentences.stored_column(key)
             for key in self.columns
         ]
-        columns = columns or [Strings.pack()]
-        texts = Strings.concatenate(columns) if columns[1:] else columns[0]
-        word_ids, firsts = HashIndex(len(texts) // 4).add(texts.hashes()[0])
+        texts, firsts, word_ids = _number_texts(columns or [Strings.pack()])
         rows = np.empty((sentences.n_tokens, len(self._slots)), np.uint32)
         _gather(word_ids, sentences.offsets, self._slots, len(self._views), rows)
-        return Context(apply_views(texts, firsts, self._views), rows)
+        values = apply_views(texts, firsts, self._views)
+        return Context(values, values.hashes(), rows)
 
     def write_keys(self, context: Context, starts: Array, keys: Array) -> None:
         """Put the hash of template j's attribute at token t in ``keys[starts[t] + j]``."""
-        hashes = context.values.hashes()
         _hash_names(
-            context.rows, hashes, self._parts, self._literal_hashes, starts, keys
+            context.rows,
+            context.hashes,
+            self._parts,
+            self._literal_hashes,
+            starts,
+            keys,
         )
 
     def attribute_names(
@@ -134,6 +139,27 @@ class Templates:
         segments[:, 0] = templates
         _list_segments(context.rows, where, tokens, len(self._literals), segments)
         return Strings.concatenate([self._literals, context.values]).join(segments)
+
+
+def _number_texts(columns: list[Strings | Coded]) -> tuple[Strings, Array, Array]:
+    """Texts, the places of the distinct ones among them, and the id of each column's each token."""
+    parts, codes = [], []
+    for column in columns:
+        # The views of a few unused values cost less than spelling the column out.
+        if isinstance(column, Coded) and len(column.values) > len(column.codes) + 16:
+            column = column.spell()
+        values, own = column if isinstance(column, Coded) else (column, None)
+        parts.append(values)
+        codes.append(own)
+    texts = Strings.concatenate(parts) if parts[1:] else parts[0]
+    ids, firsts = HashIndex(len(texts) // 4).add(texts.hashes()[0])
+    if any(own is not None for own in codes):
+        by_column, stop = [], 0
+        for values, own in zip(parts, codes, strict=True):
+            start, stop = stop, stop + len(values)
+            by_column.append(ids[start:stop] if own is None else ids[start:].take(own))
+        ids = np.concatenate(by_column)
+    return texts, firsts, ids
 
 
 @kernel

@@ -2,12 +2,12 @@
 
 import re
 import reprlib
-import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cache
-from operator import lt, methodcaller
+from itertools import compress
+from operator import lt, methodcaller, ne
 from typing import Any, Literal, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
@@ -15,6 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data import (
     WORD,
+    Columns,
+    LazySentences,
     Sentences,
     Strings,
     check_sentences,
@@ -25,14 +27,13 @@ from .._data import (
 )
 from .._utils import Array, check_parameters, gc_paused, inherit_docs
 from ..base import SharesParameters
-from ..spans import spans_to_tags
-from ..spans._tags import OUTSIDE
 from ._base import BaseTokenTransformer
-from ._matching import find_keys, sort_runs
-from ._patterns import SPACED_WORD, find_patterns
+from ._entries import EntryTable
+from ._folding import fold
+from ._matching import Matcher
 
-#: A start and a stop among all tokens, and the dictionaries that have those tokens.
-_Match = tuple[int, int, tuple[str, ...]]
+#: The table of each ``index_`` in use. Held here, it is neither pickled nor stale after a fit.
+_TABLES = WeakKeyDictionary[Strings, EntryTable]()
 
 
 @inherit_docs()
@@ -69,7 +70,7 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
     names_ : list of str
         The names of the dictionaries, sorted.
     index_ : object
-        The normalised entries, sorted for searching.
+        The normalised entries, sorted.
 
     See Also
     --------
@@ -97,7 +98,7 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
                 f"column must name a new key of the tokens; got {self.column!r}."
             )
         check_parameters(self)
-        given, lines = self.dictionaries, set()
+        given, lines = self.dictionaries, list[str]()
         patterns: dict[str, list[re.Pattern[str]]] = {}
         named = given if isinstance(given, Mapping) else {"entry": given}
         for name, entries in named.items():
@@ -117,12 +118,11 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
             for entry in entries:
                 if isinstance(entry, re.Pattern) and isinstance(entry.pattern, str):
                     patterns.setdefault(name, []).append(entry)
-                    continue
-                words = self._fold(_entry_text(entry, name)).split()
-                key, spaced = "".join(words), " ".join(words)
-                if key:
-                    lines.add(f"{key}\t{spaced if len(words) > 1 else ''}\t{name}")
-        self.index_ = Strings.pack(sorted(lines))
+                elif words := fold(_entry_text(entry, name), self.lowercase).split():
+                    spaced = " ".join(words) if len(words) > 1 else ""
+                    lines.append(f"{''.join(words)}\t{spaced}\t{name}")
+        lines.sort()  # faster in the given order, which is often sorted, than in a set's
+        self.index_ = Strings.pack(list(compress(lines, map(ne, lines, ["", *lines]))))
         self.names_ = sorted(named)
         self._patterns_ = patterns
         return self
@@ -138,28 +138,35 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
             and self._patterns_.keys() <= set(self.names_)
         )
 
-    @gc_paused()
-    def transform(self, X: Any) -> Array:
-        """The sentences, with each token a mapping that has the new column; or counts."""
-        check_is_fitted(self)
+    def transform(self, X: Any) -> Any:
+        """The sentences, with each token a mapping that has the new column; or counts.
+
+        The sentences behave as a 1-D object array of lists, but their tokens are only built
+        when you look at them. ``numpy.asarray`` gives the array itself.
+        """
+        if "index_" not in vars(self):  # the full check is slow for one sentence
+            check_is_fitted(self)
         if self.output == "counts":
             return self._count(split_texts(check_texts(X)))
         sentences = check_sentences(X)
+        if (columns := Columns.pack(sentences)) is not None:
+            sentences = columns
         sentences.require({WORD}, "a gazetteer reads")
         if self.column in sentences.columns():
             raise ValueError(
                 f"The tokens already have a column {self.column!r}. Choose another with "
                 "column=, such as 'gazetteer2'."
             )
-        tags, spell = [OUTSIDE] * sentences.n_tokens, cache(_tags)
-        for start, stop, names in self._matches(sentences):
-            tags[start:stop] = spell(stop - start, names)
-        column, pairs = self.column, zip(sentences.tokens(), tags, strict=True)
-        tokens = [
-            {WORD: t, column: tag} if isinstance(t, str) else {**t, column: tag}
-            for t, tag in pairs
-        ]
-        return ragged(split_ragged(tokens, sentences.offsets))
+        key, matcher = self.column, self._matcher()
+        if columns is not None:
+            # Entries are quick to match, so each of a tagger's threads can do its own share.
+            column = matcher.tags(columns) if matcher.patterns else matcher.tags
+            return LazySentences(Columns.of(columns, columns.packed | {key: column}))
+        tags = matcher.tags(sentences).spell().unpack()
+        with gc_paused():
+            pairs = zip(sentences.mappings(), tags, strict=True)
+            tokens = [{**token, key: tag} for token, tag in pairs]
+            return ragged(split_ragged(tokens, sentences.offsets))
 
     @available_if(lambda self: self.output == "counts")
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -168,51 +175,19 @@ class Gazetteer(SharesParameters, BaseTokenTransformer):
         return ragged(self.names_)
 
     def _count(self, sentences: Sentences) -> Array:
+        matches, groups = self._matcher().find(sentences)
         counts = np.zeros((len(sentences), len(self.names_)))
         columns = {name: c for c, name in enumerate(self.names_)}
-        rows = np.repeat(np.arange(len(sentences)), np.diff(sentences.offsets))
-        for start, _, names in self._matches(sentences):
-            for name in names:
-                counts[rows[start], columns[name]] += 1
+        rows = np.searchsorted(sentences.offsets, matches[:, 0], side="right") - 1
+        for row, group in zip(rows.tolist(), matches[:, 2].tolist(), strict=True):
+            for name in groups[group]:
+                counts[row, columns[name]] += 1
         return counts
 
-    def _matches(self, sentences: Sentences) -> Iterator[_Match]:
-        distinct, word_ids = sentences.column(WORD).distinct()
-        spelled = distinct.unpack()
-        folded = Strings.pack(["".join(self._fold(word).split()) for word in spelled])
-        runs = find_keys(self.index_, folded, word_ids, sentences.offsets)
-        words, look_up, done = ragged(spelled)[word_ids].tolist(), cache(self._names), 0
-        if by_pattern := find_patterns(self._patterns_, words, sentences.offsets):
-            # These runs have no entries. The sort is stable, so one that has comes first.
-            runs = sort_runs(np.vstack([runs, [(*run, 0, 0) for run in by_pattern]]))
-        for start, stop, low, high in zip(*runs.T.tolist(), strict=True):
-            if start < done:
-                continue
-            names = look_up(low, high, *words[start:stop])
-            if by_pattern:
-                names = tuple(sorted({*names, *by_pattern.get((start, stop), ())}))
-            if names:
-                done = stop
-                yield start, stop, names
-
-    def _fold(self, text: str) -> str:
-        text = unicodedata.normalize("NFKC", text).replace("\ufeff", "")
-        return text.casefold() if self.lowercase else text
-
-    def _names(self, low: int, high: int, *words: str) -> tuple[str, ...]:
-        """The dictionaries that have these words, among the entries with their key."""
-        # Spaces are ignored, but "no table" is not "notable" unless split by character.
-        are_characters = max(map(len, words)) == 1
-        parts, names = SPACED_WORD.findall(self._fold(" ".join(words))), set()
-        for line in self.index_[low:high].unpack():
-            key, spaced, name = line.split("\t")
-            if are_characters or parts == SPACED_WORD.findall(spaced or key):
-                names.add(name)
-        return tuple(sorted(names))
-
-
-def _tags(length: int, names: tuple[str, ...]) -> list[str]:
-    return spans_to_tags([(0, length, "+".join(names))], length, "BIOES")
+    def _matcher(self) -> Matcher:
+        if (table := _TABLES.get(self.index_)) is None:
+            table = _TABLES.setdefault(self.index_, EntryTable(self.index_))
+        return Matcher(table, self._patterns_, self.lowercase)
 
 
 def _entry_text(entry: Any, name: str) -> str:
