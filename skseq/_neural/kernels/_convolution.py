@@ -19,13 +19,11 @@ def add_gated(x: Tensor, inputs: Tensor, neighbours: Array, gate: nn.Linear) -> 
 
     def run(first: int, stop: int) -> None:
         windows = np.empty((_ROWS, gate.in_features), np.float32)
-        scratch = (
-            windows,
-            np.empty((_ROWS, n_outputs), np.float32),
-            new_tile(),
-        )
-        own = (array[first:stop] for array in (x.numpy(), neighbours, output.numpy()))
-        _add_gated(inputs.numpy(), *own, panels, columns, *scratch)
+        products, own = np.empty((_ROWS, n_outputs), np.float32), slice(first, stop)
+        _add_gated(
+            inputs.numpy(), x.numpy()[own], neighbours[own], output.numpy()[own],
+            panels, columns, windows, products, new_tile(),
+        )  # fmt: skip
 
     share_range(run, len(x), work=len(x) * panels.size)
     return output

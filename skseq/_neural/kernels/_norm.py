@@ -13,8 +13,8 @@ def layer_norm(x: Tensor, layer: nn.LayerNorm) -> Tensor:
     if not packs_weights(x):
         return nn.LayerNorm.forward(layer, x)
     rows = np.ascontiguousarray(x.numpy()).reshape(-1, x.shape[-1])
-    output, parameters = np.empty_like(rows), (layer.weight, layer.bias)
-    _normalize(rows, *(p.detach().numpy() for p in parameters), layer.eps, output)
+    weight, bias = layer.weight.detach().numpy(), layer.bias.detach().numpy()
+    _normalize(rows, weight, bias, layer.eps, output := np.empty_like(rows))
     return torch.from_numpy(output.reshape(x.shape))
 
 

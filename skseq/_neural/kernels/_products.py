@@ -54,9 +54,9 @@ def keep_packed[Form](layer: nn.Module, key: object, pack: Callable[[], Form]) -
 
 
 def _parameters(layers: Sequence[Any]) -> tuple[Tensor, Tensor]:
-    pairs = [
+    pairs: list[Any] = [
         (layer.weight_ih_l0, layer.bias_ih_l0 + layer.bias_hh_l0)
-        if isinstance(layer, nn.LSTM)
+        if hasattr(layer, "weight_ih_l0")
         else (layer.weight, layer.bias)
         for layer in layers
     ]

@@ -63,8 +63,8 @@ class _Family(NamedTuple):
 _BERT = _Family(
     "encoder.layer",
     _Layer(
-        *(f"attention.self.{name}" for name in ("query", "key", "value", "dropout")),
-        "attention.output.dense", "attention.output.LayerNorm",
+        "attention.self.query", "attention.self.key", "attention.self.value",
+        "attention.self.dropout", "attention.output.dense", "attention.output.LayerNorm",
         "intermediate.dense", "output.dense", "output.dropout", "output.LayerNorm",
     ),
     "hidden_act",
@@ -73,8 +73,9 @@ _BERT = _Family(
 _DISTILBERT = _Family(
     "transformer.layer",
     _Layer(
-        *(f"attention.{name}" for name in ("q_lin", "k_lin", "v_lin", "dropout", "out_lin")),
-        "sa_layer_norm", "ffn.lin1", "ffn.lin2", "ffn.dropout", "output_layer_norm",
+        "attention.q_lin", "attention.k_lin", "attention.v_lin",
+        "attention.dropout", "attention.out_lin", "sa_layer_norm",
+        "ffn.lin1", "ffn.lin2", "ffn.dropout", "output_layer_norm",
     ),
     "activation",
     False,

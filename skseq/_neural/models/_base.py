@@ -65,7 +65,7 @@ class Model[Vocab, Conf: Config, Net: nn.Module](Record):
             with seeded(0, torch.device("cpu")):
                 network = self.build()
             for name, tensor in network.state_dict(keep_vars=True).items():
-                shared = np.require(self.weights[name], requirements="CW")
+                shared = np.require(self.weights[name], requirements=["C", "W"])
                 tensor.data = torch.from_numpy(shared).to(tensor.dtype)
             self._networks[key] = network.requires_grad_(False).to(key).eval()
         return self._networks[key]

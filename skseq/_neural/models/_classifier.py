@@ -84,7 +84,7 @@ class ClassifierModel(Model[Vocabulary, ClassifierConfig, ClassifierNetwork]):
         network = self.network(device)
         samples = Samples.of(self.vocabulary, sentences, expansion)
         with torch.inference_mode():
-            scores, vectors = network(network.collate(samples))
+            scores, vectors = network.infer(samples)
             return to_host(scores), to_host(vectors)
 
     def _predictor_on(self, device: str) -> FilterPredictor | None:

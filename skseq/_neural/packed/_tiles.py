@@ -15,10 +15,9 @@ from numba.core import cgutils
 
 from ..._utils import simd
 
+_CHOSEN: str | None = vars(config)["CPU_FEATURES"]
 _FEATURES = (
-    binding.get_host_cpu_features().flatten()
-    if config.CPU_FEATURES is None
-    else config.CPU_FEATURES
+    binding.get_host_cpu_features().flatten() if _CHOSEN is None else _CHOSEN
 ).split(",")
 #: Whether the tiles are tuned for this CPU. Others can run only those of floats.
 HAS_TILES = "+avx2" in _FEATURES and "+fma" in _FEATURES
