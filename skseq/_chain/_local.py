@@ -10,7 +10,8 @@ import numpy as np
 
 from .._utils import LANES, Array, aligned_empty, kernel, simd
 from ._loss import Targets, subtract_allowed
-from ._scores import Chain, log_sum, relative_scores, weighted_rows
+from ._packed import GROUP, Packed, multiply, scores_at
+from ._scores import Chain, log_sum, relative_scores
 
 
 def normalize_locally(
@@ -36,6 +37,7 @@ def memm_loss(
     chain: Chain, emissions: Array, targets: Targets, direction: str
 ) -> tuple[float, Array, Array]:
     """The negative log-likelihood of the allowed paths, averaged over directions; a `Loss`."""
+    chain = chain.counting()
     if direction == "both":
         targets = replace(targets, weights=targets.weights / 2)
     if direction == "forward":
@@ -44,7 +46,8 @@ def memm_loss(
         chain.reversed, _flip(emissions), targets.reversed()
     )
     gradient = _flip(gradient)
-    pairs[:, : chain.n_states] = pairs[:, : chain.n_states].T.copy()
+    if chain.learned is None:
+        pairs[:, : chain.n_states] = pairs[:, : chain.n_states].T.copy()
     if direction == "both":
         forward = _forward_loss(chain, emissions, targets)
         loss += forward[0]
@@ -61,9 +64,10 @@ def _flip(rows: Array) -> Array:
 
 def _normalize_forward(chain: Chain, emissions: Array, offsets: Array) -> Array:
     out = aligned_empty(*emissions.shape)
+    odds, sums = aligned_empty(2, GROUP + 2, chain.width)
     _normalize(
-        chain.transitions, chain.reversed.factors, chain.reversed.sources, chain.shift, chain.edges,
-        emissions, offsets, aligned_empty(2, chain.width), out,
+        chain.forward, chain.factors[1], chain.shift, chain.edges,
+        emissions, offsets, odds, sums, out,
     )  # fmt: skip
     return out
 
@@ -78,53 +82,57 @@ def _forward_loss(
         scores = _normalize_forward(chain, emissions, targets.offsets)
     gradient = aligned_empty(*emissions.shape)
     gradient.fill(0)
-    pairs = np.zeros(chain.transitions.shape)
+    pairs = np.zeros(chain.forward.values.shape)
     log_z = subtract_allowed(chain, scores, targets, gradient, pairs)
     loss = -(targets.weights * log_z).sum()
-    expected = np.zeros_like(chain.transitions)
+    expected = np.zeros_like(chain.forward.values)
     normalizers = _add_softmaxes(
-        chain.transitions, chain.edges, emissions, targets.offsets, targets.weights,
+        chain.forward, chain.edges, emissions, targets.offsets, targets.weights,
         aligned_empty(chain.width), gradient, expected,
     )  # fmt: skip
-    return float(loss + normalizers if complete else loss), gradient, pairs + expected
+    pairs = chain.read_counts(pairs + expected)
+    return float(loss + normalizers if complete else loss), gradient, pairs
 
 
 @kernel
 def _normalize(
-    transitions: Array,
-    transposed: Array,
-    successors: Array,
+    forward: Packed,
+    factors: Packed,
     shift: float,
     edges: Array,
     emissions: Array,
     offsets: Array,
-    scratch: Array,
+    odds: Array,
+    sums: Array,
     out: Array,
 ) -> None:
-    n_states, width = transitions.shape
+    n_states, width = len(forward.lines), emissions.shape[1]
     for s in range(len(offsets) - 1):
         first, stop = offsets[s], offsets[s + 1]
         if first == stop:
             continue
         relative_scores(emissions, edges, first, stop, out[first:stop])
         for t in range(first, stop):
-            for b in range(0, width, LANES):
-                simd.store(scratch, b, simd.exp(simd.load(out, t * width + b)))
+            k = (t - first) % GROUP
+            if not k:
+                last = min(GROUP, stop - t) - 1
+                for b in range(0, (last + 1) * width, LANES):
+                    simd.store(odds, b, simd.exp(simd.load(out, t * width + b)))
+                multiply(odds, (0, min(1, last), min(2, last), last), factors, sums)
             if t == first:
                 total = 0.0
                 for j in range(n_states):
-                    total += scratch[0, j]
+                    total += odds[0, j]
                 for j in range(n_states if total else 0):
                     out[t, j] -= np.log(total)
                 continue
-            for b in range(0, width, LANES):
-                sums = weighted_rows(scratch, 0, transposed, successors, b)
-                simd.store(scratch, width + b, sums)
             for i in range(n_states):
-                if scratch[1, i] > 1e-25:
-                    normalizer = np.log(scratch[1, i]) + shift
+                if sums[k, i] > 1e-25:
+                    normalizer = np.log(sums[k, i]) + shift
                 else:  # terms that underflowed may matter
-                    normalizer = log_sum(out[t], transitions[i])
+                    for b in range(0, width, LANES):
+                        simd.store(odds, b, scores_at(forward, i, b))
+                    normalizer = log_sum(out[t], odds[0])
                 out[t - 1, i] -= normalizer if normalizer > -np.inf else np.inf
         for j in range(n_states):  # the chain adds these again
             if edges[0, j] > -np.inf:
@@ -135,7 +143,7 @@ def _normalize(
 
 @kernel
 def _add_softmaxes(
-    transitions: Array,
+    forward: Packed,
     edges: Array,
     emissions: Array,
     offsets: Array,
@@ -149,7 +157,7 @@ def _add_softmaxes(
     On entry, `gradient` holds minus those weights, so rows are visited last to first.
     Returns the weighted sum of the normalisers.
     """
-    n_states, width = transitions.shape
+    n_states, width = len(forward.lines), emissions.shape[1]
     normalizers = 0.0
     for s in range(len(offsets) - 1):
         first, stop = offsets[s], offsets[s + 1]
@@ -160,7 +168,9 @@ def _add_softmaxes(
                     continue
                 top = simd.splat(-np.inf)
                 for b in range(0, width, LANES):
-                    step = simd.load(transitions if t > first else edges, i * width + b)
+                    step = (
+                        scores_at(forward, i, b) if t > first else simd.load(edges, b)
+                    )
                     scores = simd.load(emissions, t * width + b) + step
                     if t == stop - 1:
                         scores = scores + simd.load(edges, width + b)
@@ -179,6 +189,6 @@ def _add_softmaxes(
                     cell = t * width + b
                     simd.store(gradient, cell, simd.load(gradient, cell) + expected)
                     if t > first:
-                        cell = i * width + b
+                        cell = forward.lines[i, b // LANES] * LANES
                         simd.store(pairs, cell, simd.load(pairs, cell) + expected)
     return normalizers

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-from .._utils import Array, kernel, offsets_of, take_runs
-from ._forward_backward import forward_backward
+from .._utils import LANES, Array, kernel, offsets_of, take_runs
+from ._forward_backward import packed_posterior
+from ._masks import Masks
+from ._packed import SLAB, Packed, position, value_at
 from ._scores import Chain
 
 
@@ -20,14 +23,14 @@ class Targets:
     rows : int32 array of shape (n_tokens,)
         Each token's row in `masks`. A row below K allows that state alone, and the last
         is for unlabelled tokens.
-    masks : float32 array of shape (n_rows, W)
+    masks : Masks, or float32 array of shape (n_rows, W)
         Zero for an allowed state, minus infinity for the others.
     weights : float64 array of shape (n_sentences,)
     """
 
     offsets: Array
     rows: Array
-    masks: Array
+    masks: Array | Masks
     weights: Array
 
     def part(self, first: int, stop: int) -> "Targets":
@@ -60,18 +63,26 @@ class Targets:
         """The weight of each token's sentence."""
         return np.repeat(self.weights, np.diff(self.offsets))
 
-    def shares(self, n_states: int) -> Array:
+    def shares(self, n_states: int) -> sparse.csr_array:
         """For each row of `masks`, a uniform distribution over its states; zeros if unlabelled."""
-        allowed = self.masks[:, :n_states] == 0
-        allowed[-1] = False
-        return allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1)
+        found = [np.zeros((2, 0), np.int64)]
+        for first in range(n_states, len(self.masks) - 1, SLAB):
+            masks = self.masks[first : min(first + SLAB, len(self.masks) - 1)]
+            rows, states = np.divmod(np.flatnonzero(masks == 0), masks.shape[1])
+            found.append(np.stack([rows + first - n_states, states]))
+        rows, states = np.hstack(found)
+        counts = np.bincount(rows, minlength=len(self.masks) - n_states)
+        counts = np.append(np.ones(n_states, np.int64), counts)
+        entries = 1 / counts.repeat(counts), np.append(np.arange(n_states), states)
+        return sparse.csr_array((*entries, offsets_of(counts)), (len(counts), n_states))
 
     def are_complete(self, n_states: int) -> bool:
         """Whether every token has exactly one state."""
         return bool(self.rows.max(initial=0) < n_states)
 
 
-#: Returns the loss, and its gradients for the emissions, (n_tokens, W), and transitions, (K, W).
+#: Returns the loss, and its gradients for the emissions, (n_tokens, W), and for the transitions:
+#: (K, W), or one number for each of `Chain.learned`.
 Loss = Callable[[Chain, Array, Targets], tuple[float, Array, Array]]
 
 
@@ -79,25 +90,29 @@ def crf_loss(
     chain: Chain, emissions: Array, targets: Targets
 ) -> tuple[float, Array, Array]:
     """The negative log-likelihood of the allowed paths; see `Loss`."""
-    free = forward_backward(chain, emissions, targets.offsets, targets.weights)
+    chain = chain.counting()
+    free = packed_posterior(chain, emissions, targets.offsets, targets.weights)
     allowed = subtract_allowed(chain, emissions, targets, free.marginals, free.pairs)
     loss = (targets.weights * (free.log_z - allowed)).sum()
-    return float(loss), free.marginals, free.pairs
+    return float(loss), free.marginals, chain.read_counts(free.pairs)
 
 
 def subtract_allowed(
     chain: Chain, emissions: Array, targets: Targets, marginals: Array, pairs: Array
 ) -> Array:
-    """Subtract the weighted expected counts among allowed paths; return their log_z."""
+    """Subtract the weighted expected counts among allowed paths; return their log_z.
+
+    `pairs` is laid out as ``chain.forward.values``.
+    """
     if targets.are_complete(chain.n_states):
         log_z = np.zeros(len(targets.weights))
         _subtract_path(
-            chain.transitions, chain.edges, emissions,
+            chain.forward, chain.edges, emissions,
             targets.offsets, targets.rows, targets.weights, marginals, pairs, log_z,
         )  # fmt: skip
         return log_z
     masked = emissions + targets.masks[targets.rows]
-    allowed = forward_backward(chain, masked, targets.offsets, targets.weights)
+    allowed = packed_posterior(chain, masked, targets.offsets, targets.weights)
     marginals -= allowed.marginals
     pairs -= allowed.pairs
     return allowed.log_z
@@ -105,7 +120,7 @@ def subtract_allowed(
 
 @kernel
 def _subtract_path(
-    transitions: Array,
+    forward: Packed,
     edges: Array,
     emissions: Array,
     offsets: Array,
@@ -124,6 +139,7 @@ def _subtract_path(
             score += emissions[t, path[t]]
             marginals[t, path[t]] -= weights[s]
             if t > first:
-                score += transitions[path[t - 1], path[t]]
-                pairs[path[t - 1], path[t]] -= weights[s]
+                score += value_at(forward, path[t - 1], path[t], True)
+                at = position(forward, path[t - 1], path[t])
+                pairs[at // np.uint64(LANES), at % np.uint64(LANES)] -= weights[s]
         scores[s] = score

@@ -1,20 +1,26 @@
 """The scores that do not depend on the sentence, in the forms that kernels read."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._utils import (
     LANES,
     Array,
     aligned_empty,
-    inline_kernel,
     kernel,
     padded_width,
     simd,
 )
+from ._packed import SLAB, Packed, any_in_vector, pack
 
-fma, load, spread = simd.fma, simd.load, simd.spread
+load = simd.load
+
+#: A background is looked for from this many states on, and used if it divides the number of
+#: listed vectors by this much.
+_MIN_BACKGROUND, _BACKGROUND_COST = 256, 4
 
 
 def pad(scores: Array, fill: float = -np.inf) -> Array:
@@ -31,55 +37,192 @@ class Chain:
 
     Attributes
     ----------
-    transitions : array of shape (K, W)
+    forward, backward : Packed
+        The transitions, and their transpose.
     edges : array of shape (2, W)
         The start scores and the end scores.
-    shift : float
-        The largest transition score.
-    factors : array of shape (K, W)
-        ``exp(transitions - shift)``.
-    sources : uint32 array of shape (W / LANES, K + 4)
-        For each vector of states: the number of their legal predecessors, then those
-        predecessors. A tag scheme forbids most transitions, so this halves the work.
+    learned : pair of int arrays or None
+        The rows and columns of the transitions that have a gradient. None is all.
     """
 
     def __init__(self, transitions: Array, start: Array, end: Array) -> None:
         self.n_states = len(transitions)
-        self.transitions = pad(transitions)
-        self.width = self.transitions.shape[1]
+        self.width = padded_width(self.n_states)
         self.edges = pad(np.stack([start, end]))
-        scores = self.transitions[:, : self.n_states].astype(np.float64)
-        self.shift = float(scores.max()) if np.isfinite(scores).any() else 0.0
-        scores -= self.shift
-        in_range = scores > simd.EXP_FLOOR
-        self.factors = pad(np.exp(scores, out=np.zeros_like(scores), where=in_range), 0)
-        legal = self.transitions > -np.inf
-        allowed = legal.reshape(self.n_states, -1, LANES).any(axis=2).T
-        order = np.argsort(~allowed, axis=1, kind="stable")
-        self.sources = np.zeros((self.width // LANES, self.n_states + 4), np.uint32)
-        self.sources[:, 0] = allowed.sum(axis=1)
-        self.sources[:, 1 : self.n_states + 1] = order
+        self.learned: tuple[Array, Array] | None = None
+        self._pack(transitions, use_background=True)
+
+    def _pack(self, transitions: Array, use_background: bool) -> None:
+        n_states, terms = self.n_states, None
+        scores = np.asarray(transitions[:, :n_states], np.float32)
+        listed = _listed(scores, None, self.learned)
+        if use_background and n_states >= _MIN_BACKGROUND:
+            usual = _usual_terms(scores, self.edges)
+            fewer = _listed(scores, usual, self.learned)
+            if _BACKGROUND_COST * fewer[0].sum() < listed[0].sum():
+                listed, terms = fewer, usual
+        self.forward = pack(scores, listed[0], terms)
+        self.backward = pack(
+            scores.T, listed[1], terms if terms is None else pad(terms[::-1])
+        )
+
+    def _with(self, **changes: Any) -> "Chain":
+        """A copy with these attributes changed, and nothing cached."""
+        chain = Chain.__new__(Chain)
+        names = "n_states", "width", "edges", "learned", "forward", "backward"
+        vars(chain).update({name: getattr(self, name) for name in names}, **changes)
+        return chain
+
+    @cached_property
+    def transitions(self) -> Array:
+        """The scores as an array of shape (K, W). With thousands of states it is large."""
+        return self.forward.unpack()
+
+    def legal(self) -> Array:
+        """Whether each transition is allowed, (K, K)."""
+        return self.forward.legal()[:, : self.n_states]
+
+    @cached_property
+    def shift(self) -> float:
+        """What is subtracted from the transitions' scores to make `factors` at most one."""
+        return self.forward.largest()
+
+    @cached_property
+    def factors(self) -> tuple[Packed, Packed]:
+        """``exp(scores - shift)``, forward and backward."""
+        return self.forward.exp(self.shift), self.backward.exp(self.shift)
 
     @cached_property
     def reversed(self) -> "Chain":
         """The chain that gives each path the same score when read backwards."""
-        states = slice(self.n_states)
-        return Chain(self.transitions[:, states].T, *self.edges[::-1, states])
+        return self._with(
+            forward=self.backward,
+            backward=self.forward,
+            edges=pad(self.edges[::-1]),
+            learned=self.learned and self.learned[::-1],
+        )
 
     def plus(self, transitions: Array) -> "Chain":
         """This chain with these scores, padded or not, added to its transitions."""
-        states = slice(self.n_states)
-        total = self.transitions[:, states] + transitions[:, states]
-        return Chain(total, *self.edges[:, states])
+        if self.forward.background is not None:
+            chain, total = self._with(), self.forward.unpack()[:, : self.n_states]
+            total += transitions[:, : self.n_states]
+            chain._pack(total, use_background=True)
+            return chain
+        (rows, columns), (back_rows, back_columns) = self._cells
+        return self._adding(
+            ..., transitions[rows, columns], ..., transitions[back_columns, back_rows]
+        )
+
+    @cached_property
+    def _cells(self) -> list[tuple[Array, Array]]:
+        """The row and column of each packed value, forward and backward; any, for padding."""
+        return [
+            (
+                packed.rows[:, None].astype(np.intp),
+                np.minimum(packed.columns(), self.n_states - 1),
+            )
+            for packed in (self.forward, self.backward)
+        ]
+
+    def _adding(
+        self, at: Any, scores: Array, back_at: Any, back_scores: Array
+    ) -> "Chain":
+        def add(packed: Packed, at: Any, scores: Array) -> Packed:
+            values = pad(packed.values)
+            values.ravel()[at] += scores.ravel()
+            return packed._replace(values=values)
+
+        forward = add(self.forward, at, scores)
+        return self._with(
+            forward=forward, backward=add(self.backward, back_at, back_scores)
+        )
+
+    def learning(self, rows: Array, columns: Array) -> "Chain":
+        """This chain with only these distinct, legal transitions `learned`."""
+        chain = self._with(learned=(rows, columns))
+        if self.forward.background is not None:
+            chain._pack(self.forward.unpack(), use_background=True)
+        return chain
+
+    @cached_property
+    def _positions(self) -> tuple[Array, Array]:
+        """Where the `learned` transitions are, forward and backward."""
+        assert self.learned is not None
+        rows, columns = self.learned
+        return self.forward.positions(rows, columns), self.backward.positions(
+            columns, rows
+        )
+
+    def plus_learned(self, scores: Array) -> "Chain":
+        """This chain with a score added to each of its `learned` transitions."""
+        at, back_at = positions = self._positions
+        chain = self._adding(at, scores, back_at, scores)
+        chain._positions = positions
+        return chain
+
+    def counting(self) -> "Chain":
+        """This chain, with every transition listed that has a gradient."""
+        if self.learned is not None or self.forward.background is None:
+            return self
+        chain = self._with()
+        chain._pack(self.forward.unpack(), use_background=False)
+        return chain
+
+    def read_counts(self, counts: Array) -> Array:
+        """From the layout of `forward` to one number for each `learned` transition, or (K, W)."""
+        if self.learned is not None:
+            return counts.take(self._positions[0])
+        counts[0] = 0
+        return counts[self.forward.lines].reshape(self.n_states, self.width)
 
     def mix(self, transitions: Array, mixtures: Array) -> Array:
         """The transitions between mixtures of states: means over the legal transitions.
 
         Each column of `mixtures` has the shares of the K states in one mixture.
         """
-        legal = np.isfinite(self.transitions[:, : self.n_states])
-        sums, shares = (mixtures.T @ a @ mixtures for a in (transitions * legal, legal))
+        legal = self.legal()
+        left = sparse.csr_array(mixtures.T)  # most states stay as they are
+        sums, shares = (left @ (left @ a.T).T for a in (transitions * legal, legal))
         return sums / np.maximum(shares, np.float32(1e-9))
+
+
+def _usual_terms(scores: Array, edges: Array) -> Array:
+    """A guess at the terms of a `Background`. A wrong one only saves less.
+
+    In a tag scheme, a state that may end a sentence may be followed by nearly any that may start
+    one. Its usual score for that is the median of a sample.
+    """
+    terms = pad(np.where(edges[::-1] > -np.inf, 0, -np.inf))
+    starts = np.flatnonzero(terms[1] == 0)
+    if len(starts):
+        sample = np.sort(scores[:, starts[:: len(starts) // 31 + 1]], axis=1)
+        terms[0, : len(scores)] += sample[:, sample.shape[1] // 2]
+    return terms
+
+
+def _listed(
+    scores: Array, terms: Array | None, learned: tuple[Array, Array] | None
+) -> Array:
+    """The vectors that are learned or differ from the background: (2, W / LANES, K).
+
+    First those of the scores, then those of their transpose.
+    """
+    n_states, width = len(scores), padded_width(len(scores))
+    listed = np.zeros((2, width // LANES, n_states), bool)
+    for first in range(0, n_states, SLAB):
+        rows = slice(first, min(first + SLAB, n_states))
+        count = rows.stop - first
+        differs = np.zeros((padded_width(count), width), bool)
+        usual = -np.inf if terms is None else terms[0, rows, None] + terms[1, :n_states]
+        np.not_equal(scores[rows], usual, out=differs[:count, :n_states])
+        listed[0, :, rows] = any_in_vector(differs[:count]).T
+        by_column = differs.reshape(-1, LANES, width).any(axis=1)
+        listed[1, first // LANES :][: len(by_column)] = by_column[:, :n_states]
+    if learned is not None:
+        listed[0, learned[1] // LANES, learned[0]] = True
+        listed[1, learned[0] // LANES, learned[1]] = True
+    return listed
 
 
 @kernel
@@ -110,33 +253,6 @@ def relative_scores(
             for b in range(0, width, LANES):
                 simd.store(out, row + b, load(out, row + b) - simd.splat(largest))
     return removed
-
-
-@inline_kernel
-def weighted_rows(
-    weights: Array, row: int, matrix: Array, sources: Array, b: int
-) -> simd.Vector:
-    """The vector at column `b` of ``weights[row] @ matrix``."""
-    width, block_sources = matrix.shape[1], sources[np.uint64(b) // np.uint64(LANES)]
-    at, count = row * width, np.int64(block_sources[0])
-    s0 = s1 = s2 = s3 = simd.splat(0.0)  # independent sums, which the CPU can overlap
-    for n in range(0, count & ~3, 4):
-        i, j, k, m = four_sources(block_sources, n)
-        s0 = fma(spread(weights, at + i), load(matrix, i * width + b), s0)
-        s1 = fma(spread(weights, at + j), load(matrix, j * width + b), s1)
-        s2 = fma(spread(weights, at + k), load(matrix, k * width + b), s2)
-        s3 = fma(spread(weights, at + m), load(matrix, m * width + b), s3)
-    for n in range(count & ~3, count):
-        i = block_sources[np.uint64(n + 1)]
-        s0 = fma(spread(weights, at + i), load(matrix, i * width + b), s0)
-    return (s0 + s1) + (s2 + s3)
-
-
-@inline_kernel
-def four_sources(block_sources: Array, n: int) -> tuple[np.int64, ...]:
-    """States n to n + 3 in a row of `Chain.sources`. Past its count, they are filler."""
-    four = block_sources[np.uint64(n + 1) :]
-    return np.int64(four[0]), np.int64(four[1]), np.int64(four[2]), np.int64(four[3])
 
 
 @kernel

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from .._chain import Chain, Loss, Targets, pad
+from .._chain import Chain, Loss, Targets
 from .._data import Strings
 from .._features import BIAS, SparseRows, WindowVectors
-from .._utils import Array, Workers, aligned_empty, kernel, offsets_of
+from .._utils import Array, Workers, aligned_empty, kernel, offsets_of, take_runs
 from ._anchoring import anchor_strengths
 from ._layout import DesignMatrix, Layout
 from ._lbfgs import LBFGS, Stopping
@@ -88,22 +89,29 @@ def train(
         blocks[b] = layout.arrange(blocks[b][0]), blocks[b][1]  # type: ignore[assignment]
 
     workers.map(arrange, range(len(blocks)))
-    corpus = Corpus(layout, blocks, n_states, window, workers)  # type: ignore[arg-type]
+    cells, pair_counts = _transitions(
+        [targets for _, targets in blocks], rules, features, start
+    )
+    corpus = Corpus(layout, blocks, n_states, len(pair_counts), window, workers)  # type: ignore[arg-type]
     blocks.clear()
 
-    # All weights, in one vector: the state features, then the K * K transitions.
-    cells = np.arange(n_states)[:, None] * layout.width + np.arange(n_states)
-    positions = np.append(layout.positions, layout.size + cells.astype(np.uint32))
+    # All weights, in one vector: the state features, then the transitions.
+    positions = np.append(
+        layout.positions, np.arange(layout.size, corpus.dense_start, dtype=np.uint32)
+    )
     weights = np.zeros(len(positions), np.float32)
     attributes = np.repeat(np.arange(n_attributes, dtype=np.int32), np.diff(starts))
     if start is not None:
         keys = attributes.astype(np.int64) * n_states + states
         earlier = np.searchsorted(keys, start.attributes * n_states + start.states)
         weights[earlier] = start.values
-        weights[len(states) :] = start.transitions.ravel()
-    trainable, scale, sizes = _select_features(
-        corpus, positions, weights != 0, rules, features
+        weights[len(states) :] = start.transitions[cells]
+    trainable, counts, sizes = _select_features(
+        corpus, weights[: len(states)] != 0, features
     )
+    scale = 1 / np.sqrt(sizes * counts**_CURVATURE)
+    trainable = np.append(trainable, np.ones(len(pair_counts), bool))
+    scale = np.append(scale, (pair_counts + 1) ** -(_CURVATURE / 2))
     n_sparse = len(positions)
     if window:  # and last those of the word vectors
         n_dense = len(corpus.dense_positions)
@@ -121,7 +129,15 @@ def train(
         base[positions], weights = weights, np.zeros_like(weights)
         c2, scale = c2 + anchors, 1 / np.sqrt(scale**-2 + 2 * anchors)
     objective = Objective(
-        corpus, rules, loss, base, positions[trainable], scale, c2, baseline
+        corpus,
+        rules.learning(*cells),
+        loss,
+        base,
+        positions[trainable],
+        scale,
+        c2,
+        stopping.delta,
+        baseline,
     )
     l1 = scale * np.float32(penalty.c1) if penalty.c1 else np.empty(0, np.float32)
     search = LBFGS(objective, weights[trainable] / scale, l1, stopping, workers)
@@ -138,7 +154,8 @@ def train(
     weights = objective.expand(search.x)[0][positions]
     value, converged = search.value, search.converged
     del search, objective, corpus
-    transitions = weights[len(states) : n_sparse].reshape(n_states, n_states)
+    transitions = np.zeros((n_states, n_states), np.float32)
+    transitions[cells] = weights[len(states) : n_sparse]
     values = weights[: len(states)]
     fitted, used = Weights.from_features(attributes, states, values, transitions)
     if window:
@@ -175,7 +192,9 @@ def _candidates(
     def count(bits: Array) -> Array:
         return np.einsum("ij->i", np.bitwise_count(bits), dtype=np.int64)
 
-    row_bits = np.packbits(blocks[0][1].shares(n_states) > 0, axis=1, bitorder="little")
+    shares = blocks[0][1].shares(n_states).tocoo()
+    row_bits = np.zeros((shares.shape[0], -(-n_states // 8)), np.uint8)
+    _set_bits(row_bits, *shares.coords)
     bits = np.zeros((n_attributes, row_bits.shape[1]), np.uint8)
     for rows, targets in blocks:
         labels = targets.offsets, targets.weights, targets.rows
@@ -187,48 +206,74 @@ def _candidates(
             cutoff = max(2, int((at_least * n_states > _AMBIGUOUS_FEATURES).sum()) - 1)
         bits[counts > cutoff] = np.bitwise_or.reduce(row_bits)
     if start is not None:
-        marks = (1 << start.states % 8).astype(np.uint8)
-        np.bitwise_or.at(bits, (start.attributes, start.states // 8), marks)
+        _set_bits(bits, start.attributes, start.states)
     starts = offsets_of(count(bits))
     states = np.empty(starts[-1] + 1, np.uint16)
     _list_bits(bits, states)
     return starts, states[:-1]
 
 
-def _select_features(
-    corpus: Corpus, positions: Array, warm: Array, rules: Chain, features: Features
-) -> tuple[Array, Array, Array]:
-    """Which of the candidates to train; each one's scale, and the mean square of its values."""
+def _set_bits(bits: Array, rows: Array, columns: Array) -> None:
+    np.bitwise_or.at(bits, (rows, columns // 8), (1 << columns % 8).astype(np.uint8))
+
+
+def _transitions(
+    parts: list[Targets], rules: Chain, features: Features, start: Weights | None
+) -> tuple[tuple[Array, Array], Array]:
+    """The rows and columns of the transitions to train, and their weighted counts."""
     n_states = rules.n_states
+    labels = np.concatenate([part.rows for part in parts])
+    weights = np.concatenate([part.token_weights for part in parts])
+    starts = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
+    weights[starts[starts < len(weights)]] = 0
+    seen = np.flatnonzero(
+        (weights[1:] > 0) & (np.maximum(labels[:-1], labels[1:]) < n_states)
+    )
+    entries = weights[seen + 1], (labels[seen], labels[seen + 1])
+    counts = sparse.csr_array(entries, (n_states, n_states))
+    chosen = np.full(
+        counts.shape, features.all_possible_transitions and features.min_freq <= 0
+    )
+    chosen[counts.nonzero()] = counts.data >= features.min_freq
+    if start is not None:
+        chosen |= start.transitions != 0
+    rows, columns = np.nonzero(chosen & rules.legal())
+    if not len(rows):  # SciPy would give a sparse array
+        return (rows, columns), np.zeros(0, np.float32)
+    return (rows, columns), counts[rows, columns].astype(np.float32)
+
+
+def _select_features(
+    corpus: Corpus, warm: Array, features: Features
+) -> tuple[Array, Array, Array]:
+    """Which of the candidates to train; each one's count, and the mean square of its values."""
+    layout, shares = corpus.layout, corpus.targets.shares(corpus.n_states)
 
     def total(transform: Callable[[Array], Array], any_state: bool = False) -> Array:
         """Each feature's transformed values, summed where its state is the label."""
-        shares = pad(corpus.targets.shares(n_states), 0.0)
 
         def visit(
             design: DesignMatrix, targets: Targets, _: slice, sums: Array
         ) -> float:
-            labels = aligned_empty(len(targets.rows), rules.width)
-            labels[:] = 1 if any_state else shares.take(targets.rows, axis=0)
-            labels *= targets.token_weights.astype(np.float32)[:, None]
-            corpus.layout.accumulate(design.map_values(transform), labels, sums)
-            pairs = corpus.transitions(sums)
-            _count_pairs(targets.offsets, targets.rows, targets.weights, pairs)
+            labels = aligned_empty(len(targets.rows), layout.width)
+            weights = targets.token_weights
+            labels[:] = weights[:, None] if any_state else 0
+            if not any_state:
+                cells, offsets = take_runs(shares.indptr, targets.rows)
+                tokens = np.arange(len(weights)).repeat(np.diff(offsets))
+                labels[tokens, shares.indices[cells]] = (
+                    weights[tokens] * shares.data[cells]
+                )
+            layout.accumulate(design.map_values(transform), labels, sums)
             return 0.0
 
         corpus.accumulate(visit)
-        return corpus.sums.sum(axis=0)[positions]
+        return corpus.sums.sum(axis=0)[layout.positions]
 
     on_label, anywhere = total(np.square), total(np.square, any_state=True)
     frequency = total(np.abs) if corpus.has_values else on_label
-    frequent = frequency >= features.min_freq
-    trainable = (frequent | warm) & (anywhere > 0)
-    last = slice(-n_states * n_states, None)  # the transitions
-    seen = (frequency[last] > 0) | features.all_possible_transitions
-    legal = (rules.transitions[:, :n_states] == 0).ravel()
-    trainable[last] = (frequent[last] & seen | warm[last]) & legal
+    trainable = ((frequency >= features.min_freq) | warm) & (anywhere > 0)
 
-    # `size` is the mean square of a feature's values, which the scale cancels completely.
     on_label = on_label[trainable]
     anywhere = anywhere[trainable]
     size = np.ones(1, np.float32)
@@ -236,16 +281,7 @@ def _select_features(
         present = total(lambda values: np.sign(values) ** 2, any_state=True)[trainable]
         size = np.maximum(anywhere / np.maximum(present, np.float32(1e-30)), 1)
     counts = np.sqrt((on_label / size + 1) * (anywhere / size + 1))
-    scale = 1 / np.sqrt(size * counts**_CURVATURE)
-    return trainable, scale, np.broadcast_to(size, on_label.shape)
-
-
-@kernel
-def _count_pairs(offsets: Array, rows: Array, weights: Array, out: Array) -> None:
-    for s in range(len(offsets) - 1):
-        for t in range(offsets[s] + 1, offsets[s + 1]):
-            if max(rows[t - 1], rows[t]) < len(out):
-                out[rows[t - 1], rows[t]] += weights[s]
+    return trainable, counts, np.broadcast_to(size, on_label.shape)
 
 
 @kernel

@@ -53,7 +53,7 @@ class Weights(Record):
             offsets_of(counts[counts > 0]),
             states[used].astype(np.uint16),
             values[used].astype(np.float32),
-            transitions.astype(np.float32),
+            np.ascontiguousarray(transitions, np.float32),
         )
         return weights, np.flatnonzero(counts)
 

@@ -49,7 +49,7 @@ class BaumWelch(BaseHMM):
         transitions[~transitions.any(axis=1), -1] = 1
         self.transmat_ = transitions / transitions.sum(axis=1, keepdims=True)
         self.startprob_, self.n_components = self.transmat_[-1], len(transitions)
-        self._scores = model.known_scores
+        self._scores = model.word_scores(model.words)
 
     def _get_n_fit_scalars_per_param(self) -> None:
         """None: the labelled counts keep the solution from being degenerate."""
@@ -88,4 +88,6 @@ class BaumWelch(BaseHMM):
         transitions[-1] = stats["start"]
         # Dropping tiny counts keeps the model sparse.
         words[words < 1e-4 * words.sum(axis=1, keepdims=True)] = 0
-        self._set_model(self._update(Counts(sparse.csr_array(words), transitions)))
+        self._set_model(
+            self._update(Counts(*map(sparse.csr_array, (words, transitions))))
+        )

@@ -85,7 +85,7 @@ class HMMTagger(BaseTagger):
         chain, rules = self.model_.chain, self.states_.rules
         return (
             super()._is_consistent()
-            and np.array_equal(chain.transitions > -np.inf, rules.transitions == 0)
+            and np.array_equal(chain.legal(), rules.legal())
             and np.array_equal(chain.edges > -np.inf, rules.edges == 0)
         )
 

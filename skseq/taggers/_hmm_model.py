@@ -25,6 +25,8 @@ from ._states import StateSpace
 _RARE = 10
 #: At the levels of shapes and suffixes: the weight of the level below, as a number of words.
 _SUFFIX_BACKOFF = 5.0
+#: The most emissions, words times states, that are computed ahead and kept.
+_KEPT_SCORES = 2**24
 
 
 def words_of(sentences: Sentences) -> Strings:
@@ -42,14 +44,14 @@ class Counts:
     """Weighted counts of words by states, and of transitions; state K is a sentence's boundary."""
 
     emissions: sparse.csr_array
-    transitions: Array
+    transitions: sparse.csr_array
 
     @classmethod
     def of(cls, targets: Targets, word_ids: Array, n_words: int, n_states: int) -> Self:
         """What the labels show. A label is shared among the states that it could be."""
         shares = targets.shares(n_states)
-        boundary = len(shares)
-        blocks = [sparse.csr_array(shares), [[1.0]]]
+        boundary = shares.shape[0]
+        blocks = [shares, [[1.0]]]
         to_states = sparse.csr_array(sparse.block_diag(blocks))
 
         lengths = np.diff(targets.offsets)
@@ -63,7 +65,7 @@ class Counts:
         pairs = sparse.csr_array(
             (weights, (before, after)), (boundary + 1, boundary + 1)
         )
-        transitions = (to_states.T @ pairs @ to_states).toarray()
+        transitions = sparse.csr_array(to_states.T @ pairs @ to_states)
         return cls((emissions @ to_states)[:, :-1], transitions)
 
     def __add__(self, other: "Counts") -> "Counts":
@@ -143,11 +145,12 @@ class HMMModel(Record):
         return HashIndex.of(self.words.hashes()[0])
 
     @cached_property
-    def known_scores(self) -> Array:
-        """The emissions of `words`."""
-        return self._word_scores(self.words)
+    def _known_scores(self) -> Array:
+        """The emissions of the first `words`, which are most of the common ones, or of all."""
+        count = min(len(self.words), _KEPT_SCORES // len(self.prior))
+        return self.word_scores(self.words.take(np.arange(count)))
 
-    def _word_scores(self, words: Strings) -> Array:
+    def word_scores(self, words: Strings) -> Array:
         """``log P(state | word) - log P(state)`` for each word, padded."""
         rows = self.vectorizer.encode(_as_sentence(words))
         factors = np.empty(len(rows.ids), np.float32)
@@ -161,11 +164,12 @@ class HMMModel(Record):
         words = words_of(sentences)
         keys = words.hashes()[0]
         ids = self._table.find(keys)
-        emissions = self.known_scores.take(ids, axis=0)
-        unknown = np.flatnonzero(ids < 0)
+        known = self._known_scores
+        emissions = known.take(ids, axis=0, mode="clip")
+        unknown = ((ids < 0) | (ids >= len(known))).nonzero()[0]
         if len(unknown):
             word_ids, firsts = HashIndex(len(unknown)).add(keys[unknown])
-            scores = self._word_scores(words.take(unknown[firsts]))
+            scores = self.word_scores(words.take(unknown[firsts]))
             emissions[unknown] = scores.take(word_ids, axis=0)
         return self.chain, emissions
 
@@ -239,26 +243,58 @@ class HMMEstimator:
             sparse.csr_array(incidence.T @ counts.emissions + floor)
         )
 
-        legal = np.zeros((n_states + 1, n_states + 1), bool)
-        legal[:-1, :-1] = self._rules.transitions[:, :n_states] == 0
-        legal[-1, :-1], legal[:-1, -1] = self._rules.edges[:, :n_states] == 0
-        smoothed = (counts.transitions + self._alpha) * legal
-        smoothed /= np.maximum(smoothed.sum(axis=1, keepdims=True), 1e-300)
-        logs = np.log(smoothed, out=np.full_like(smoothed, -np.inf), where=legal)
-
+        transitions, edges = self._log_transitions(counts.transitions)
         features = table.row, table.col, table.data
-        weights, attributes = Weights.from_features(*features, logs[:-1, :-1])
-        edges = np.stack([logs[-1, :-1], logs[:-1, -1]])
+        weights, attributes = Weights.from_features(*features, transitions)
         vectorizer = self._vectorizer.select(attributes)
         prior = prior.astype(np.float32)
         return HMMModel(self._words, vectorizer, weights, edges, self._backoffs, prior)
 
+    def _log_transitions(self, counts: sparse.csr_array) -> tuple[Array, Array]:
+        """The smoothed log probabilities of the transitions, and of starting and ending."""
+        n_states, alpha = self._rules.n_states, self._alpha
+        legal = np.zeros(counts.shape, bool)
+        legal[:-1, :-1] = self._rules.legal()
+        legal[-1, :-1], legal[:-1, -1] = self._rules.edges[:, :n_states] == 0
+        seen = sparse.coo_array(counts)
+        rows, columns, values = (
+            a[legal[seen.coords]] for a in (*seen.coords, seen.data)
+        )
+        totals = np.bincount(rows, values, n_states + 1) + alpha * legal.sum(axis=1)
+        totals = np.maximum(totals, 1e-300)
+        unseen, own = (
+            np.log(alpha) - np.log(totals),
+            np.log((values + alpha) / totals[rows]),
+        )
+
+        forbidden = np.float32(-np.inf)
+        transitions = np.where(
+            legal[:-1, :-1], unseen[:-1, None].astype(np.float32), forbidden
+        )
+        start = np.where(legal[-1, :-1], unseen[-1], forbidden)
+        end = np.where(legal[:-1, -1], unseen[:-1], forbidden)
+        opens, closes = rows == n_states, columns == n_states
+        inner = ~(opens | closes)
+        transitions[rows[inner], columns[inner]] = own[inner]
+        start[columns[opens]], end[rows[closes]] = own[opens], own[closes]
+        return transitions, np.stack([start, end])
+
     def loss(self, model: HMMModel, counts: Counts) -> float:
         """The negative log-likelihood of the counted words and states."""
-        cells = sparse.coo_array(counts.emissions)
         frequency = counts.emissions.sum(axis=1)
         frequency = frequency[frequency > 0]
         total = (frequency * np.log(frequency / frequency.sum())).sum()
-        total += (cells.data * model.known_scores[cells.row, cells.col]).sum()
-        logs = np.where(np.isfinite(model.log_transitions), model.log_transitions, 0)
-        return -float(total + (counts.transitions * logs).sum())
+        n_words, step = len(self._words), 2**21 // self._rules.width
+        for first in range(0, n_words, step):
+            ids = np.arange(first, min(first + step, n_words))
+            cells = sparse.coo_array(counts.emissions[ids])
+            total += cells.data @ model.word_scores(self._words.take(ids))[cells.coords]
+        pairs, (start, end) = counts.transitions, model.edges
+        for part, logs in [
+            (pairs[:-1, :-1], model.counts.transitions),
+            (pairs[-1:, :-1], start[None]),
+            (pairs[:-1, -1:], end[:, None]),
+        ]:
+            cells = sparse.coo_array(part)
+            total += cells.data @ np.nan_to_num(logs[cells.coords], neginf=0)
+        return -float(total)

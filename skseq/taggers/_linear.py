@@ -18,10 +18,9 @@ from ..base import VectorParameters
 from ._base import BaseTagger
 from ._context import FitContext
 from ._linear_model import (
-    CRFSUITE_DEFAULTS,
-    DEFAULTS,
     LinearModel,
     LinearTrainer,
+    default_settings,
     new_vectorizer,
 )
 from ._terms import attribute_terms, by_sentence, transition_terms
@@ -55,7 +54,7 @@ class LinearTagger(VectorParameters, BaseTagger):
         of the gain at little cost. None is "ambiguous", or False without templates.
     all_possible_transitions
         Also give weights to transitions that never occur. None is True, or False without
-        templates.
+        templates or with over 512 states, where they would take most of the time and memory.
     warm_start
         Go on from the last fit. On the data that it started from, that only saves
         iterations. On other data, new words and labels are added, and the penalties pull
@@ -116,7 +115,7 @@ class LinearTagger(VectorParameters, BaseTagger):
 
     def _settings(self) -> dict[str, Any]:
         """The optimiser's parameters, with a value for each None."""
-        defaults = CRFSUITE_DEFAULTS if self.templates is None else DEFAULTS
+        defaults = default_settings(self.templates is not None, self.states_)
         given = {name: getattr(self, name) for name in defaults}
         return defaults | {k: v for k, v in given.items() if v is not None}
 

@@ -47,7 +47,7 @@ from ._targets import cut_at, legal_cuts
 Blocks = list[tuple[SparseRows, Targets]]
 
 #: What a parameter of None means with templates.
-DEFAULTS = {
+_DEFAULTS = {
     "c1": 0.02,
     "c2": 0.05,
     "min_freq": 0,
@@ -61,7 +61,7 @@ DEFAULTS = {
     "max_iterations": None,
 }
 #: And without them.
-CRFSUITE_DEFAULTS = DEFAULTS | {
+_CRFSUITE_DEFAULTS = _DEFAULTS | {
     "c1": 0.0,
     "c2": 1.0,
     "all_possible_states": False,
@@ -69,8 +69,18 @@ CRFSUITE_DEFAULTS = DEFAULTS | {
     "delta": 1e-5,
     "period": 10,
 }
+#: With more states, only the transitions that occur get a weight by default.
+_MANY_STATES = 512
 #: Chosen on the dev splits of CoNLL-2003 and LitBank.
 VOTE_WEIGHT = 3.0
+
+
+def default_settings(has_templates: bool, states: StateSpace) -> dict[str, Any]:
+    """What each of the optimiser's parameters means if it is None."""
+    defaults = _DEFAULTS if has_templates else _CRFSUITE_DEFAULTS
+    if len(states) > _MANY_STATES:
+        return defaults | {"all_possible_transitions": False}
+    return defaults
 
 
 @dataclass(eq=False, repr=False)
@@ -168,8 +178,8 @@ class LinearTrainer:
 
     states: StateSpace
     n_threads: int | None
-    #: A value for each key of `DEFAULTS`.
-    settings: dict[str, Any] = field(default_factory=DEFAULTS.copy)
+    #: A value for each key of `default_settings`; if empty, those for templates.
+    settings: dict[str, Any] = field(default_factory=dict)
     context: FitContext = field(default_factory=FitContext)
     direction: str | None = None
     #: Fixed scores, to which the model's are added in training.
@@ -206,7 +216,11 @@ class LinearTrainer:
             vectorizer, rows = vectorizer.learn(parts, workers)
             del parts
             blocks = [(rows.pop(0), targets.part(*bounds)) for bounds in ranges]
-            checksum, start, anchored = _checksum(blocks, vectorizer), None, False
+            checksum, start, anchored = (
+                _checksum(blocks, vectorizer, workers),
+                None,
+                False,
+            )
             if earlier is not None:
                 old, anchored = earlier.states, checksum != earlier.origin
                 start = earlier.weights.in_states(old.mixtures_in(states), old.rules)
@@ -239,8 +253,9 @@ class LinearTrainer:
             self.context.record(value, scores)
 
         def options(cls: Any) -> Any:
-            names = cls.__annotations__.keys() & self.settings.keys()
-            return cls(**{name: self.settings[name] for name in names})
+            settings = self.settings or default_settings(True, self.states)
+            names = cls.__annotations__.keys() & settings.keys()
+            return cls(**{name: settings[name] for name in names})
 
         held_rows = None if held_out is None else problem.vectorizer.encode(held_out)
         trained = train(
@@ -306,11 +321,12 @@ def _window(
     return WindowVectors(vectors, context, sentences)
 
 
-def _checksum(blocks: Blocks, vectorizer: AttributeVectorizer) -> int:
+def _checksum(blocks: Blocks, vectorizer: AttributeVectorizer, workers: Workers) -> int:
     """That of the attributes, labels and weights, however the attributes are numbered."""
     checksum, hashes = 0, vectorizer.names.hashes()[0].astype(np.uint16)
-    for rows, targets in blocks:
+    hashed = workers.stream(lambda block: hashes.take(block[0].ids), blocks)
+    for keys, (rows, targets) in zip(hashed, blocks, strict=True):
         labels = targets.offsets, targets.rows, targets.weights
-        for array in hashes[rows.ids], rows.values, *labels:
+        for array in keys, rows.values, *labels:
             checksum = zlib.crc32(np.ascontiguousarray(array), checksum)
     return checksum

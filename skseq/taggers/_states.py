@@ -6,8 +6,9 @@ from itertools import product
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
-from .._chain import Chain, Targets, pad
+from .._chain import Chain, Masks, Targets, as_mask
 from .._data import MAX_LABELS, Labels
 from .._utils import Array, Record
 from ..spans._tags import (
@@ -145,7 +146,9 @@ class StateSpace(Record):
         """A chain that scores legal transitions zero and forbids the rest."""
         n = len(self)
         if self.scheme is None:
-            return Chain(np.zeros((n, n)), np.zeros(n), np.zeros(n))
+            return Chain(
+                np.broadcast_to(np.float32(0), (n, n)), np.zeros(n), np.zeros(n)
+            )
 
         # Whether each state has the right tag, by whether its span is preceded and followed.
         spelled = np.zeros((2, 2, n), bool)
@@ -155,25 +158,23 @@ class StateSpace(Record):
             spelled[preceded, followed, s] = self.tags[self.state_class[s]][0] == prefix
         opens, opens_touching = self.first & spelled.any(axis=1)
         closes, closes_touching = self.last & spelled.any(axis=0)
-        touching = closes_touching[:, None] & opens_touching & (self.scheme != "IO")
 
+        # Only states of the same type can continue a span, or touch one in a special way.
+        zero, forbidden = np.float32(0), np.float32(-np.inf)
+        start, end = (np.where(ok, zero, forbidden) for ok in (opens, closes))
+        scores = end[:, None] + start
         ids = np.unique(np.array(self.types, dtype=object), return_inverse=True)[1]
-        same = (ids[:, None] == ids) & self.inside[:, None] & self.inside
-        between = np.where(same, touching, closes[:, None] & opens)
-        legal = np.where(self.last[:, None], between, same & ~self.first)
-        allowed = legal, opens, closes
-        return Chain(*(np.where(ok, 0, -np.inf) for ok in allowed))
+        members = sparse.csr_array((self.inside, (np.arange(n), ids)))
+        i, j = (members @ members.T).nonzero()
+        touching = closes_touching[i] & opens_touching[j] & (self.scheme != "IO")
+        legal = np.where(self.last[i], touching, ~self.first[j])
+        scores[i, j] = np.where(legal, zero, forbidden)
+        return Chain(scores, start, end)
 
     @cached_property
-    def membership(self) -> Array:
-        """A bool array of classes by states."""
-        return np.arange(len(self.classes))[:, None] == self.state_class
-
-    @cached_property
-    def masks(self) -> Array:
+    def masks(self) -> Masks:
         """The masks that `rows` refers to: each state, each class, and last all states."""
-        single, everything = np.eye(len(self), dtype=bool), np.ones(len(self), bool)
-        return as_mask(np.vstack([single, self.membership, everything]))
+        return Masks(self.state_class, len(self.classes))
 
     def rows(self, tags: Labels) -> Array:
         """The row of `masks` for each token, given legal tags."""
@@ -204,7 +205,7 @@ class StateSpace(Record):
                         f"{constraints.locate_value(code)} asks for {label!r}, which the model "
                         "never saw. Use labels from classes_."
                     )
-            allowed[code] = self.membership[classes].any(axis=0)
+            allowed[code] = np.isin(self.state_class, classes)
         return as_mask(allowed)
 
     def name(self, labels: Labels) -> Labels:
@@ -248,13 +249,8 @@ class StateSpace(Record):
         same_first = self.first[:, None] == other.first
         alike = same_first & (self.last[:, None] == other.last) | ~self.inside[:, None]
         alike[:, ~alike.any(axis=0)] = True
-        alike[:, self.positions_in(other)] = np.eye(len(self))
-        return (alike / alike.sum(axis=0)).astype(np.float32)
-
-
-def as_mask(allowed: Array) -> Array:
-    """Zero where true; minus infinity where false, and in the padding."""
-    return pad(np.where(allowed, np.float32(0), np.float32(-np.inf)))
+        alike[:, self.positions_in(other)] = np.eye(len(self), dtype=bool)
+        return np.divide(alike, alike.sum(axis=0), dtype=np.float32)
 
 
 def _span_type(tag: str) -> str:

@@ -157,11 +157,14 @@ def make_targets(states: StateSpace, tags: Labels, weights: Array) -> Targets:
 
 def legal_cuts(targets: Targets, states: StateSpace) -> Array:
     """The tokens before which the labels show that no span crosses."""
-    start, end = states.rules.edges[:, None] + targets.masks > -np.inf
-    allowed = targets.masks > -np.inf
-    may_start, may_end = (
-        (ok == allowed).all(axis=1)[targets.rows] for ok in (start, end)
+    # A row allows that only if each of its states does.
+    shares, forbidden = (
+        targets.shares(len(states)),
+        np.isinf(states.rules.edges[:, : len(states)]),
     )
+    blocked = shares @ forbidden.T > 0
+    blocked[-1] = forbidden.any(axis=1)
+    may_start, may_end = ~blocked[targets.rows].T
     return np.flatnonzero(may_end[:-1] & may_start[1:]) + 1
 
 

@@ -10,6 +10,7 @@ from scipy.special import log_softmax, logsumexp
 
 from skseq._chain import (
     Chain,
+    Masks,
     Targets,
     crf_loss,
     forward_backward,
@@ -212,3 +213,98 @@ def test_losses_and_gradients(direction, rows):
             assert gradient[index] == pytest.approx(
                 (above - reference()) / 1e-6, abs=2e-5
             )
+
+
+def many_states(seed, n_states=300):
+    """Most transitions score a term for their first state; a few are far off, or forbidden."""
+    rng = np.random.default_rng(seed)
+    start, end = np.where(rng.random((2, n_states)) < 0.8, 0, -np.inf)
+    transitions = (rng.normal(size=n_states) + end)[:, None] + start
+    cells = tuple(rng.integers(n_states, size=(2, 200)))
+    transitions[cells] = rng.choice([-np.inf, -20, -2, 3, 6], 200)
+    # The likeliest state forbids, so that subtracting its share from a total would leave noise.
+    hub = np.flatnonzero(start + end == 0)[0]
+    transitions[hub, hub + 1 :] = transitions[hub, hub] = -np.inf
+    emissions = rng.normal(scale=3, size=(23, n_states))
+    emissions[::4, hub] = 25
+    return [a.astype(np.float32) for a in (transitions, start, end, emissions)]
+
+
+@pytest.mark.parametrize("peak", [0, 70])
+def test_many_states_match_dense_recurrences(peak):
+    transitions, start, end, emissions = many_states(0)
+    # A peak for a state that cannot follow itself underflows, and needs log space.
+    emissions[[2, 3, 9, 10], emissions[0].argmax()] += peak
+    chain, offsets = Chain(transitions, start, end), offsets_of([6, 1, 0, 9, 2, 5])
+    assert chain.forward.background is not None
+    assert (chain.transitions[:, :300] == transitions).all()
+    assert (chain.reversed.transitions[:, :300] == transitions.T).all()
+    path = viterbi(chain, pad(emissions), offsets)
+    found = forward_backward(chain, pad(emissions), offsets, path=path)
+    paths, gaps = nbest(chain, pad(emissions), offsets, 50)
+
+    for s in np.flatnonzero(np.diff(offsets)):
+        rows = slice(*offsets[s : s + 2])
+        scores = emissions[rows].astype(float)
+        alpha, beta, top = [start + scores[0]], [end], (start + scores[0])[None]
+        for here, mirrored in zip(scores[1:], scores[:0:-1], strict=True):
+            alpha.append(logsumexp(alpha[-1][:, None] + transitions, axis=0) + here)
+            beta.insert(0, logsumexp(transitions + mirrored + beta[0], axis=1))
+            arrivals = (top[:, :, None] + transitions).reshape(-1, 300)
+            top = np.partition(arrivals, -3, axis=0)[-3:] + here
+        log_z, ranked = logsumexp(alpha[-1] + end), np.sort(top + end, axis=None)[::-1]
+        assert found.log_z[s] == pytest.approx(log_z, abs=1e-4)
+        expected = np.exp(np.add(alpha, beta) - log_z)
+        assert_allclose(found.marginals[rows, :300], expected, atol=1e-5)
+
+        own = paths[:, rows]
+        totals = scores[np.arange(len(scores)), own].sum(axis=1)
+        totals += transitions[own[:, :-1], own[:, 1:]].sum(axis=1)
+        assert (own[0] == path[rows]).all()
+        assert_allclose(totals[:3], ranked[:3], atol=1e-4)
+        assert_allclose(gaps[s], ranked[0] - totals, atol=1e-4)
+        bounds = offsets[s : s + 1], offsets[s + 1 : s + 2]
+        best = segment_probabilities(found, path, *bounds)[0]
+        assert best == pytest.approx(np.exp(ranked[0] - log_z), rel=1e-4)
+
+
+@pytest.mark.parametrize("partial_labels", [False, True])
+@pytest.mark.parametrize("loss", [crf_loss, partial(memm_loss, direction="both")])
+def test_learning_few_transitions_gives_their_part_of_the_gradient(
+    loss, partial_labels
+):
+    transitions, start, end, emissions = many_states(1)
+    chain, offsets = Chain(transitions, start, end), offsets_of([6, 1, 0, 9, 2, 5])
+    rng = np.random.default_rng(0)
+    rows = viterbi(chain, pad(rng.normal(size=emissions.shape)), offsets)
+    emissions[[9, 10], emissions[0].argmax()] += 70  # one sentence needs log space
+    chosen = rng.random(transitions.shape) < 0.001
+    chosen[rows[:12], rows[1:13]] = True
+    cells = np.nonzero(chosen & (transitions > -np.inf))
+    added = rng.normal(size=len(cells[0])).astype(np.float32)
+    few = chain.learning(*cells).plus_learned(added)
+    assert few.forward.background is not None
+    transitions[cells] += added
+
+    if partial_labels:
+        rows[::3] = 301
+    masks = Masks(np.zeros(300, int), 1)
+    targets = Targets(offsets, rows, masks, rng.random(6))
+    value, gradient, pairs = loss(
+        Chain(transitions, start, end), pad(emissions), targets
+    )
+    found = loss(few, pad(emissions), targets)
+    assert found[0] == pytest.approx(value, rel=1e-5)
+    assert_allclose(found[1], gradient, atol=1e-5)
+    assert_allclose(found[2], pairs[cells], atol=1e-5)
+
+
+def test_a_sentence_that_needs_log_space_leaves_its_neighbours_counts_alone():
+    chain = Chain(np.where(np.eye(2), 0, -np.inf), *np.zeros((2, 2)))
+    emissions = np.random.default_rng(0).normal(size=(17, 2))
+    emissions[4:9, 1] = [-100, 60, 60, 60, -100]
+    offsets, weights = offsets_of([4, 5, 2, 3, 3]), np.arange(1.0, 6)
+    pairs = forward_backward(chain, pad(emissions), offsets, weights).pairs
+    stays = np.exp(log_softmax(np.add.reduceat(emissions, offsets[:-1]), axis=1))
+    expected = np.diag(weights * (np.diff(offsets) - 1) @ stays)
+    assert_allclose(pairs[:, :2], expected, atol=1e-4)

@@ -5,7 +5,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from skseq.datasets import make_ner
-from skseq.taggers import CRFTagger, MEMMTagger
+from skseq.taggers import CRFTagger, HMMTagger, MEMMTagger
 
 both = pytest.mark.parametrize("cls", [CRFTagger, MEMMTagger])
 
@@ -130,3 +130,28 @@ def test_label_bias():
 def test_bad_parameters_are_named(train, parameters):
     with pytest.raises((TypeError, ValueError), match=next(iter(parameters))):
         CRFTagger(**parameters).fit(*train)
+
+
+def test_well_fitted_tokens_are_sampled_without_harming_the_fit(train, monkeypatch):
+    weights = np.resize([1, 1000], len(train[0]))
+    fits = [CRFTagger().fit(*train, sample_weight=w).loss_ for w in (None, weights)]
+    monkeypatch.setattr("skseq._linear._objective._OF_WEIGHT", 0)
+    exact = [CRFTagger().fit(*train, sample_weight=w).loss_ for w in (None, weights)]
+    assert (np.divide(fits, exact) < 1.015).all()
+
+
+@pytest.mark.parametrize("cls", [CRFTagger, MEMMTagger, HMMTagger])
+def test_hundreds_of_types_fit_with_sparse_transitions(cls, monkeypatch):
+    monkeypatch.setattr("skseq.taggers._hmm_model._KEPT_SCORES", 50_000)
+    names = np.arange(150).reshape(-1, 3)
+    X = [[w for n in row for w in (f"b{n}", f"e{n}", "and")] for row in names]
+    y = [[t for n in row for t in (f"B-{n}", f"I-{n}", "O")] for row in names]
+    tagger = cls().fit(X, y)
+    assert tagger.model_.chain.forward.background is not None
+    assert tagger.score(X, y) == 1
+    assert tagger.predict([["b7", "e7", "b99", "e99"]])[0] == [
+        "B-7",
+        "I-7",
+        "B-99",
+        "I-99",
+    ]
