@@ -10,6 +10,7 @@ from ._dropout import Dropout
 from ._encoders import Encoder, run_encoder
 from ._pooling import pool, softmax, take
 from ._recurrent import bilstm
+from ._symbolic import is_symbolic
 
 
 class BagEmbedding(nn.Module):
@@ -34,7 +35,7 @@ class BagEmbedding(nn.Module):
 
     def forward(self, bags: Bags[Tensor]) -> Tensor:
         ids, values, runs = bags
-        if torch.jit.is_tracing():  # an embedding bag would be exported as a loop
+        if is_symbolic(ids):  # an embedding bag would be exported as a loop
             return pool(take(self.table.weight, ids), runs, "sum", values)
         if self.training:
             rates = take(self.drop_rates, ids)

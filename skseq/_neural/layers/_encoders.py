@@ -11,6 +11,7 @@ from ..config import AnyEncoderConfig, EncoderConfig
 from ..inputs import FlatWindows, PaddedWindows, Runs
 from ._pooling import pool, take
 from ._positions import real_positions
+from ._symbolic import is_symbolic
 
 
 class Encoder(nn.Module):
@@ -95,7 +96,7 @@ class Sliced(Encoder):
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         (batch, length), size = x.shape[:2], self.size
-        size = size if torch.jit.is_tracing() else min(size, length)
+        size = size if is_symbolic(x) else min(size, length)
         count = (length + size - 1) // size
         padded = nn.functional.pad(x, (0, 0, 0, count * size - length))
         sizes = lengths[:, None] - size * torch.arange(count, device=x.device)
