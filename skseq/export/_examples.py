@@ -32,6 +32,14 @@ def make_examples(
     return check_sentences(rows), sparse.csr_array(arrays, (len(rows), width))
 
 
+def texts_to_trace(config: NetworkConfig) -> tuple[str, str]:
+    """Texts for `make_examples`. The trace of a length that fills its slices would fix it."""
+    n_words = 3
+    if slice_size := getattr(config.encoder, "slice_size", None):
+        n_words = min(2 * slice_size + 1, config.window - 1, _LONGEST_EXAMPLE - 1)
+    return " ".join(["a"] * (n_words - 1) + ["bc"]), "ef g"
+
+
 def full_window(vocabulary: Vocabulary, config: NetworkConfig) -> str:
     """A text for `make_examples` that fills one window."""
     words, n_words = np.array(list(ascii_letters)), min(config.window, _LONGEST_EXAMPLE)

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -11,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._meta import predict_nbest, predict_spans
-from .._neural.inputs import SEPARATOR
+from .._neural.filter_predictor import FilterPredictor
+from .._neural.inputs import SEPARATOR, WordVocabulary
 from .._utils import MAX_MODEL_SIZE, Array, PositiveInt, StrPath, atomic_write, checked
 from ..io._storage import Archive, read_archive
-from ._examples import full_window, make_examples
+from ._examples import full_window, make_examples, texts_to_trace
+from ._filters import OnnxFilterClassifier
 from ._runtime import OnnxClassifier, OnnxModel, OnnxTagger
 
 if TYPE_CHECKING:
@@ -96,50 +99,65 @@ def to_onnx(model: Any, path: StrPath, *, trusted: Iterable[Any] = ()) -> None:
 
 def _trace(fitted: "TaggerModel | ClassifierModel") -> tuple[bytes, Any]:
     """The graph, and a session that runs it."""
+    _require("onnxscript")
     from .._neural.tracing import trace
 
     if sum(weight.nbytes for weight in fitted.weights.values()) > 1.9e9:
         raise TypeError(
             "The encoder has over 1.9 GB of weights, more than an ONNX file holds."
         )
-    network, exported = fitted.network("cpu"), _stand_in(fitted)
+    # Tracing changes a network, so it gets its own, which no other thread predicts with.
+    network, exported = replace(fitted).network("cpu"), _stand_in(fitted)
     examples = partial(make_examples, fitted.vocabulary, fitted.config)
 
-    def outputs(model: Any, texts: tuple[str, ...]) -> tuple[Array, ...]:
+    def outputs(model: Any, texts: list[str]) -> tuple[Array, ...]:
         sentences, expansion = examples(*texts)
         if expansion is None:
             return (model.emissions(sentences, "cpu"),)
         return model.infer(sentences, expansion, "cpu")
 
     try:
-        graph = trace(network, exported.collate(*examples("a bc d", "ef g")))
+        frequent_words = None
+        if isinstance(exported, OnnxFilterClassifier):
+            frequent_words = exported.collate_words(exported.frequent_words)
+        example = exported.collate(*examples(*texts_to_trace(fitted.config)))
+        graph = trace(network, example, frequent_words)
         exported.attach(session := _session(graph, ["CPUExecutionProvider"], 1))
         # An encoder's code may fix a size or ignore the mask, so try other sizes.
-        short = "is it", "so " * 9 + "unheard-of", "a", f"this{SEPARATOR}that"
-        for texts in short, ("a", full_window(fitted.vocabulary, fitted.config)):
+        short = ["is it", "so " * 9 + "unheard-of", "a", f"this{SEPARATOR}that"]
+        if isinstance(exported, OnnxFilterClassifier):
+            short.append(" ".join(["a", *exported.frequent_words[0:9].unpack()]))
+        for texts in short, ["a", full_window(fitted.vocabulary, fitted.config)]:
             pairs = zip(outputs(exported, texts), outputs(fitted, texts), strict=True)
             if not all(np.allclose(*pair, 1e-3, 1e-3) for pair in pairs):
                 raise ValueError("its graph gives other scores")
     except Exception as error:  # onnxruntime's errors have no other common base
         name = type(network.encoder or network.inputs.pretrained).__name__
-        raise TypeError(
-            f"The encoder {name} cannot be exported: {str(error)[:200]}"
-        ) from error
+        # torch's exporter wraps the reason in pages of advice.
+        reason = str(error.__cause__ or error)[:200]
+        raise TypeError(f"The encoder {name} cannot be exported: {reason}") from error
     return graph, session
 
 
 def _stand_in(fitted: "TaggerModel | ClassifierModel") -> OnnxModel:
     if hasattr(fitted, "transitions"):
         return OnnxTagger(fitted.vocabulary, fitted.config, fitted.transitions)
+    if words := fitted.frequent_words:
+        assert isinstance(fitted.vocabulary, WordVocabulary)
+        words = words[0 : FilterPredictor.n_cached_words(fitted.config)]
+        return OnnxFilterClassifier(fitted.vocabulary, fitted.config, words)
     return OnnxClassifier(fitted.vocabulary, fitted.config)
 
 
-def _session(graph: bytes, providers: Iterable[Any], n_threads: int | None) -> Any:
+def _session(graph: bytes, providers: list[Any], n_threads: int | None) -> Any:
     runtime = _require("onnxruntime")
     options = runtime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = n_threads or 0, 4
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return runtime.InferenceSession(graph, options, list(providers))
+    options.enable_mem_pattern = False  # it plans anew for each shape
+    # On a CPU, this fused operator takes twice as long as its parts.
+    slow = ["SkipLayerNormFusion"] if providers == ["CPUExecutionProvider"] else []
+    return runtime.InferenceSession(graph, options, providers, disabled_optimizers=slow)
 
 
 class OnnxPredictor:

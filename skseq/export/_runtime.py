@@ -8,14 +8,35 @@ import numpy as np
 from scipy import sparse
 
 from .._chain import pad
-from .._data import WORD, Sentences
+from .._data import Sentences
 from .._neural.config import NetworkConfig
 from .._neural.inputs import Batch, Collator, Samples, Vocabulary, graph_inputs
-from .._utils import Array, Record, offsets_of, split_by_size, take_runs
+from .._utils import Array, Record, Workers, take_runs
 from ._examples import largest_ids, make_examples
 
-#: Bytes of text in one call, and the least that a sample counts for.
-_BATCH_BYTES, _MIN_BYTES = 8192, 32
+#: The padded positions in one call, and the padding that costs about as much as another call.
+_MAX_CELLS, _MAX_PADDING = 2048, 64
+
+
+def group_by_length(lengths: Array, max_padding: int) -> Iterator[Array]:
+    """The indices of the samples for each call of a graph. Empty ones are left out."""
+    order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    while len(order):
+        longest = lengths[order[0]]
+        chosen = order[: max(1, _MAX_CELLS // longest)]
+        chosen = chosen[np.cumsum(longest - lengths[chosen]) <= max_padding]
+        yield chosen
+        order = order[len(chosen) :]
+
+
+def _lengths(samples: Samples) -> Array:
+    """How many positions the encoder runs over for each sample."""
+    if samples.word_ids is not None:
+        return samples.lengths()
+    piece_starts = getattr(samples.encoded, "starts", None)
+    return np.diff(
+        samples.offsets if piece_starts is None else piece_starts[samples.offsets]
+    )
 
 
 @dataclass(eq=False, repr=False)
@@ -35,10 +56,11 @@ class OnnxModel(Record):
     def attach(self, session: Any) -> None:
         """Take the loaded graph, and try it on the last entry of each vocabulary."""
         self._session = session
+        self._n_threads = session.get_session_options().intra_op_num_threads or None
         self._input_names = [node.name for node in session.get_inputs()]
         examples = make_examples(self.vocabulary, self.config, "a b")
         inputs = graph_inputs(self.collate(*examples))
-        for name, size in largest_ids(self.vocabulary).items():
+        for name, size in self._largest_ids().items():
             if name in inputs:
                 inputs[name] = np.full_like(inputs[name], size)
         outputs = self._run(inputs)
@@ -46,11 +68,15 @@ class OnnxModel(Record):
             raise ValueError("its graph's scores are not finite")
         self._widths = [output.shape[1] for output in outputs]
 
+    def _largest_ids(self) -> dict[str, int]:
+        return largest_ids(self.vocabulary)
+
     def map(
         self, function: Callable[[Any], Array], blocks: list[Any], *_: object
     ) -> list[Array]:
-        """One block after another; onnxruntime has its own threads."""
-        return list(map(function, blocks))
+        """A block on each core, since onnxruntime's own threads share only part of the work."""
+        with Workers(self._n_threads) as workers:
+            return workers.map(function, blocks)
 
     def _run(self, inputs: dict[str, Array]) -> list[Array]:
         return self._session.run(None, {key: inputs[key] for key in self._input_names})
@@ -59,17 +85,11 @@ class OnnxModel(Record):
         self, sentences: Sentences, expansion: sparse.csr_array | None
     ) -> Iterator[tuple[Array, list[Array]]]:
         """The indices of some samples of about one length, and the outputs for them."""
-        if not sentences.are_strings:
-            # This names bad input by its place, which sorting would change.
-            self.vocabulary.encode(sentences)
-        sizes = np.diff(sentences.column(WORD).offsets[sentences.offsets])
-        order = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0) :]
-        load = offsets_of(np.maximum(sizes[order], _MIN_BYTES))
-        for first, stop in split_by_size(load, _BATCH_BYTES):
-            if len(chosen := order[first:stop]):
-                features = None if expansion is None else expansion[chosen]
-                batch = self.collate(sentences.take(chosen), features)
-                yield chosen, self._run(graph_inputs(batch))
+        samples = Samples.of(self.vocabulary, sentences, expansion)
+        collator = Collator(self.vocabulary, self.config, "onnx")
+        for chosen in group_by_length(_lengths(samples), _MAX_PADDING):
+            batch = collator(samples, chosen if len(sentences) > 1 else None)
+            yield chosen, self._run(graph_inputs(batch))
 
 
 @dataclass(eq=False, repr=False)

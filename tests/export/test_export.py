@@ -106,6 +106,10 @@ def test_taggers(cls, options, train, test, path, request):
                 "expansion_mode": "attention",
             },
         ),
+        (
+            classifiers.CNNClassifier,
+            {"kernel_sizes": [5, 2], "n_filters": 3, "char_encoder": "lstm"},
+        ),
         (classifiers.LSTMClassifier, {"pooling": "last", "bidirectional": False}),
         (
             classifiers.AttentionClassifier,
@@ -121,7 +125,7 @@ def test_taggers(cls, options, train, test, path, request):
 def test_classifiers(cls, options, path, request):
     model = build(cls, options, request).fit(*TEXTS)
     predictor = exported(model, path)
-    for X in TEXTS[0] * 3 + ODD, [""], []:
+    for X in TEXTS[0] * 3 + ODD, [""], ["my card"], ODD[2:3], []:
         assert_allclose(predictor.predict_proba(X), model.predict_proba(X), atol=1e-4)
         assert_allclose(predictor.estimator.transform(X), model.transform(X), atol=1e-4)
 

@@ -11,6 +11,7 @@ from ..kernels import MaxFilters, word_terms
 from ._encoders import Encoder, register_encoder
 from ._pooling import pool, take
 from ._positions import add_position_table
+from ._symbolic import is_symbolic
 
 #: The tokens whose windows are in memory at once, outside the CPU's kernel.
 _CHUNK = 32_768
@@ -44,7 +45,7 @@ class Filters(Encoder):
         if not neighbours:
             arguments = word_ids, texts.offsets
             pooled = [MaxFilters.apply(words, t, *arguments) for t in self.taps()]
-        elif torch.jit.is_tracing():  # as the kernel does, multiply each word once
+        elif is_symbolic(words):  # as the kernel does, multiply each word once
             pooled = []
             for taps, rows in zip(self.taps(), neighbours, strict=True):
                 terms = word_terms(words, taps)

@@ -1,6 +1,6 @@
 """One vector for each run of rows."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -9,27 +9,16 @@ from ..config import ClassifierConfig
 from ..device import on_host
 from ..inputs import Runs, WindowEnds
 from ..kernels import MaxPool
+from ._symbolic import is_symbolic
 
 
 def take(source: Tensor, indices: Tensor) -> Tensor:
     """The rows at these indices, which may have any shape."""
     if indices.ndim == 1:
         return source.index_select(0, indices)
-    if torch.jit.is_tracing():  # one node, which fixes no size
+    if is_symbolic(indices):  # one node
         return nn.functional.embedding(indices, source)
     return source.index_select(0, indices.flatten()).unflatten(0, indices.shape)
-
-
-class _Scatter(torch.autograd.Function):
-    """``scatter_reduce`` as the one ONNX node; torch's own export loses the result's rank."""
-
-    @staticmethod
-    def forward(_: Any, start: Tensor, owners: Tensor, x: Tensor, how: str) -> Tensor:
-        return start.scatter_reduce(0, owners, x, "amax" if how == "max" else "sum")
-
-    @staticmethod
-    def symbolic(graph: Any, start: Any, owners: Any, x: Any, how: str) -> Any:
-        return graph.op("ScatterElements", start, owners, x, axis_i=0, reduction_s=how)
 
 
 def pool(
@@ -39,11 +28,9 @@ def pool(
     weights: Tensor | None = None,
 ) -> Tensor:
     """The maximum, mean or (weighted) sum of each run. An empty one sums to zero."""
-    if torch.jit.is_tracing():  # an embedding bag would be exported as a loop
+    if is_symbolic(x):  # an embedding bag would be exported as a loop
         x = x if weights is None else x * weights[:, None]
-        floor, how = (-3e38, "max") if mode == "max" else (0, "add")
-        start = x.new_zeros(runs.sizes.shape[0], x.shape[1]) + floor
-        pooled = _Scatter.apply(start, runs.owners[:, None].expand_as(x), x, how)
+        pooled = torch.ops.skseq.pool(x, runs.sizes, runs.owners, mode == "max")
         return pooled / runs.sizes[:, None].float() if mode == "mean" else pooled
     if mode == "max" and on_host(x):
         return MaxPool.apply(x.float().contiguous(), runs.offsets)

@@ -18,15 +18,16 @@ from ..kernels import SRURecurrence
 from ._dropout import Dropout
 from ._encoders import Encoder, register_encoder
 from ._positions import real_positions
+from ._symbolic import is_symbolic
 
 
 @register_encoder(SRUConfig)
 class SimpleRecurrent(Encoder):
-    """Stacked layers, for sequences of up to `window` positions."""
+    """Stacked layers."""
 
     def __init__(self, config: SRUConfig, n_inputs: int) -> None:
         super().__init__()
-        self.size, self.window = config.hidden_size, config.window
+        self.size = config.hidden_size
         self.width = self.size * (1 + config.bidirectional)
         self.dropout = Dropout(config.dropout)
         sizes = [n_inputs] + [self.width] * (config.n_layers - 1)
@@ -41,29 +42,30 @@ class SimpleRecurrent(Encoder):
         for depth, layer in enumerate(self.layers):
             terms = layer(self.dropout(x) if depth else x).float()
             terms = terms.view(x.shape[0], x.shape[1], 4, self.width)
-            if on_host(x) and not torch.jit.is_tracing():
-                x = SRURecurrence.apply(terms, lengths, self.size)
-            else:
-                longest = self.window if torch.jit.is_tracing() else x.shape[1]
-                x = parallel_scan(terms, lengths, self.size, longest)
+            in_kernel = on_host(x) and not is_symbolic(x)
+            x = (SRURecurrence.apply if in_kernel else recur)(terms, lengths, self.size)
         return x
 
 
-def parallel_scan(terms: Tensor, lengths: Tensor, size: int, longest: int) -> Tensor:
-    """The recurrence in a logarithmic number of steps, each over all positions."""
+def recur(terms: Tensor, lengths: Tensor, size: int) -> Tensor:
+    """The states, outside the CPU's kernel."""
     forget, reset, new, skip = terms.unbind(2)
-    forget, reset, length = forget.sigmoid(), reset.sigmoid(), terms.shape[1]
+    forget, reset = forget.sigmoid(), reset.sigmoid()
     added = (1 - forget) * new * real_positions(terms, lengths)[..., None]
-    cells = []
-    for backward, (kept, c) in enumerate(
-        zip(forget.split(size, 2), added.split(size, 2), strict=True)
-    ):
-        for step in range((longest - 1).bit_length()):
-            edges = (0, 0, 0, 2**step) if backward else (0, 0, 2**step, 0)
-            earlier, kept_earlier = (
-                nn.functional.pad(part, edges).narrow(1, backward * 2**step, length)
-                for part in (c, kept)
-            )
-            c, kept = c + kept * earlier, kept * kept_earlier
-        cells.append(c)
+    scan = torch.ops.skseq.scan if is_symbolic(terms) else _parallel_scan
+    directions = zip(forget.split(size, 2), added.split(size, 2), strict=True)
+    cells = [scan(*pair, bool(backward)) for backward, pair in enumerate(directions)]
     return skip + reset * (torch.cat(cells, dim=2) - skip)
+
+
+def _parallel_scan(kept: Tensor, c: Tensor, backward: bool) -> Tensor:
+    """The cells in a logarithmic number of steps, each over all positions."""
+    length = c.shape[1]
+    for step in range((length - 1).bit_length()):
+        edges = (0, 0, 0, 2**step) if backward else (0, 0, 2**step, 0)
+        earlier, kept_earlier = (
+            nn.functional.pad(part, edges).narrow(1, backward * 2**step, length)
+            for part in (c, kept)
+        )
+        c, kept = c + kept * earlier, kept * kept_earlier
+    return c

@@ -472,6 +472,10 @@ RECORDS: dict[str, Record] = {
         fields=_CLASSIFIER_NETWORK,
         upgrades=(_tag_inputs,),
     ),
+    "onnx filter classifier": Record(
+        path="export._filters.OnnxFilterClassifier",
+        fields=_CLASSIFIER_NETWORK | {"frequent_words": _STRINGS},
+    ),
 }
 
 _HISTORY = Attribute("history_", list[dict[str, int | float]])
@@ -549,7 +553,10 @@ MODELS: dict[str, Model] = {
     "neural classifier": _CLASSIFIER.plus(
         {
             "network": Attribute(
-                "model_", record("classifier network", "onnx classifier")
+                "model_",
+                record(
+                    "classifier network", "onnx classifier", "onnx filter classifier"
+                ),
             ),
             "linear": Attribute("linear_", record("ngram svm") | None),
             "blend": Attribute("_blend_", record("blend")),
