@@ -3,6 +3,8 @@ import gc
 import os
 import pickle
 import re
+from contextlib import suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from string import ascii_letters
@@ -56,6 +58,11 @@ def pytest_configure(config):
 
 
 def pytest_collection_finish():
+    # torch's ONNX exporter would list onnxscript's operators anew for each of dozens of exports.
+    with suppress(ImportError, AttributeError):
+        from torch.onnx._internal._lazy_import import onnxscript_apis as apis
+
+        apis.get_torchlib_ops = cache(apis.get_torchlib_ops)
     # Otherwise each full collection of garbage walks through all of torch and transformers.
     gc.collect()
     gc.freeze()

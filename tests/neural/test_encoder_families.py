@@ -285,20 +285,13 @@ def test_segment_ids_go_on_in_later_windows(build, name, opening, closings):
 
 
 def test_exports_agree_at_any_length(family, tmp_path):
-    sizes = 1, 5, family.room(), 3 * LONGEST
-    to_onnx(family.tagger, path := tmp_path / "model.onnx")
-    predictor, sentences = OnnxPredictor(path), [words(n) for n in sizes]
-    for X in sentences, sentences[:1]:
-        found, expected = (
-            np.vstack(m.predict_proba(X)) for m in (predictor, family.tagger)
-        )
-        assert_allclose(found, expected, atol=1e-4)
-
-    to_onnx(family.pairs, path)
-    X = [(text(4), text(n)) for n in (*sizes, family.room(pair=True) - 4)]
-    assert_allclose(
-        OnnxPredictor(path).estimator.transform(X), family.pairs.transform(X), atol=1e-4
-    )
+    """A tagger's graph has the same encoder, but would not show wrong segment ids."""
+    to_onnx(family.pairs, path := tmp_path / "model.onnx")
+    exported = OnnxPredictor(path).estimator
+    sizes = 1, 5, family.room(), 3 * LONGEST, family.room(pair=True) - 4
+    pairs = [(text(4), text(n)) for n in sizes]
+    for X in pairs, pairs[:1]:
+        assert_allclose(exported.transform(X), family.pairs.transform(X), atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["tagger", "single"])
@@ -308,7 +301,8 @@ def test_an_export_that_is_wrong_only_in_a_full_window_is_refused(
     model, run = getattr(build("bert"), kind), _bert._run
 
     def unless_traced(encoder, frames):
-        is_full = not torch.jit.is_tracing() and frames["input_ids"].shape[1] == LONGEST
+        ids = frames["input_ids"]
+        is_full = not torch.compiler.is_exporting() and ids.shape[1] == LONGEST
         return run(encoder, frames) + float(is_full)
 
     monkeypatch.setattr(_bert, "_run", unless_traced)

@@ -23,7 +23,7 @@ from skseq._neural.kernels import DeviceTargets, RowAdam, SRURecurrence
 from skseq._neural.layers import Pooling, build_encoder, pool, run_encoder
 from skseq._neural.layers._dropout import Dropout
 from skseq._neural.layers._recurrent import bilstm
-from skseq._neural.layers._sru import parallel_scan
+from skseq._neural.layers._sru import recur
 from skseq._neural.tasks.tagging import chain_loss
 from skseq._utils import offsets_of
 
@@ -277,9 +277,7 @@ def test_pooling_is_that_of_each_text_alone(kind):
     )
 
 
-@pytest.mark.parametrize(
-    "recur", [SRURecurrence.apply, lambda *inputs: parallel_scan(*inputs, 9)]
-)
+@pytest.mark.parametrize("recur", [SRURecurrence.apply, recur])
 def test_the_sru_is_its_formula(recur):
     torch.manual_seed(0)
     terms, lengths = (
