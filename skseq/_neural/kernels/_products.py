@@ -1,22 +1,118 @@
-"""Large matrix products on a CPU.
+"""Linear layers, each multiplied in the way that is fastest where it runs.
 
-torch multiplies with MKL, which leaves half of a recent AMD core idle. It convolves with oneDNN,
-which does not, but compiles a kernel for each new shape. So flat batches are rounded up to a
-few sizes, and those are multiplied as convolutions of width one.
+Prediction on a CPU uses packed weights. Training uses torch, whose MKL leaves half of an AMD core
+with AVX-512 idle. Its convolutions go to oneDNN, which does not, but compiles a kernel for each
+new shape. So there flat batches are rounded up to a few sizes, and multiplied as convolutions.
 """
 
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, Literal
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
 from torch import Tensor, nn
 
+from ..._utils import Array
 from ..device import on_host
 from ..inputs import MIN_ROUNDED_ROWS, round_rows
+from ..packed import GELU, HAS_TILES, IDENTITY, TANH, PackedLinear
+from ._prediction import current_prediction, share_range
 
 #: With fewer images than this, and one thread, torch would not choose oneDNN.
 _IMAGES = 16
+_ACTIVATIONS = {None: IDENTITY, "gelu": GELU, "tanh": TANH}
+_PACKED: WeakKeyDictionary[nn.Module, dict[object, Any]] = WeakKeyDictionary()
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """``functional.linear``."""
-    is_flat = x.ndim == 2 and on_host(x)
+@cache
+def _mkl_is_slow() -> bool:
+    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(
+        capabilities.get("avx512_f") and capabilities.get("sse4a")
+    )  # AMD's alone
+
+
+def needs_round_rows() -> bool:
+    """Whether training on this CPU gains if flat batches have `round_rows` rows."""
+    onednn: Any = torch.backends.mkldnn
+    return _mkl_is_slow() and onednn.is_available() and onednn.enabled
+
+
+def packs_weights(x: Tensor) -> bool:
+    """Whether a layer with this input runs on our kernels for prediction."""
+    return HAS_TILES and current_prediction() is not None and on_host(x)
+
+
+def keep_packed[Form](layer: nn.Module, key: object, pack: Callable[[], Form]) -> Form:
+    """What `pack` gives. In prediction it is called once, and kept while the layer lives."""
+    if current_prediction() is None:
+        return pack()
+    forms = _PACKED.setdefault(layer, {})
+    return forms[key] if key in forms else forms.setdefault(key, pack())
+
+
+def _parameters(layers: Sequence[Any]) -> tuple[Tensor, Tensor]:
+    pairs = [
+        (layer.weight_ih_l0, layer.bias_ih_l0 + layer.bias_hh_l0)
+        if isinstance(layer, nn.LSTM)
+        else (layer.weight, layer.bias)
+        for layer in layers
+    ]
+    weights, biases = zip(*pairs, strict=True)
+    return (torch.cat(weights), torch.cat(biases)) if pairs[1:] else pairs[0]
+
+
+def packed_linear(layers: Sequence[nn.Module], may_round: bool = False) -> PackedLinear:
+    """These layers side by side, in the precision of the current prediction."""
+    prediction = current_prediction()
+    in_8_bits = may_round and prediction is not None and prediction.in_8_bits
+
+    def pack() -> PackedLinear:
+        weight, bias = (part.detach().numpy() for part in _parameters(layers))
+        return PackedLinear.of(weight, bias, in_8_bits)
+
+    return keep_packed(layers[0], (len(layers), in_8_bits), pack)
+
+
+def linear(
+    x: Tensor,
+    *layers: nn.Module,
+    residual: Tensor | None = None,
+    activation: Literal["gelu", "tanh"] | None = None,
+    may_round: bool = False,
+) -> Tensor:
+    """The outputs of linear layers, or the input terms of LSTMs, side by side.
+
+    Then the `residual` is added, and the `activation` applied. With `may_round`, a prediction in
+    8 bits rounds the input and the weights.
+    """
+    if packs_weights(x):
+        packed = packed_linear(layers, may_round)
+        rest = None if residual is None else _matrix(residual)
+        y = _multiply_packed(_matrix(x), packed, rest, _ACTIVATIONS[activation])
+        return torch.from_numpy(y.reshape(*x.shape[:-1], y.shape[1]))
+    output = _multiply_in_torch(x, *_parameters(layers))
+    output = output if residual is None else residual + output
+    return getattr(nn.functional, activation)(output) if activation else output
+
+
+def _matrix(x: Tensor) -> Array:
+    return np.ascontiguousarray(x.numpy()).reshape(-1, x.shape[-1])
+
+
+def _multiply_packed(
+    x: Array, layer: PackedLinear, residual: Array | None, activation: int
+) -> Array:
+    rows, out = layer.read(x), np.empty((len(x), layer.n_outputs), np.float32)
+    write = partial(layer.write, out, rows, residual, activation)
+    share_range(write, len(layer.panels), work=len(x) * layer.panels.size)
+    return out
+
+
+def _multiply_in_torch(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    is_flat = x.ndim == 2 and x.requires_grad and on_host(x) and needs_round_rows()
     if not (is_flat and MIN_ROUNDED_ROWS <= len(x) == round_rows(len(x))):
         return nn.functional.linear(x, weight, bias)
     images = x.reshape(_IMAGES, -1, 1, x.shape[1]).permute(0, 3, 1, 2)
@@ -28,4 +124,4 @@ class Linear(nn.Linear):
     """``nn.Linear``, through `linear`."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return linear(x, self.weight, self.bias)
+        return linear(x, self)

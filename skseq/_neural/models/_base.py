@@ -5,24 +5,29 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import torch
 from torch import nn
 
 from ..._features import Vectors
-from ..._utils import Array, Record, Workers
+from ..._utils import Array, Record, Workers, available_threads
 from ..config import (
     Config,
 )
 from ..device import (
+    as_current,
+    full_precision,
     memory_advice,
+    on_host,
     resolve_device,
     seeded,
     using_threads,
-    without_tf32,
+    without_cudnn_attention,
 )
 from ..inputs import (
     BertVocabulary,
 )
+from ..kernels import map_chunks, predicting
 from ._shapes import weight_shapes
 
 
@@ -59,9 +64,10 @@ class Model[Vocab, Conf: Config, Net: nn.Module](Record):
         if key not in self._networks:
             with seeded(0, torch.device("cpu")):
                 network = self.build()
-            weights = {name: torch.tensor(w) for name, w in self.weights.items()}
-            network.load_state_dict(weights)
-            self._networks[key] = network.to(key).eval()
+            for name, tensor in network.state_dict(keep_vars=True).items():
+                shared = np.require(self.weights[name], requirements="CW")
+                tensor.data = torch.from_numpy(shared).to(tensor.dtype)
+            self._networks[key] = network.requires_grad_(False).to(key).eval()
         return self._networks[key]
 
     def map[Block, Result](
@@ -71,17 +77,22 @@ class Model[Vocab, Conf: Config, Net: nn.Module](Record):
         device: str,
         n_threads: int | None,
         batch_size: int,
+        precision: str = "float32",
     ) -> list[Result]:
         """Run blocks of prediction. One on each core beats torch's threads within one."""
-        resolved = resolve_device(device)
-        in_parallel = len(blocks) > 1 and resolved.type == "cpu"
+        resolved, n_threads = resolve_device(device), n_threads or available_threads()
         with (
             memory_advice(f"Lower batch_size (now {batch_size}), or set device='cpu'."),
-            without_tf32(resolved),
-            using_threads(1 if in_parallel else n_threads),
-            Workers(n_threads if in_parallel else 1) as workers,
+            full_precision(resolved),
+            using_threads(n_threads),
         ):
-            return workers.map(function, blocks)
+            self.network(device)  # or each thread would build one
+            if not on_host(resolved):
+                return _map_on_gpu(function, blocks, resolved, n_threads)
+            with predicting(n_threads, in_8_bits=precision == "int8"):
+                if isinstance(self.vocabulary, BertVocabulary):
+                    return list(map(function, blocks))  # it shares out smaller chunks
+                return map_chunks(function, blocks)
 
     def with_outputs(self, mixtures: Array) -> Self:
         """The model whose outputs are these mixtures of its own: (n_outputs, n_new_outputs)."""
@@ -112,3 +123,19 @@ class Model[Vocab, Conf: Config, Net: nn.Module](Record):
         """
         weights = {k: w for k, w in self.weights.items() if ".pretrained." not in k}
         return self.vocabulary, repr(self.config), weights
+
+
+def _map_on_gpu[Block, Result](
+    function: Callable[[Block], Result],
+    blocks: list[Block],
+    gpu: torch.device,
+    n_threads: int,
+) -> list[Result]:
+    """Threads share the host's work, which can take longer than the GPU's."""
+
+    def run(block: Block) -> Result:
+        with as_current(gpu):
+            return function(block)
+
+    with without_cudnn_attention(gpu), Workers(n_threads) as workers:
+        return workers.map(run, blocks)
