@@ -33,6 +33,7 @@ from ._embeddings import BagEmbedding
 from ._encoders import join
 from ._flat_bert import FlatBert, has_flat_layers
 from ._pooling import take
+from ._symbolic import is_symbolic
 
 #: Encoders that take a ready-made attention mask. To make one, transformers asks the device
 #: whether there is any padding, and waits.
@@ -233,7 +234,7 @@ class BertInputs(nn.Module):
             )
 
     def forward(self, batch: PieceBatch[Tensor]) -> Tensor:
-        if self.flat and on_host(batch.kept) and not torch.onnx.is_in_onnx_export():
+        if self.flat and on_host(batch.kept) and not is_symbolic(batch.kept):
             x = self.flat(batch.groups, batch.kept)
         else:
             states = map_chunks(partial(_run, self.pretrained), batch.groups)
