@@ -11,7 +11,7 @@ from .._chain import pad
 from .._data import Sentences
 from .._neural.config import NetworkConfig
 from .._neural.inputs import Batch, Collator, Samples, Vocabulary, graph_inputs
-from .._utils import Array, Record, Workers, take_runs
+from .._utils import Array, Record, Workers, offsets_of, take_runs
 from ._examples import largest_ids, make_examples
 
 #: The padded positions in one call, and the padding that costs about as much as another call.
@@ -31,12 +31,10 @@ def group_by_length(lengths: Array, max_padding: int) -> Iterator[Array]:
 
 def _lengths(samples: Samples) -> Array:
     """How many positions the encoder runs over for each sample."""
-    if samples.word_ids is not None:
-        return samples.lengths()
-    piece_starts = getattr(samples.encoded, "starts", None)
-    return np.diff(
-        samples.offsets if piece_starts is None else piece_starts[samples.offsets]
-    )
+    starts = getattr(samples.encoded, "starts", None)  # of each word's pieces
+    if starts is not None and samples.word_ids is not None:
+        starts = offsets_of(np.diff(starts)[samples.word_ids])
+    return np.diff(samples.offsets if starts is None else starts[samples.offsets])
 
 
 @dataclass(eq=False, repr=False)
