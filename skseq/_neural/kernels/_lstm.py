@@ -118,16 +118,7 @@ def _forward(
                     states[d, first - back : stop - back],
                     carried[: stop - first],
                 )
-                multiply(
-                    earlier,
-                    panels,
-                    columns,
-                    IDENTITY,
-                    0,
-                    len(panels),
-                    tile,
-                    out,
-                )
+                multiply(earlier, panels, columns, tile, out)
             for row in range(stop - first):
                 cell, place = d * n_cells + first + row, places[d, first + row]
                 given = (word_ids[place] * n_directions + d) * 4 * size
@@ -171,16 +162,7 @@ def _backward(
             stop = min(first + _ROWS, starts[step + 1])
             later = grad_gates[d, first + ahead : min(stop + ahead, end)]
             out = grad_state[: len(later)]
-            multiply(
-                later,
-                panels,
-                columns,
-                IDENTITY,
-                0,
-                len(panels),
-                tile,
-                out,
-            )
+            multiply(later, panels, columns, tile, out)
             for row in range(stop - first):
                 cell, place = d * n_cells + first + row, places[d, first + row]
                 for block in range(0, size, LANES):
