@@ -224,7 +224,8 @@ class BertInputs(nn.Module):
         super().__init__()
         options = _parse_config(vocabulary.config)
         build = _transformers().AutoModel.from_config
-        with _NoRandomWeights():
+        # Some families draw again until their weights are within bounds, which would never end.
+        with _NoRandomWeights() if has_flat_layers(options) else nullcontext():
             self.pretrained = build(options, trust_remote_code=False)
         self.flat = FlatBert(self.pretrained) if has_flat_layers(options) else None
         self.width = options.hidden_size + (config.extra_dim or 0)
