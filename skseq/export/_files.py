@@ -14,7 +14,15 @@ import numpy as np
 from .._meta import predict_nbest, predict_spans
 from .._neural.filter_predictor import FilterPredictor
 from .._neural.inputs import SEPARATOR, WordVocabulary
-from .._utils import MAX_MODEL_SIZE, Array, PositiveInt, StrPath, atomic_write, checked
+from .._utils import (
+    MAX_MODEL_SIZE,
+    Array,
+    PositiveInt,
+    StrPath,
+    atomic_write,
+    available_threads,
+    checked,
+)
 from ..io._storage import Archive, read_archive
 from ._examples import full_window, make_examples, texts_to_trace
 from ._filters import OnnxFilterClassifier
@@ -152,7 +160,9 @@ def _stand_in(fitted: "TaggerModel | ClassifierModel") -> OnnxModel:
 def _session(graph: bytes, providers: list[Any], n_threads: int | None) -> Any:
     runtime = _require("onnxruntime")
     options = runtime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = n_threads or 0, 4
+    # onnxruntime's own default counts cores that this process may not use.
+    options.intra_op_num_threads = n_threads or available_threads()
+    options.log_severity_level = 4
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.enable_mem_pattern = False  # it plans anew for each shape
     # On a CPU, this fused operator takes twice as long as its parts.

@@ -54,7 +54,7 @@ class OnnxModel(Record):
     def attach(self, session: Any) -> None:
         """Take the loaded graph, and try it on the last entry of each vocabulary."""
         self._session = session
-        self._n_threads = session.get_session_options().intra_op_num_threads or None
+        self._n_threads = session.get_session_options().intra_op_num_threads
         self._input_names = [node.name for node in session.get_inputs()]
         examples = make_examples(self.vocabulary, self.config, "a b")
         inputs = graph_inputs(self.collate(*examples))
