@@ -33,6 +33,7 @@ from ._embeddings import BagEmbedding
 from ._encoders import join
 from ._flat_bert import FlatBert, has_flat_layers
 from ._pooling import take
+from ._symbolic import is_symbolic
 
 #: Encoders that take a ready-made attention mask. To make one, transformers asks the device
 #: whether there is any padding, and waits.
@@ -223,7 +224,8 @@ class BertInputs(nn.Module):
         super().__init__()
         options = _parse_config(vocabulary.config)
         build = _transformers().AutoModel.from_config
-        with _NoRandomWeights():
+        # Some families draw again until their weights are within bounds, which would never end.
+        with _NoRandomWeights() if has_flat_layers(options) else nullcontext():
             self.pretrained = build(options, trust_remote_code=False)
         self.flat = FlatBert(self.pretrained) if has_flat_layers(options) else None
         self._tuned: list[nn.Module] | None = None
@@ -234,7 +236,7 @@ class BertInputs(nn.Module):
             )
 
     def forward(self, batch: PieceBatch[Tensor]) -> Tensor:
-        if self.flat and on_host(batch.kept) and not torch.onnx.is_in_onnx_export():
+        if self.flat and on_host(batch.kept) and not is_symbolic(batch.kept):
             x = self.flat(batch.groups, batch.kept)
         else:
             states = map_chunks(partial(_run, self.pretrained), batch.groups)
