@@ -182,7 +182,9 @@ class _Optimizer:
         pretrained: set[Tensor] = set()
         for module in network.modules():
             if isinstance(module, BertInputs):
-                module.start_tuning(config.n_fine_tune_layers)
+                module.freeze(config.n_fine_tune_layers)
+                if config.optimizer in ("adam", "adamw"):
+                    module.use_sparse_gradients()
                 pretrained = {*module.pretrained.parameters()}
         is_table = {m.weight for m in network.modules() if getattr(m, "sparse", False)}
         weights: list[Tensor] = [w for w in network.parameters() if w.requires_grad]
@@ -197,7 +199,11 @@ class _Optimizer:
             tuned = [w for w in weights if w in pretrained]
             return [
                 {"params": own, "peak": own_rate},
-                {"params": tuned, "peak": config.encoder_learning_rate or rate},
+                {
+                    "params": tuned,
+                    "peak": config.encoder_learning_rate or rate,
+                    "lazy": False,
+                },
             ]
 
         decay = config.weight_decay if config.optimizer == "adamw" else 0

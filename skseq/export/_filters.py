@@ -142,7 +142,7 @@ class OnnxFilterClassifier(OnnxClassifier):
     def _find_rows(self, hashes: Array, offsets: Array) -> tuple[Array, Array, Array]:
         """The cache's entries to copy, each window's rows of the table, and a position of each
         fresh word."""
-        ids, fresh = self._index.find_or_number(hashes)
+        ids, fresh = self._index.find_with_missing(hashes)
         cached = np.empty(len(ids) + 1, np.int64)
         slots = np.zeros(self._index.size, np.int32)
         n_cached, length = _number_words(ids, offsets, slots, cached)
@@ -170,9 +170,10 @@ def _number_words(
                 cached[n_cached] = word
                 n_cached += 1
             ids[t] = slots[word]
+    place = n_cached
     for t in range(len(ids)):
         if ids[t] < 0:
-            ids[t] = n_cached + ~ids[t]
+            ids[t], place = place, place + 1
     for text in range(len(offsets) - 1):
         length = max(length, offsets[text + 1] - offsets[text])
     return n_cached, length

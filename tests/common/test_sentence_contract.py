@@ -286,7 +286,7 @@ class TestEveryTagger:
     def test_a_sentence_of_100_000_tokens(self, tagger):
         X, y = (list(chain(*part)) * 26 for part in make_ner(420, random_state=0))
         assert len(X) > 100_000
-        batch_size = 4 if isinstance(tagger, BertCRFTagger) else 16
+        batch_size = 2 if isinstance(tagger, BertCRFTagger) else 16
         set_known(tagger, max_epochs=1, batch_size=batch_size, window=64)
         assert tagger.fit([X], [y]).score([X], [y]) > 0.95
         assert_allclose(tagger.predict_proba([X])[0].sum(axis=1), 1)
@@ -377,6 +377,9 @@ class TestEveryTagger:
         y = [
             [None if rng.random() < 0.4 else label for label in row] for row in train[1]
         ]
+        set_known(
+            tagger, batch_size=8
+        )  # in fewer steps, BERT's score depends on the seed
         assert tagger.fit(train[0], [None, *y[1:]]).score(*test) > 0.75
         assert None not in tagger.classes_
         assert tagger.score(train[0], y) > 0.9

@@ -326,7 +326,7 @@ def fit_without_waiting(model, X, y, device, monkeypatch):
     ("model", "layer", "data"),
     [
         (BiLSTMCRFTagger(**SMALL), TaggerNetwork, make_ner(8, random_state=0)),
-        (CNNClassifier(**SMALL), Head, make_messages(8, random_state=0)),
+        (LSTMClassifier(**SMALL), Head, make_messages(8, random_state=0)),
     ],
 )
 def test_running_out_of_memory_names_the_parameters(model, layer, data, monkeypatch):

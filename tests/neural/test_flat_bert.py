@@ -91,7 +91,8 @@ def test_gradients_are_transformers(
     )
     model = classifier(encoder(tmp_path, family))[0].model_
     network = model.initialize(model.build()).train()
-    network.inputs.start_tuning(n_tuned)
+    network.inputs.freeze(n_tuned)
+    network.inputs.use_sparse_gradients()
     tokens = check_sentences([[row] for row in TEXTS * 2])
     samples = Samples.of(model.vocabulary, tokens, sparse.csr_array((len(tokens), 0)))
     weights = [

@@ -158,15 +158,18 @@ def test_windows_cover_each_position_once_with_context(window):
 @pytest.mark.parametrize(
     ("host", "is_sparse"), [("cpu", True), ("none", True), ("cpu", False)]
 )
-def test_row_adam_is_sparse_adam(host, is_sparse, monkeypatch):
+@pytest.mark.parametrize("lazy", [True, False])
+def test_row_adam_is_sparse_adam_or_adam(host, is_sparse, lazy, monkeypatch):
     monkeypatch.setattr("skseq._neural.device._HOST", host)
     tables = [
         torch.nn.Embedding.from_pretrained(torch.ones(9, 5), False, sparse=kind)
-        for kind in (is_sparse, True)
+        for kind in (is_sparse, lazy)
     ]
+    reference = torch.optim.SparseAdam if lazy else torch.optim.Adam
+    # Those two add epsilon at different scales.
     optimizers = (
-        RowAdam(tables[0].parameters(), 0.1),
-        torch.optim.SparseAdam(tables[1].parameters(), 0.1),
+        RowAdam([{"params": tables[0].parameters(), "lazy": lazy, "eps": 1e-12}], 0.1),
+        reference(tables[1].parameters(), 0.1, eps=1e-12),
     )
     for ids, mix in zip(torch.randint(9, (20, 4)), torch.randn(20, 4, 5), strict=True):
         for table, optimizer in zip(tables, optimizers, strict=True):

@@ -14,7 +14,8 @@ from ..device import on_host
 class RowAdam(torch.optim.SparseAdam):
     """``SparseAdam``, without its dozen passes on a CPU and its synchronisation on a GPU.
 
-    It also takes a dense gradient, whose rows of zeros it skips.
+    It also takes a dense gradient, whose rows of zeros it skips. In a group that is not "lazy",
+    a row goes on moving with its momentum when it has no gradient, as in ``Adam``.
     """
 
     def __init__(self, *arguments: Any) -> None:
@@ -26,7 +27,7 @@ class RowAdam(torch.optim.SparseAdam):
         for group, table in [(g, w) for g in self.param_groups for w in g["params"]]:
             if table.grad is None:
                 continue
-            beta1, beta2 = group["betas"]
+            (beta1, beta2), is_lazy = group["betas"], group.get("lazy", True)
             state = self.state[table]
             if not state:
                 mean, square = torch.zeros_like(table), torch.zeros_like(table)
@@ -38,11 +39,18 @@ class RowAdam(torch.optim.SparseAdam):
             settings = rate, 1 - beta1, 1 - beta2, group["eps"]
             if on_host(table) and table.grad.is_sparse:
                 gradient = table.grad.coalesce()
-                arrays = gradient.indices()[0], gradient.values(), *tensors
+                rows, values = gradient.indices()[0], gradient.values()
+                if not is_lazy:
+                    seen = state.setdefault("seen", table.new_zeros(len(table)))
+                    rows, values = _with_seen_rows(rows, values, seen)
+                arrays = rows, values, *tensors
                 views = [tensor.detach().numpy() for tensor in arrays]
                 _update(*views, np.array(settings, np.float32))  # type: ignore[call-arg]
             else:
-                _update_in_torch(*self._rows(table, table.grad), tensors, settings)
+                gradient = table.grad if is_lazy else table.grad.to_dense()
+                _update_in_torch(
+                    *self._rows(table, gradient), tensors, settings, is_lazy
+                )
 
     def _rows(self, table: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
         """Rows and their whole gradients. A row may repeat, and is then written twice alike."""
@@ -56,15 +64,25 @@ class RowAdam(torch.optim.SparseAdam):
         return rows, values
 
 
+def _with_seen_rows(
+    rows: Tensor, values: Tensor, seen: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Mark these rows as `seen`, and add a gradient of zero for the others that are."""
+    every = seen.index_fill_(0, rows, 1).nonzero()[:, 0]
+    padded = values.new_zeros(len(every), values.shape[1])
+    return every, padded.index_copy_(0, torch.searchsorted(every, rows), values)
+
+
 def _update_in_torch(
     rows: Tensor,
     values: Tensor,
     tensors: tuple[Tensor, ...],
     settings: tuple[float, ...],
+    is_lazy: bool,
 ) -> None:
     rate, mean_rate, square_rate, epsilon = settings
     mean, square, weight = parts = [tensor.index_select(0, rows) for tensor in tensors]
-    used = values.any(dim=1, keepdim=True).float()
+    used = values.any(dim=1, keepdim=True).float() if is_lazy else 1.0
     mean.lerp_(values, mean_rate * used)
     square.lerp_(values.square(), square_rate * used)
     weight.addcdiv_(mean * used, square.sqrt().add_(epsilon), value=-rate)

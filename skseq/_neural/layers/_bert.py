@@ -243,12 +243,14 @@ class BertInputs(nn.Module):
             x = take(join([group.flatten(0, 1) for group in states]), batch.kept)
         return torch.cat([x, self.extra(batch.extra)], dim=1) if batch.extra else x
 
-    def start_tuning(self, n_layers: int | None) -> None:
+    def use_sparse_gradients(self) -> None:
+        """On a CPU, which would spend much of each step on the rows of pieces that never occur."""
+        if self.flat and on_host(self.pretrained.device):
+            self.pretrained.get_input_embeddings().sparse = True
+
+    def freeze(self, n_layers: int | None) -> None:
         """Freeze all but the top `n_layers`; None freezes nothing."""
         if n_layers is None:
-            # A CPU would spend much of each step on the rows of pieces that it has not read.
-            if self.flat and on_host(self.pretrained.device):
-                self.pretrained.get_input_embeddings().sparse = True
             return
         depth = self.pretrained.config.num_hidden_layers
         lists = [m for m in self.pretrained.modules() if isinstance(m, nn.ModuleList)]
