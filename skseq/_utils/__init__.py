@@ -12,6 +12,7 @@ from ._arrays import (
     take_runs,
 )
 from ._atomic_fit import atomic_fit
+from ._atomics import atomic_add, atomic_load
 from ._docstrings import inherit_docs
 from ._files import (
     MAX_MODEL_SIZE,

@@ -45,9 +45,14 @@ _vector = _VectorType()
 intrinsic: Any = extending.intrinsic
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def element(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The address of an intrinsic's first argument, an array, at the index that follows it."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    pointer = builder.gep(array.data, [arguments[1]])
+    return builder.gep(array.data, [arguments[1]])
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    pointer = element(context, builder, signature, arguments)
     return builder.bitcast(pointer, _FLOATS.as_pointer())
 
 

@@ -6,6 +6,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
+from skseq._neural import packed
 from skseq._neural.kernels import Linear, _openmp, predicting
 from skseq._neural.packed import GELU, HAS_TILES, IDENTITY, TANH, PackedLinear
 
@@ -36,8 +37,15 @@ def problem(n_rows, n_inputs, n_outputs):
 def run(layer, x, residual=None, activation=IDENTITY):
     """In two shares, and with a row after the output that must stay as it is."""
     out, stop = np.full((len(x) + 1, layer.n_outputs), 7, np.float32), len(layer.panels)
+    in_8_bits = layer.panels.dtype != np.float32
+    grids = np.empty((len(x) * in_8_bits, 2), np.float32)
+    if in_8_bits:
+        packed.quantize_rows(x, codes := packed.new_codes(*x.shape), grids)
+        x = codes.view(np.int32)
+    residual = grids[:0] if residual is None else residual
     for share in (stop // 2, stop), (0, stop // 2):
-        layer.write(out[:-1], layer.read(x), residual, activation, *share)
+        rest = activation, *share, packed.new_tile(in_8_bits), out[:-1]
+        packed.write_panels(x, grids, layer.panels, layer.columns, residual, *rest)
     assert (out[-1] == 7).all()
     return out[:-1]
 

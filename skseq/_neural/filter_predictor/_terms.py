@@ -20,7 +20,7 @@ def write_output(
     layer: PackedLinear, x: Array, out: Array, activation: int = IDENTITY
 ) -> None:
     """Write a layer's output. Any columns of `x` after its inputs are ignored."""
-    layer.write(out, layer.read(x), None, activation, 0, len(layer.panels))
+    layer.write(out, x, None, activation, 0, len(layer.panels))
 
 
 class WordTerms:

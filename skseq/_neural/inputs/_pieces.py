@@ -18,6 +18,8 @@ from ._words import AttributeVocabulary
 SEPARATOR = "\ufdd0"
 #: transformers' names for what an encoder takes.
 BERT_INPUTS = "input_ids", "token_type_ids", "attention_mask"
+#: For fewer, waking the tokenizer's threads takes longer than it saves.
+_FEW_TEXTS = 32
 #: Keys of a configuration that say how to run an encoder, and not what it computes.
 _RUN_OPTIONS = {
     "auto_map", "chunk_size_feed_forward", "custom_pipelines", "dtype", "kernel_config",
@@ -165,11 +167,11 @@ class BertVocabulary(Record):
         return EncodedPieces(ids[chosen], segments[chosen], offsets, extra)
 
     def _tokenize(self, texts: Iterable[str]) -> list[list[int]]:
-        encodings = self._tokenizer.encode_batch(
-            [[text.encode(errors="replace").decode()] for text in texts],
-            is_pretokenized=True,
-            add_special_tokens=False,
-        )
+        words = [[text.encode(errors="replace").decode()] for text in texts]
+        options = {"is_pretokenized": True, "add_special_tokens": False}
+        if len(words) < _FEW_TEXTS:
+            return [self._tokenizer.encode(word, **options).ids for word in words]
+        encodings = self._tokenizer.encode_batch(words, **options)
         return [encoding.ids for encoding in encodings]
 
     def _split(self, words: list[str]) -> tuple[Array, Array, Array]:
@@ -209,15 +211,15 @@ class BertVocabulary(Record):
         Row i is the pieces at ``places[i, :lengths[i]]``, between the special ones.
         """
         before, after = len(self.opening), len(self.closing)
-        ends = before + lengths[:, None]
+        ends, windows = before + lengths[:, None], np.arange(len(lengths))[:, None]
         columns = np.arange(before + places.shape[1] + after)
         mask = (columns < ends + after).astype(np.int64)
 
         def enclose(rows: Array, opening: Any, closing: Any) -> Array:
-            rows = np.pad(rows, ((0, 0), (before, after)))
-            rows[:, :before] = opening
-            np.put_along_axis(rows, ends + np.arange(after), closing, axis=1)
-            return rows * mask
+            table = np.zeros_like(mask)
+            table[:, :before], table[:, before : before + rows.shape[1]] = opening, rows
+            table[windows, ends + np.arange(after)] = closing
+            return table * mask
 
         ids = enclose(pieces.ids[places], self.opening, self.closing)
         if self.template is None:
@@ -227,7 +229,7 @@ class BertVocabulary(Record):
             single, pair = self.template.single, self.template.pair
             segments = pieces.segments[places]
             # A window closes as a pair does once it has reached the second text.
-            last = np.take_along_axis(segments, lengths[:, None] - 1, axis=1)
+            last = segments[windows, lengths[:, None] - 1]
             closings = single[before + 1 :], pair[len(pair) - after :]
             closing = np.where(last == single[before], *closings)
             segments = enclose(segments, single[:before], closing)

@@ -27,7 +27,7 @@ from ._prediction import share_range
 
 #: Each block of weights reads its dropout mask from one of so many places in a random table.
 _N_MASKS = 2**14
-_NO_DROPOUT = np.empty(0, np.float32)
+NO_DROPOUT = np.empty(0, np.float32)
 
 
 def flat_attention(
@@ -42,11 +42,11 @@ def flat_attention(
     `biases` has a row for each head, whose middle is for a distance of zero. Its ends also
     serve all greater distances. Without biases, give the number of heads.
     """
-    span, masks = padded_width(int(lengths.numpy().max())), _NO_DROPOUT
+    span, masks = padded_width(int(lengths.numpy().max())), NO_DROPOUT
     if dropout:
         masks = dropout_mask(torch.Size([_N_MASKS + span * LANES]), dropout).numpy()
     if isinstance(biases, int):
-        table = torch.zeros(biases, 2 * span)
+        table = torch.from_numpy(no_biases(biases, lengths.numpy()))
     else:
         reach = biases.shape[1] // 2
         columns = np.arange(span, -span, -1).clip(-reach, reach) + reach
@@ -55,24 +55,32 @@ def flat_attention(
     return _Attention.apply(terms.float(), table, sequences)
 
 
+def no_biases(n_heads: int, lengths: Array) -> Array:
+    """Zero for each distance within these sequences, as the kernels take it."""
+    return np.zeros((n_heads, 2 * padded_width(int(lengths.max()))), np.float32)
+
+
+def attention_scratch(biases: Array, width: int) -> tuple[Array, Array]:
+    """One thread's room for a head's rows, and for three blocks."""
+    size, span = width // len(biases), biases.shape[1] // 2
+    own = aligned_empty(4, span, size)
+    # Rows past a sequence's end are multiplied too, and subnormal numbers are slow.
+    own[:] = 0
+    return own, aligned_empty(3, max(span, size), LANES)
+
+
 def _run(
     function: Any, inputs: Sequence[Tensor], sequences: Sequence[Array], *rest: Tensor
 ) -> None:
-    """Call a kernel, with room for a head's rows and three blocks. Threads share the heads."""
+    """Call a kernel. Threads share the heads."""
     terms, biases, *others = (tensor.detach().numpy() for tensor in (*inputs, *rest))
-    size, span = terms.shape[1] // (3 * len(biases)), biases.shape[1] // 2
 
     def run(first_head: int, stop_head: int) -> None:
-        own, blocks = (
-            aligned_empty(4, span, size),
-            aligned_empty(3, max(span, size), LANES),
-        )
-        own[:] = (
-            0  # rows past a sequence's end are multiplied too, and must not be subnormal
-        )
-        function(first_head, stop_head, terms, biases, *sequences, own, blocks, *others)
+        scratch = attention_scratch(biases, terms.shape[1] // 3)
+        function(first_head, stop_head, terms, biases, *sequences, *scratch, *others)
 
-    share_range(run, len(biases), work=len(sequences[0]) * span * terms.shape[1])
+    work = len(sequences[0]) * biases.shape[1] * terms.shape[1]
+    share_range(run, len(biases), work)
 
 
 class _Attention(torch.autograd.Function):
@@ -81,7 +89,7 @@ class _Attention(torch.autograd.Function):
         context: Any, terms: Tensor, biases: Tensor, sequences: Sequence[Array]
     ) -> Tensor:
         output = torch.empty(len(sequences[0]), terms.shape[1] // 3)
-        _run(_forward, (terms, biases), sequences, output)
+        _run(attend, (terms, biases), sequences, output)
         context.save_for_backward(terms, biases)
         context.sequences = sequences
         return output
@@ -183,7 +191,7 @@ def _add_products(
 
 
 @kernel
-def _forward(
+def attend(
     first_head: int,
     stop_head: int,
     terms: Array,
@@ -195,6 +203,7 @@ def _forward(
     blocks: Array,
     output: Array,
 ) -> None:
+    """Write the output of these heads."""
     queries, keys, values, columns, weights = (
         own[0],
         own[1],

@@ -14,7 +14,7 @@ _ROWS = 96
 
 def add_gated(x: Tensor, inputs: Tensor, neighbours: Array, gate: nn.Linear) -> Tensor:
     """``x + glu(gate(inputs[neighbours]))``, where a neighbour past the last row is zero."""
-    panels, columns, n_outputs = packed_linear([gate])
+    panels, columns, n_outputs = packed_linear(gate)
     output = torch.empty_like(x)
 
     def run(first: int, stop: int) -> None:

@@ -1,34 +1,30 @@
-"""Layer normalisation. For prediction on a CPU, torch's takes three times as long."""
+"""Layer normalisation. For prediction on a CPU, a kernel is faster than torch's."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..._utils import LANES, Array, kernel, simd
-from ._products import packs_weights
-
-
-def layer_norm(x: Tensor, layer: nn.LayerNorm) -> Tensor:
-    """``layer(x)``, over the last axis."""
-    if not packs_weights(x):
-        return nn.LayerNorm.forward(layer, x)
-    rows = np.ascontiguousarray(x.numpy()).reshape(-1, x.shape[-1])
-    weight, bias = layer.weight.detach().numpy(), layer.bias.detach().numpy()
-    _normalize(rows, weight, bias, layer.eps, output := np.empty_like(rows))
-    return torch.from_numpy(output.reshape(x.shape))
+from ._products import as_matrix, packs_weights
 
 
 class LayerNorm(nn.LayerNorm):
-    """``nn.LayerNorm``, through `layer_norm`."""
+    """``nn.LayerNorm``, over the last axis."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return layer_norm(x, self)
+        if not packs_weights(x):
+            return super().forward(x)
+        rows = as_matrix(x)
+        weight, bias = self.weight.detach().numpy(), self.bias.detach().numpy()
+        normalize(rows, weight, bias, self.eps, output := np.empty_like(rows))
+        return torch.from_numpy(output.reshape(x.shape))
 
 
 @kernel
-def _normalize(
+def normalize(
     x: Array, weight: Array, bias: Array, epsilon: float, output: Array
 ) -> None:
+    """Write each row's layer norm."""
     width = x.shape[1]
     share, lanes = np.float32(1 / width), range(0, width, LANES)
     for at in range(0, x.size, width):

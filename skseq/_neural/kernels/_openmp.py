@@ -31,6 +31,9 @@ def _parallel_region() -> Any:
 
 def run_on_torch_threads(calls: Sequence[Callable[[], None]]) -> None:
     """Make these short calls side by side. They must call no operation of torch."""
+    if len(calls) == 1:
+        calls[0]()
+        return
     if (region := _parallel_region()) is None or using_threads.is_forced:
         with Workers(len(calls)) as workers:
             workers.map(lambda call: call(), calls)

@@ -14,7 +14,7 @@ from ..device import using_threads
 from ._openmp import run_on_torch_threads
 
 #: The fewest multiplications that are worth waking a thread for.
-_MIN_WORK = 2**20
+_MIN_WORK = 2**22
 
 
 class Prediction(NamedTuple):
@@ -57,9 +57,12 @@ def share_range(function: Callable[[int, int], None], size: int, work: int) -> N
 
 
 def map_chunks[Chunk, Result](
-    function: Callable[[Chunk], Result], chunks: Sequence[Chunk]
+    function: Callable[[Chunk], Result], chunks: Sequence[Chunk], evenly: bool = False
 ) -> list[Result]:
-    """In prediction a chunk has a core to itself, unless that would leave most cores idle."""
+    """In prediction a chunk has a core to itself, unless that would leave most cores idle.
+
+    If cores can share a chunk about as well, divide `evenly`: all work on those that are left over.
+    """
     prediction = _CURRENT.get()
     if prediction is None or not 1 < prediction.n_threads < 2 * len(chunks):
         return list(map(function, chunks))
@@ -71,5 +74,7 @@ def map_chunks[Chunk, Result](
         with predicting(1, prediction.in_8_bits), grad_mode():
             return function(chunk)
 
+    count = len(chunks) - evenly * (len(chunks) % prediction.n_threads)
     with using_threads(1), Workers(prediction.n_threads) as workers:
-        return workers.map(alone, chunks)
+        results = workers.map(alone, chunks[:count])
+    return results + list(map(function, chunks[count:]))

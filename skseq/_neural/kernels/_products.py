@@ -29,9 +29,8 @@ _PACKED: WeakKeyDictionary[nn.Module, dict[object, Any]] = WeakKeyDictionary()
 @cache
 def _mkl_is_slow() -> bool:
     capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
-    return bool(
-        capabilities.get("avx512_f") and capabilities.get("sse4a")
-    )  # AMD's alone
+    is_amd = capabilities.get("sse4a")
+    return bool(is_amd and capabilities.get("avx512_f"))
 
 
 def needs_round_rows() -> bool:
@@ -64,16 +63,15 @@ def _parameters(layers: Sequence[Any]) -> tuple[Tensor, Tensor]:
     return (torch.cat(weights), torch.cat(biases)) if pairs[1:] else pairs[0]
 
 
-def packed_linear(layers: Sequence[nn.Module], may_round: bool = False) -> PackedLinear:
-    """These layers side by side, in the precision of the current prediction."""
-    prediction = current_prediction()
-    in_8_bits = may_round and prediction is not None and prediction.in_8_bits
+def pack_layers(layers: Sequence[nn.Module], in_8_bits: bool = False) -> PackedLinear:
+    """These layers side by side."""
+    weight, bias = (part.detach().numpy() for part in _parameters(layers))
+    return PackedLinear.of(weight, bias, in_8_bits)
 
-    def pack() -> PackedLinear:
-        weight, bias = (part.detach().numpy() for part in _parameters(layers))
-        return PackedLinear.of(weight, bias, in_8_bits)
 
-    return keep_packed(layers[0], (len(layers), in_8_bits), pack)
+def packed_linear(*layers: nn.Module) -> PackedLinear:
+    """`pack_layers`, once for all predictions."""
+    return keep_packed(layers[0], len(layers), partial(pack_layers, layers))
 
 
 def linear(
@@ -81,34 +79,26 @@ def linear(
     *layers: nn.Module,
     residual: Tensor | None = None,
     activation: Literal["gelu", "tanh"] | None = None,
-    may_round: bool = False,
 ) -> Tensor:
     """The outputs of linear layers, or the input terms of LSTMs, side by side.
 
-    Then the `residual` is added, and the `activation` applied. With `may_round`, a prediction in
-    8 bits rounds the input and the weights.
+    Then the `residual` is added, and the `activation` applied.
     """
-    if packs_weights(x):
-        packed = packed_linear(layers, may_round)
-        rest = None if residual is None else _matrix(residual)
-        y = _multiply_packed(_matrix(x), packed, rest, _ACTIVATIONS[activation])
-        return torch.from_numpy(y.reshape(*x.shape[:-1], y.shape[1]))
-    output = _multiply_in_torch(x, *_parameters(layers))
-    output = output if residual is None else residual + output
-    return getattr(nn.functional, activation)(output) if activation else output
+    if not packs_weights(x):
+        output = _multiply_in_torch(x, *_parameters(layers))
+        output = output if residual is None else residual + output
+        return getattr(nn.functional, activation)(output) if activation else output
+    layer, rows = packed_linear(*layers), as_matrix(x)
+    rest = None if residual is None else as_matrix(residual)
+    out = np.empty((len(rows), layer.n_outputs), np.float32)
+    write = partial(layer.write, out, rows, rest, _ACTIVATIONS[activation])
+    share_range(write, len(layer.panels), work=len(rows) * layer.panels.size)
+    return torch.from_numpy(out.reshape(*x.shape[:-1], layer.n_outputs))
 
 
-def _matrix(x: Tensor) -> Array:
+def as_matrix(x: Tensor) -> Array:
+    """Contiguous, with the last axis for its columns."""
     return np.ascontiguousarray(x.numpy()).reshape(-1, x.shape[-1])
-
-
-def _multiply_packed(
-    x: Array, layer: PackedLinear, residual: Array | None, activation: int
-) -> Array:
-    rows, out = layer.read(x), np.empty((len(x), layer.n_outputs), np.float32)
-    write = partial(layer.write, out, rows, residual, activation)
-    share_range(write, len(layer.panels), work=len(x) * layer.panels.size)
-    return out
 
 
 def _multiply_in_torch(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

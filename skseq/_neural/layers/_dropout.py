@@ -13,13 +13,11 @@ def dropout(x: Tensor, rate: float) -> Tensor:
     return x * dropout_mask(x.shape, rate).to(x.dtype)
 
 
-def add_linear(
-    x: Tensor, inputs: Tensor, layer: nn.Module, rate: float, may_round: bool = False
-) -> Tensor:
+def add_linear(x: Tensor, inputs: Tensor, layer: nn.Module, rate: float) -> Tensor:
     """``x + dropout(layer(inputs))``, the end of a residual branch."""
     if rate:
         return x + dropout(linear(inputs, layer), rate)
-    return linear(inputs, layer, residual=x, may_round=may_round)
+    return linear(inputs, layer, residual=x)
 
 
 class Dropout(nn.Module):

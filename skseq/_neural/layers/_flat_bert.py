@@ -6,6 +6,7 @@ reference. In the last layer, only the pieces whose output is used go on past at
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -16,20 +17,22 @@ from torch import Tensor, nn
 from ..._utils import LANES, Array, offsets_of, split_by_size
 from ..inputs import round_rows
 from ..kernels import (
+    PackedBert,
     current_prediction,
     flat_attention,
-    layer_norm,
+    keep_packed,
     linear,
     map_chunks,
     needs_round_rows,
+    packs_weights,
     predicting,
 )
 from ._dropout import add_linear
 from ._encoders import join
 from ._pooling import take
 
-#: The pieces that a core takes through all layers at a time, and the fewest that are worth it.
-_CHUNK, _MIN_CHUNK = 384, 48
+#: About the most pieces that go through all layers at a time.
+_CHUNK = 256
 #: The most outputs of frozen layers to keep between epochs: 1 GB.
 _MAX_FROZEN_STATES = 2**28
 
@@ -141,11 +144,11 @@ class FlatBert:
                 groups, masks, np.split(is_kept, bounds[1:-1]), strict=True
             )
         ]
-        states = join(map_chunks(self._encode, _share_out(chunks)))
+        states = join(map_chunks(self._encode, _share_out(chunks), evenly=True))
         return take(states, torch.from_numpy(is_kept.cumsum()[kept.numpy()] - 1))
 
     def _encode(self, chunk: _Chunk) -> Tensor:
-        kept = torch.from_numpy(np.flatnonzero(chunk.is_kept[chunk.is_real]))
+        kept = np.flatnonzero(chunk.is_kept[chunk.is_real])
         if self._n_frozen is None:
             return self._run(self._embed(chunk), self._layers, chunk.is_real, kept)
         x, tuned = self._frozen(chunk), self._layers[self._n_frozen :]
@@ -169,13 +172,10 @@ class FlatBert:
         ]
         new, found = np.flatnonzero([key not in known for key in keys]), {}
         if len(new):
-            layers = self._layers[: self._n_frozen]
-            with _exactly():
-                parts = map_chunks(
-                    lambda part: self._run(self._embed(part), layers, part.is_real),
-                    _share_out([chunk.take(new)]),
+            with _as_in_prediction():
+                states = join(
+                    map_chunks(self._run_frozen, _share_out([chunk.take(new)]))
                 )
-            states = join(parts)
             windows = states.split(lengths[new].tolist())
             found = {keys[i]: window for i, window in zip(new, windows, strict=True)}
             if states.numel() <= self._room:
@@ -183,14 +183,27 @@ class FlatBert:
                 known |= found
         return torch.cat([found[key] if key in found else known[key] for key in keys])
 
+    def _run_frozen(self, chunk: _Chunk) -> Tensor:
+        x, layers = self._embed(chunk), self._layers[: self._n_frozen]
+        return self._run(x, layers, chunk.is_real, np.arange(len(x)))
+
     def _run(
-        self,
-        x: Tensor,
-        layers: list[_Layer],
-        is_real: Array,
-        kept: Tensor | None = None,
+        self, x: Tensor, layers: list[_Layer], is_real: Array, kept: Array
     ) -> Tensor:
-        lengths = torch.from_numpy(is_real.sum(axis=1))
+        """The states after these layers, at the `kept` rows."""
+        lengths, prediction = is_real.sum(axis=1), current_prediction()
+        if not (layers and prediction and packs_weights(x)):
+            return self._run_in_torch(
+                x, layers, *map(torch.from_numpy, (lengths, kept))
+            )
+        n_threads, in_8_bits = prediction
+        pack = partial(PackedBert.of, layers, self._n_heads, in_8_bits)
+        packed = keep_packed(self._model, (len(layers), in_8_bits), pack)
+        return torch.from_numpy(packed(x.numpy(), lengths, kept, n_threads))
+
+    def _run_in_torch(
+        self, x: Tensor, layers: list[_Layer], lengths: Tensor, kept: Tensor
+    ) -> Tensor:
         is_training = any(layer.dropout.training for layer in layers)
         is_rounded = is_training and needs_round_rows()
         if is_rounded:  # with spare windows of one piece
@@ -199,24 +212,21 @@ class FlatBert:
             lengths = nn.functional.pad(lengths, (0, n_spare), value=1)
         sequences = self._n_heads, torch.arange(len(x)), lengths
         for layer in layers:
-            terms = linear(x, layer.query, layer.key, layer.value, may_round=True)
-            mixed = flat_attention(
-                terms, *sequences, layer.attention_dropout.p * is_training
-            )
-            if layer is layers[-1] and kept is not None and not is_rounded:
-                x, mixed, kept = take(x, kept), take(mixed, kept), None
+            terms = linear(x, layer.query, layer.key, layer.value)
+            rate = layer.attention_dropout.p * is_training
+            mixed = flat_attention(terms, *sequences, rate)
+            if layer is layers[-1] and not is_rounded:
+                x, mixed = take(x, kept), take(mixed, kept)
             rate = layer.dropout.p * is_training
-            merge_rate = rate * self._family.drops_merged
-            x = add_linear(x, mixed, layer.merge, merge_rate, may_round=True)
-            x = layer_norm(x, layer.merge_norm)
-            hidden = linear(x, layer.expand, activation="gelu", may_round=True)
-            x = add_linear(x, hidden, layer.contract, rate, may_round=True)
-            x = layer_norm(x, layer.norm)
-        return x if kept is None else take(x, kept)
+            x = add_linear(x, mixed, layer.merge, rate * self._family.drops_merged)
+            x = layer.merge_norm(x)
+            hidden = linear(x, layer.expand, activation="gelu")
+            x = layer.norm(add_linear(x, hidden, layer.contract, rate))
+        return take(x, kept) if is_rounded or not layers else x
 
 
 @contextmanager
-def _exactly() -> Iterator[None]:
+def _as_in_prediction() -> Iterator[None]:
     """Run as prediction does, in the midst of training."""
     with (
         predicting(torch.get_num_threads()),
@@ -227,15 +237,11 @@ def _exactly() -> Iterator[None]:
 
 
 def _share_out(groups: list[_Chunk]) -> list[_Chunk]:
-    """In prediction, cut groups into chunks that stay in the cache and keep all cores busy."""
-    if (prediction := current_prediction()) is None:
+    """In prediction, cut groups into chunks that stay in the cache."""
+    if current_prediction() is None:
         return groups
-    offsets = [offsets_of(group.is_real.sum(axis=1)) for group in groups]
-    total, n_threads = sum(own[-1] for own in offsets), prediction.n_threads
-    n_rounds = -(-total // (_CHUNK * n_threads))
-    size = max(-(-total // (n_rounds * n_threads)), _MIN_CHUNK)
     return [
         group.take(slice(*bounds))
-        for group, own in zip(groups, offsets, strict=True)
-        for bounds in split_by_size(own, size)
+        for group in groups
+        for bounds in split_by_size(offsets_of(group.is_real.sum(axis=1)), _CHUNK)
     ]

@@ -26,14 +26,6 @@ IDENTITY, GELU, TANH = range(3)
 _NONE = np.empty((0, 0), np.float32)
 
 
-class Rows(NamedTuple):
-    """A product's input. In 8 bits, a number is its byte times its row's step, plus its low."""
-
-    words: Array
-    #: Each row's step and low.
-    grids: Array
-
-
 class PackedLinear(NamedTuple):
     """A linear layer, as `multiply` reads it."""
 
@@ -52,7 +44,7 @@ class PackedLinear(NamedTuple):
         columns = np.zeros((3, n_panels * COLUMNS), np.float32)
         columns[0, :n_outputs] = bias
         if in_8_bits:
-            codes = np.zeros((n_outputs, _padded(weight.shape[1])), np.int8)
+            codes = new_codes(*weight.shape).view(np.int8)
             _quantize_weights(np.ascontiguousarray(weight), codes, *columns[1:])
             weight = codes.view(np.int32)
         if n_spare := n_panels * COLUMNS - n_outputs:
@@ -61,24 +53,14 @@ class PackedLinear(NamedTuple):
         panels[:] = weight.reshape(n_panels, COLUMNS, -1).swapaxes(1, 2)
         return cls(panels, columns, n_outputs)
 
-    def read(self, x: Array) -> Rows:
-        """A contiguous float32 matrix, in this layer's precision."""
-        if self.panels.dtype == np.float32:
-            return Rows(x, _NONE)
-        codes = np.empty((len(x), _padded(x.shape[1])), np.uint8)
-        grids = np.empty((len(x), 2), np.float32)
-        _quantize_rows(x, codes, grids)
-        return Rows(codes.view(np.int32), grids)
-
     def write(
-        self, out: Array, x: Rows, residual: Array | None, activation: int, first: int, stop: int
+        self, out: Array, x: Array, residual: Array | None, activation: int, first: int, stop: int
     ) -> None:  # fmt: skip
-        """Write these panels of the layer's output plus any residual, through an activation."""
-        sums = new_tile(in_8_bits=len(x.grids) > 0)
+        """`write_panels` in float32, for contiguous matrices."""
         residual = _NONE if residual is None else residual
-        _write(
-            *x, self.panels, self.columns, residual, activation, first, stop, sums, out
-        )
+        write_panels(
+            x, _NONE, self.panels, self.columns, residual, activation, first, stop, new_tile(), out
+        )  # fmt: skip
 
 
 def new_tile(in_8_bits: bool = False) -> Array:
@@ -86,8 +68,9 @@ def new_tile(in_8_bits: bool = False) -> Array:
     return np.empty((INTEGER_ROWS if in_8_bits else FLOAT_ROWS, SUMS_WIDTH), np.float32)
 
 
-def _padded(n_bytes: int) -> int:
-    return n_bytes + -n_bytes % (4 * INTEGER_STEP)
+def new_codes(n_rows: int, width: int) -> Array:
+    """Room for a matrix in 8 bits. The products read it as int32."""
+    return np.zeros((n_rows, width + -width % (4 * INTEGER_STEP)), np.uint8)
 
 
 @kernel
@@ -114,8 +97,11 @@ def _quantize_weights(weight: Array, codes: Array, steps: Array, totals: Array) 
 
 
 @kernel
-def _quantize_rows(x: Array, codes: Array, grids: Array) -> None:
-    """256 even steps from each row's least number to its greatest, or to zero."""
+def quantize_rows(x: Array, codes: Array, grids: Array) -> None:
+    """256 even steps from each row's least number to its greatest, or to zero.
+
+    `grids` gets each row's step and its lowest value.
+    """
     width, zero = x.shape[1], simd.splat(0)
     for i in range(len(x)):
         above = below = zero
@@ -169,11 +155,14 @@ def _finish_row(
 
 
 @kernel
-def _write(
+def write_panels(
     x: Array, grids: Array, panels: Array, columns: Array, residual: Array, activation: int,
     first_panel: int, stop_panel: int, sums: Array, out: Array,
 ) -> None:  # fmt: skip
-    """All rows pass some of the weights, while the next are fetched."""
+    """Write some panels of a layer's output plus any residual, through an activation.
+
+    `grids` has rows only in 8 bits. All of `x` passes some weights while the next are fetched.
+    """
     n_words, n_tiles, width = panels.shape[1], -(-len(out) // len(sums)), out.shape[1]
     ahead_step = -(-COLUMNS // max(n_tiles, 1))
     for word in range(0, n_words, _DEPTH):
@@ -204,4 +193,6 @@ def _write(
 @kernel
 def multiply(x: Array, panels: Array, columns: Array, sums: Array, out: Array) -> None:
     """Write the output of a float32 `PackedLinear`, from within a kernel."""
-    _write(x, out[:0], panels, columns, out[:0], IDENTITY, 0, len(panels), sums, out)
+    write_panels(
+        x, out[:0], panels, columns, out[:0], IDENTITY, 0, len(panels), sums, out
+    )
