@@ -14,8 +14,8 @@ from . import layers  # noqa: F401  (it declares the operators)
 #: Its annotations know nothing of the Python numbers and lists that it takes.
 op: Any = opset18
 #: Tensors of any shape.
-_Floats: Any = FLOAT[...]
-_Integers: Any = INT64[...]
+_Floats: Any = FLOAT[...]  # type: ignore[misc]
+_Integers: Any = INT64[...]  # type: ignore[misc]
 
 
 def _max_filters(

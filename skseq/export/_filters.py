@@ -31,6 +31,8 @@ from ._runtime import OnnxClassifier, group_by_length
 
 #: The padding that costs about as much as another call.
 _MAX_PADDING = 256
+#: For the parts of a batch that this graph does not take.
+_UNUSED: Any = None
 
 
 @dataclass(eq=False, repr=False)
@@ -76,9 +78,9 @@ class OnnxFilterClassifier(OnnxClassifier):
         for name, bag in vocabulary.bags.items():
             stop = first + len(bag.vectorizer.templates)
             rows = np.subtract(ids[:, first:stop], first_id - 1, dtype=np.int64)
-            bags[name] = Bags(np.maximum(rows, 0), None, None)
+            bags[name] = Bags(np.maximum(rows, 0), None, _UNUSED)
             first, first_id = stop, first_id + len(bag)
-        return WordBatch(bags, vectors, spellings, None)
+        return WordBatch(bags, vectors, spellings, _UNUSED)
 
     def infer(
         self, sentences: Sentences, expansion: sparse.csr_array, device: str
@@ -114,9 +116,7 @@ class OnnxFilterClassifier(OnnxClassifier):
         )
         inputs = inputs | {"token_kinds": cached, "filter0_rows": rows}
         if self.config.expansion:
-            rest: Batch[Any] = Batch(
-                None, None, expansion=collate_rows(expansion, chosen)
-            )
+            rest = Batch(_UNUSED, None, expansion=collate_rows(expansion, chosen))
             inputs |= graph_inputs(rest)
         return self._run(inputs)
 
@@ -140,8 +140,7 @@ class OnnxFilterClassifier(OnnxClassifier):
         return np.concatenate([np.arange(size) - size // 2 for size in sizes])
 
     def _find_rows(self, hashes: Array, offsets: Array) -> tuple[Array, Array, Array]:
-        """The cache's entries to copy, each window's rows of the table, and a position of each
-        fresh word."""
+        """The cache's entries to copy, each window's rows of the table, and the fresh tokens."""
         ids, fresh = self._index.find_with_missing(hashes)
         cached = np.empty(len(ids) + 1, np.int64)
         slots = np.zeros(self._index.size, np.int32)

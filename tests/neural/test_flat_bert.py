@@ -9,7 +9,7 @@ from scipy import sparse
 import skseq
 from skseq._data import check_sentences
 from skseq._neural.inputs import Samples
-from skseq._neural.kernels import flat_attention
+from skseq._neural.kernels import _bert, flat_attention
 from skseq._neural.layers import _flat_bert
 from skseq.classifiers import BertClassifier
 from skseq.taggers import BertCRFTagger
@@ -113,6 +113,25 @@ def test_gradients_are_transformers(
     network.inputs.flat = None
     expected = gradients()
     torch.testing.assert_close([first, again], [expected] * 2, atol=2e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("n_tuned", [None, 1])
+def test_fine_tuning_in_bfloat16(bert, n_tuned, monkeypatch):
+    options = {"n_fine_tune_layers": n_tuned, "max_epochs": 2}
+    exact, _ = tagger(bert, mixed_precision=False, **options)
+    monkeypatch.setattr("skseq._neural.trainer.has_fast_bfloat16", lambda _: True)
+    rounded, _ = tagger(bert, **options)
+    losses = [[epoch["loss"] for epoch in m.history_] for m in (exact, rounded)]
+    assert losses[0] != losses[1]
+    assert_allclose(*losses, rtol=0.02)
+
+
+def test_threads_that_share_a_text_may_come_late_or_leave(bert, monkeypatch):
+    model, X = classifier(bert, n_threads=1)
+    expected = model.transform(X[:3])
+    assert_array_equal(model.set_params(n_threads=7).transform(X[:3]), expected)
+    monkeypatch.setattr(_bert, "run_on_torch_threads", lambda calls: calls[0]())
+    assert_array_equal(model.transform(X[:3]), expected)
 
 
 def test_frozen_layers_run_once_unless_there_is_no_room(bert, monkeypatch):
