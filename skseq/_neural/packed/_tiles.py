@@ -140,6 +140,13 @@ def multiply_tile(
         panel, fetched = at(weights.data, start), at(weights.data, ahead)
         with _loop(builder, depth, step) as k:
             simd.emit_prefetch(builder, at(fetched, builder.mul(k, ahead_step)), 2)
+            if (
+                _WORDS == 16
+            ):  # such a CPU reads the panel faster than it fetches it unasked
+                for line in range(0, step * COLUMNS, _WORDS):
+                    simd.emit_prefetch(
+                        builder, at(panel, k, COLUMNS, 8 * COLUMNS + line)
+                    )
             halves = [
                 [load(at(panel, k, COLUMNS, j * COLUMNS + half)) for j in range(step)]
                 for half in (0, _WORDS)
