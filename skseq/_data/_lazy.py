@@ -1,6 +1,6 @@
 """Sentences that stay packed from one step of a Pipeline to the next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from .._utils import Array, gc_paused
 from ._sentences import Packed, ragged, split_ragged
 
 
+@Sequence.register
 class LazySentences(Packed, np.lib.mixins.NDArrayOperatorsMixin):
     """Stands for a 1-D object array of lists of tokens, which it builds on first use.
 

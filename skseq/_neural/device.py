@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from .._utils import Array
 from ._ranks import local_rank
@@ -20,6 +21,8 @@ from .inputs import Backend, map_arrays
 _RANDOM_LOCK = threading.RLock()
 #: The one type of device that is the host.
 _HOST = "cpu"
+#: The functions of torch that draw random numbers.
+_DRAWS = re.compile(r"rand(n|int|perm)?|(\w+_)?(normal|uniform|bernoulli)_?")
 _TURNS: defaultdict[torch.device, Any] = defaultdict(threading.RLock)
 
 
@@ -106,6 +109,25 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         for gpu in gpus:
             torch.cuda.default_generators[gpu.index].manual_seed(seed)
         yield
+
+
+class OwnGenerator(TorchFunctionMode):
+    """Draws this thread's initial weights from a new generator.
+
+    Unlike `seeded`, it waits for no fit, and takes no lock that a forked child would inherit.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._generator = torch.Generator().manual_seed(0)
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if _DRAWS.fullmatch(function.__name__):
+            kwargs = kwargs | {"generator": self._generator}
+        return function(*args, **kwargs)
 
 
 class _Setting:

@@ -38,7 +38,7 @@ class BertParameters(TrainingParameters):
         The dropout rate before the head. The encoder keeps its own.
     precision
         That of prediction, which can be changed without a refit. "int8" rounds the encoder's
-        weights and inputs to 8 bits: over twice as fast, with slightly other probabilities. It
+        weights and inputs to 8 bits: about twice as fast, with slightly other probabilities. It
         applies to BERT, DistilBERT, ELECTRA and the RoBERTas on an x86 CPU with AVX2; elsewhere
         prediction stays in float32.
     """

@@ -173,8 +173,8 @@ def _session(graph: bytes, providers: list[Any], n_threads: int | None) -> Any:
 class OnnxPredictor:
     """Runs a file from :func:`to_onnx` on onnxruntime, without importing torch.
 
-    It takes the same input as the exported model, and gives the same output. It pickles as
-    its path, for worker processes.
+    It takes the same input as the exported model, and gives its output in float32, whatever
+    its `precision`. It pickles as its path, for worker processes.
 
     Parameters
     ----------

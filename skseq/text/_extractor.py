@@ -8,7 +8,6 @@ from itertools import chain
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import (
@@ -22,14 +21,21 @@ from .._data import (
 )
 from .._meta import as_input_for, fit_wrapped, innermost
 from .._utils import Array, Probability, check_parameters, gc_paused, inherit_docs
-from ..base import RemembersColumns, SharesParameters
+from ..base import RemembersColumns
 from ..spans import TextSpan
 from ..spans._tags import Triple, check_spans, trim_spans
 from ..taggers import BaseTagger
 from ._alignment import Adjustment, Alignment, Tagging, tag_tokens
 from ._decoding import Merging, find_spans
 from ._fitted import reads_line_breaks, span_types, tokenizer_for
-from ._inner import ends_in_tagger, span_f1, starts_warm, tagger_to_fit, text_blocks
+from ._inner import (
+    WrapsTagger,
+    ends_in_tagger,
+    span_f1,
+    starts_warm,
+    tagger_to_fit,
+    text_blocks,
+)
 from ._rules import Rules, check_rules
 from ._tokens import Layout, TextTokens
 
@@ -39,7 +45,7 @@ _BLOCK = 2**21
 
 @inherit_docs()
 @dataclass(repr=False, eq=False)
-class SpanExtractor(SharesParameters, RemembersColumns, BaseEstimator):
+class SpanExtractor(RemembersColumns, WrapsTagger):
     """Find labelled spans in raw strings, with any tagger.
 
     `X` is strings, and `y` has a list of ``(start, end, label)`` for each. Offsets count

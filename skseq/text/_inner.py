@@ -2,15 +2,43 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from .._meta import innermost
 from .._utils import check_sample_weight, offsets_of, split_by_size
+from ..base import SharesParameters
 from ..spans._tags import count_matches
 from ..taggers import BaseTagger, CRFTagger
+
+#: The parameters that say how a tagger predicts, and need no refit.
+_PREDICTION_PARAMETERS = "device", "n_threads", "precision"
+
+
+class WrapsTagger(SharesParameters, BaseEstimator):
+    """An estimator that fits copies of its `tagger`."""
+
+    tagger: Any
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. The tagger's device, threads and precision apply without a refit.
+
+        Returns
+        -------
+        self
+        """
+        super().set_params(**params)
+        fitted = [getattr(self, "tagger_", None), *getattr(self, "inner_taggers_", [])]
+        for key, value in params.items():
+            name = key.rpartition("__")[2]
+            if key.startswith("tagger__") and name in _PREDICTION_PARAMETERS:
+                given = getattr(innermost(self.tagger), name, None)
+                for tagger in map(innermost, fitted):
+                    if given is value and hasattr(tagger, name):  # not another step's
+                        tagger.set_params(**{name: value})
+        return self
 
 
 def ends_in_tagger(model: Any, is_valid: Callable[[BaseTagger], bool]) -> bool:

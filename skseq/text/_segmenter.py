@@ -7,7 +7,6 @@ from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import (
@@ -24,9 +23,15 @@ from .._data import (
 )
 from .._meta import as_input_for, fit_wrapped, unwrap
 from .._utils import Array, inherit_docs, offsets_of
-from ..base import SharesParameters
 from ..spans._tags import word_spans
-from ._inner import ends_in_tagger, span_f1, starts_warm, tagger_to_fit, text_blocks
+from ._inner import (
+    WrapsTagger,
+    ends_in_tagger,
+    span_f1,
+    starts_warm,
+    tagger_to_fit,
+    text_blocks,
+)
 from ._lexicon import Lexicon, check_words, dictionary_lexicon, lexicon_of
 from ._runs import AlphanumericRuns
 
@@ -62,7 +67,7 @@ class _Segmented(NamedTuple):
 
 @inherit_docs()
 @dataclass(repr=False, eq=False)
-class WordSegmenter(SharesParameters, BaseEstimator):
+class WordSegmenter(WrapsTagger):
     """Split Chinese text into words, by tagging each character B, M, E or S.
 
     The words of a string are all of its characters, in order, but for white space, which

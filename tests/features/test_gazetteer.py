@@ -302,3 +302,11 @@ def test_the_longest_of_strings_and_patterns_wins():
     assert counts.tolist() == [[2, 2], [0, 0], [0, 1]]
     with pytest.raises(TypeError, match="pattern of str"):
         Gazetteer([re.compile(b"a")]).fit()
+
+
+def test_polars_takes_the_sentences():
+    polars = pytest.importorskip("polars")
+    sentences = Gazetteer(["Paris"]).fit_transform([["in", "Paris"], ["no"]])
+    assert polars.DataFrame({"tokens": sentences})["tokens"].to_list() == list(
+        sentences
+    )

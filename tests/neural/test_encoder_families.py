@@ -1,8 +1,10 @@
 """Each family of pretrained encoders is read and run as transformers does it."""
 
 import shutil
+from dataclasses import replace
 from functools import cache
 from string import ascii_letters
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -364,3 +366,11 @@ def test_other_models_are_refused_at_fit(name, options, message, tmp_path):
     save_encoder(tmp_path, name, bert_tokenizer(), options)
     with pytest.raises(ValueError, match=message):
         BertCRFTagger(model_name=tmp_path).fit([["ada", "left"]], [["x", "y"]])
+
+
+def test_building_a_fitted_network_never_touches_torchs_generator(family):
+    """A forked child may have inherited its lock."""
+    state = torch.get_rng_state()
+    with patch("torch.get_rng_state", side_effect=AssertionError):
+        replace(family.tagger.model_).network("cpu")
+    assert torch.equal(state, torch.get_rng_state())

@@ -5,6 +5,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.pipeline import make_pipeline
 
 import skseq
 from skseq._data import check_sentences
@@ -13,6 +14,7 @@ from skseq._neural.kernels import _bert, flat_attention
 from skseq._neural.layers import _flat_bert
 from skseq.classifiers import BertClassifier
 from skseq.taggers import BertCRFTagger
+from skseq.text import SpanExtractor
 from tests.neural.test_encoder_families import (
     FAMILIES,
     FROZEN,
@@ -196,3 +198,13 @@ def test_int8_needs_no_refit_and_ignores_the_batch(fit, bert, tmp_path):
     )
     with pytest.raises(ValueError, match="precision"):
         model.set_params(precision="int4").predict(X)
+
+
+@needs_tiles
+def test_int8_reaches_a_fitted_extractors_taggers(bert):
+    X, spans = ["ada lives in paris"] * 4, [(0, 18, "all"), (13, 18, "city")]
+    model = BertCRFTagger(**FROZEN, model_name=bert)
+    extractor = SpanExtractor(make_pipeline(model)).fit(X, [spans] * 4)
+    extractor.set_params(tagger__bertcrftagger__precision="int8")
+    pipelines = [extractor.tagger_, *extractor.inner_taggers_]
+    assert [pipeline[-1].precision for pipeline in pipelines] == ["int8"] * 2

@@ -15,12 +15,12 @@ from ..config import (
     Config,
 )
 from ..device import (
+    OwnGenerator,
     as_current,
     full_precision,
     memory_advice,
     on_host,
     resolve_device,
-    seeded,
     using_threads,
     without_cudnn_attention,
 )
@@ -62,7 +62,7 @@ class Model[Vocab, Conf: Config, Net: nn.Module](Record):
         """The network on a device, built on first use."""
         key = resolve_device(device)
         if key not in self._networks:
-            with seeded(0, torch.device("cpu")):
+            with OwnGenerator():
                 network = self.build()
             for name, tensor in network.state_dict(keep_vars=True).items():
                 shared = np.require(self.weights[name], requirements=["C", "W"])
