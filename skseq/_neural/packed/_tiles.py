@@ -32,6 +32,8 @@ INTEGER_ROWS = FLOAT_ROWS if _HAS_VNNI or _WORDS == 16 else 3
 INTEGER_STEP = 2
 #: The columns of the array that tiles are written to, side by side.
 SUMS_WIDTH = 192
+#: How many of a panel's rows ahead the loop fetches into the first-level cache.
+_STEPS_AHEAD = 8
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 _FLOATS = ir.VectorType(ir.FloatType(), _WORDS)
@@ -140,13 +142,11 @@ def multiply_tile(
         panel, fetched = at(weights.data, start), at(weights.data, ahead)
         with _loop(builder, depth, step) as k:
             simd.emit_prefetch(builder, at(fetched, builder.mul(k, ahead_step)), 2)
-            if (
-                _WORDS == 16
-            ):  # such a CPU reads the panel faster than it fetches it unasked
+            # With AVX-512, the loop outruns the CPU's own prefetching of the panel.
+            if _WORDS == 16:
                 for line in range(0, step * COLUMNS, _WORDS):
-                    simd.emit_prefetch(
-                        builder, at(panel, k, COLUMNS, 8 * COLUMNS + line)
-                    )
+                    soon = at(panel, k, COLUMNS, _STEPS_AHEAD * COLUMNS + line)
+                    simd.emit_prefetch(builder, soon)
             halves = [
                 [load(at(panel, k, COLUMNS, j * COLUMNS + half)) for j in range(step)]
                 for half in (0, _WORDS)
